@@ -1,0 +1,1 @@
+"""What systems, spaces and explorers share: protocols, the archive, and the use of devices."""

@@ -1,0 +1,96 @@
+"""The archive: discoveries in arrays of fixed capacity, filled from the first row."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Int, PyTree
+
+from jaxplore.core.control import blank, put, take
+from jaxplore.core.hardware import Hardware
+from jaxplore.core.outcome import Outcome
+
+
+class Proposal(NamedTuple):
+    """A batch to roll out, one individual a row."""
+
+    params: PyTree
+    keys: Array
+    """The key of each rollout."""
+    parents: Array
+    """The archive row that each individual was mutated from, or −1."""
+    leaves: Array
+    """The leaf in which each goal was drawn, or −1."""
+
+
+class Archive(NamedTuple):
+    """Discoveries, one a row. Only the first `count` rows are filled."""
+
+    params: PyTree
+    key: Array
+    """The rollout's key as `jax.random.key_data`."""
+    step: Array
+    parent: Array
+    """The row that this one was mutated from, or −1."""
+    measures: dict[str, Array]
+    trainable: Array
+    observation: Array
+    """In the stored form: see `Spec.pack`. On a mesh, each device holds a share of the rows."""
+    count: Array  # type: ignore[assignment]
+
+    @property
+    def capacity(self) -> int:
+        return len(self.parent)
+
+    @property
+    def filled(self) -> Bool[Array, " capacity"]:
+        return jnp.arange(self.capacity) < self.count
+
+    @staticmethod
+    def empty(
+        capacity: int, key: Array, params: PyTree, outcome: Outcome, hardware: Hardware
+    ) -> "Archive":
+        """An archive for discoveries with the shapes and dtypes of the given one."""
+        observation = jax.ShapeDtypeStruct(outcome.observation.shape, outcome.observation.dtype)
+        small = Archive(
+            params=blank(params, capacity),
+            key=blank(jax.random.key_data(key), capacity),
+            step=jnp.zeros(capacity, jnp.int32),
+            parent=jnp.full(capacity, -1, jnp.int32),
+            measures=blank(outcome.measures, capacity),
+            trainable=jnp.zeros(capacity, bool),
+            observation=jnp.zeros(()),
+            count=jnp.zeros((), jnp.int32),
+        )
+        return hardware.replicate(small)._replace(
+            observation=hardware.new_store(capacity, observation)
+        )
+
+    def add(
+        self, step: Int[Array, ""], proposal: Proposal, outcomes: Outcome, hardware: Hardware
+    ) -> tuple["Archive", Int[Array, " batch"]]:
+        """Append the valid outcomes in order, while there is room.
+
+        Returns:
+            The archive, and the row of each outcome: past the end for one that was not stored.
+        """
+        rows = self.count + jnp.cumsum(outcomes.valid, dtype=jnp.int32) - 1
+        stored = outcomes.valid & (rows < self.capacity)
+        rows = jnp.where(stored, rows, len(self.observation))
+        new = {
+            "params": proposal.params,
+            "key": jax.random.key_data(proposal.keys),
+            "step": step,
+            "parent": proposal.parents,
+            "measures": outcomes.measures,
+            "trainable": outcomes.trainable,
+        }
+        small = {name: put(getattr(self, name), rows, values) for name, values in new.items()}
+        small["count"] = self.count + stored.sum(dtype=jnp.int32)
+        observation = hardware.write(self.observation, rows, outcomes.observation)
+        return Archive(**hardware.replicate(small), observation=observation), rows
+
+    def outcomes(self, rows: Int[Array, " n"], hardware: Hardware) -> Outcome:
+        """The outcomes at these rows."""
+        observation = hardware.read(self.observation, rows)
+        return Outcome(observation, *take((self.measures, self.filled, self.trainable), rows))

@@ -1,0 +1,44 @@
+"""Small helpers for pytrees and control flow inside a traced step."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, ArrayLike, Bool
+
+T = TypeVar("T")
+
+
+def take(stack: T, index: Any) -> T:
+    """Index the first axis of every array of a pytree."""
+    return jax.tree.map(lambda array: array[index], stack)
+
+
+def put(stack: T, index: ArrayLike, values: T) -> T:
+    """Set `index` along the first axis of every array. An index past the end sets nothing."""
+    return jax.tree.map(lambda array, new: array.at[index].set(new, mode="drop"), stack, values)
+
+
+def select(condition: Bool[Array, ""], chosen: T, otherwise: T) -> T:
+    """`jnp.where` over two pytrees."""
+    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), chosen, otherwise)
+
+
+def blank(like: T, *leading: int) -> T:
+    """Zeros with the shapes and dtypes of `like`, behind the given leading axes."""
+    return jax.tree.map(lambda leaf: jnp.zeros((*leading, *leaf.shape), leaf.dtype), like)
+
+
+def run_if(due: Bool[Array, ""], work: Callable[[T], T], value: T) -> T:
+    """`work(value)` if due, else `value`.
+
+    Under `vmap`, `lax.cond` runs both branches every time. A loop of zero or one turns skips the
+    work unless it is due for some member of the batch.
+    """
+
+    def once(carry: tuple[Array, T]) -> tuple[Array, T]:
+        return jnp.zeros((), bool), work(carry[1])
+
+    return lax.while_loop(lambda carry: carry[0], once, (due, value))[1]

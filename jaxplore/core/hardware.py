@@ -1,0 +1,191 @@
+"""How work on a population is laid out: in chunks on each device, and over a mesh of devices."""
+
+import dataclasses
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+import joblib
+from jax import lax
+from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
+from jaxtyping import Array, Float, Int, PyTree, Shaped
+
+from jaxplore.core.control import blank, put, take
+
+T = TypeVar("T")
+
+PATHS = ("auto", "cpu", "accelerator")
+_WIDE_CHUNK = 256
+_THREADS_FLAG = "--xla_cpu_multi_thread_eigen"
+_WHOLE = PartitionSpec()
+
+
+def use_all_cores() -> Mesh:
+    """Make a JAX device of each CPU core, and return a mesh to give to an explorer.
+
+    Call it before any other JAX computation. Where there are accelerators, the mesh is of those.
+    A count already set through `JAX_NUM_CPU_DEVICES` is kept.
+
+    As every core then has work of its own, this also adds a flag to `XLA_FLAGS` that stops a CPU
+    from spreading one matrix product or FFT over threads.
+    """
+    if jax.config.values["jax_num_cpu_devices"] < 1:
+        jax.config.update("jax_num_cpu_devices", joblib.cpu_count())
+    flags = os.environ.get("XLA_FLAGS", "")
+    if _THREADS_FLAG not in flags:
+        os.environ["XLA_FLAGS"] = f"{flags} {_THREADS_FLAG}=false".strip()
+    return Mesh(jax.devices(), ("population",), axis_types=(AxisType.Auto,))
+
+
+@dataclasses.dataclass(frozen=True)
+class Hardware:
+    """Runs a function of one individual over a population, in the way that suits the devices.
+
+    A CPU takes one individual at a time: the working set stays in cache, and a branch or an early
+    stop really skips work. An accelerator takes wide batches under `vmap`. With a mesh, each device
+    takes an equal share, and all end up with the whole result.
+    """
+
+    mesh: Mesh | None = None
+    path: str = "auto"
+
+    @property
+    def wide(self) -> bool:
+        """Whether to take the accelerator's path."""
+        if self.path != "auto":
+            return self.path == "accelerator"
+        platform = (
+            jax.default_backend() if self.mesh is None else self.mesh.devices.item(0).platform
+        )
+        return platform != "cpu"
+
+    @property
+    def devices(self) -> int:
+        return 1 if self.mesh is None else self.mesh.size
+
+    def map(self, function: Callable[..., T], *population: PyTree) -> T:
+        """Equal to `jax.vmap(function)(*population)`, with memory bounded by a chunk."""
+
+        def on_device(chunks: PyTree) -> T:
+            results = lax.map(lambda chunk: self._over_chunk(function, chunk), chunks)
+            if self.mesh is None:
+                return results
+            return lax.all_gather(results, self.mesh.axis_names, tiled=True)
+
+        size = _length(population)
+        results = self._on_devices(on_device, self._chunks(population))
+        return jax.tree.map(lambda array: array.reshape(-1, *array.shape[2:])[:size], results)
+
+    def mean_gradient(
+        self, loss: Callable[..., tuple[Array, Array]], params: T, *batch: PyTree
+    ) -> tuple[T, Float[Array, ""]]:
+        """Means over a batch, where `loss(params, *example)` gives a loss and a value to report.
+
+        Returns:
+            The gradient of the mean loss, and the mean of the reported value.
+        """
+
+        def chunk_loss(params: T, chunk: PyTree, weights: Array) -> tuple[Array, Array]:
+            losses, values = self._over_chunk(lambda *example: loss(params, *example), chunk)
+            return jnp.sum(weights * losses), jnp.sum(weights * values)
+
+        def accumulate(total: PyTree, weighted_chunk: PyTree) -> tuple[PyTree, None]:
+            part = jax.grad(chunk_loss, has_aux=True)(params, *weighted_chunk)
+            return jax.tree.map(jnp.add, total, part), None
+
+        def on_device(weighted_chunks: PyTree) -> PyTree:
+            zero = blank(params), jnp.zeros((), jnp.float32)
+            return self._sum(lax.scan(accumulate, zero, weighted_chunks)[0])
+
+        size = _length(batch)
+        weights = (self._slots(size) < size).astype(jnp.float32) / size
+        return self._on_devices(on_device, (self._chunks(batch), weights))
+
+    def replicate(self, tree: T) -> T:
+        """Place a pytree whole on every device."""
+        if self.mesh is None:
+            return tree
+        return lax.with_sharding_constraint(tree, NamedSharding(self.mesh, _WHOLE))
+
+    def new_store(self, rows: int, like: jax.ShapeDtypeStruct) -> Array:
+        """Zeros whose rows, rounded up to equal shares, are dealt out among the devices."""
+        shape = (rows + -rows % self.devices, *like.shape)
+        if self.mesh is None:
+            return jnp.zeros(shape, like.dtype)
+        sharding = NamedSharding(self.mesh, self._by_row)
+        # `device` places the array outside `jit`, and the constraint inside it.
+        return lax.with_sharding_constraint(jnp.zeros(shape, like.dtype, device=sharding), sharding)
+
+    def read(
+        self, store: Array, rows: Int[Array, " n"], shrink: Callable[[Array], Array] = jnp.asarray
+    ) -> Shaped[Array, "n ..."]:
+        """`vmap(shrink)(store[rows])`. A row is shrunk on its own device, before it travels."""
+
+        def on_device(share: Array) -> Array:
+            def if_here(row: Array) -> Array:
+                elsewhere = blank(jax.eval_shape(shrink, share[0]))
+                return lax.cond(row < len(share), lambda: shrink(share[row]), lambda: elsewhere)
+
+            alone = dataclasses.replace(self, mesh=None, path="accelerator" if self.wide else "cpu")
+            return self._sum(alone.map(if_here, self._local(share, rows)))
+
+        return self._on_devices(on_device, store)
+
+    def write(self, store: Array, rows: Int[Array, " n"], values: Shaped[Array, "n ..."]) -> Array:
+        """`store.at[rows].set(values)`. A row past the end is dropped."""
+
+        def on_device(share: Array) -> Array:
+            return put(share, self._local(share, rows), values)
+
+        return self._on_devices(on_device, store, result=self._by_row)
+
+    @property
+    def _by_row(self) -> PartitionSpec:
+        return _WHOLE if self.mesh is None else PartitionSpec(self.mesh.axis_names)
+
+    def _on_devices(
+        self, function: Callable[[Any], T], shared_out: PyTree, result: PartitionSpec = _WHOLE
+    ) -> T:
+        if self.mesh is None:
+            return function(shared_out)
+        return jax.shard_map(
+            function, mesh=self.mesh, in_specs=self._by_row, out_specs=result, check_vma=False
+        )(shared_out)
+
+    def _sum(self, tree: T) -> T:
+        return tree if self.mesh is None else lax.psum(tree, self.mesh.axis_names)
+
+    def _local(self, share: Array, rows: Int[Array, " n"]) -> Int[Array, " n"]:
+        """Rows of a store as rows of this device's share; past its end if they lie elsewhere."""
+        if self.mesh is None:
+            return rows
+        local = rows - lax.axis_index(self.mesh.axis_names) * len(share)
+        return jnp.where(local < 0, len(share), local)
+
+    def _slots(self, size: int) -> Int[Array, "chunks width"]:
+        """0, 1, 2, ... in equal chunks, as many for each device, and with room for `size`."""
+        share = -(-size // self.devices)
+        chunks = -(-share // (_WIDE_CHUNK if self.wide else 1))
+        width = -(-share // chunks)
+        return jnp.arange(self.devices * chunks * width).reshape(-1, width)
+
+    def _chunks(self, population: PyTree) -> PyTree:
+        """Cut a population into chunks. Its first individuals fill any spare slots."""
+        size = _length(population)
+        slots = self._slots(size)
+        # Else the partitioner shares out whatever computed the population, at a cost in messages.
+        population = self.replicate(population)
+        if slots.size > size:
+            return take(population, slots % size)
+        return jax.tree.map(lambda array: array.reshape(slots.shape + array.shape[1:]), population)
+
+    def _over_chunk(self, function: Callable[..., T], chunk: PyTree) -> T:
+        if self.wide:
+            return jax.vmap(function)(*chunk)
+        return jax.tree.map(lambda array: jnp.expand_dims(array, 0), function(*take(chunk, 0)))
+
+
+def _length(population: PyTree) -> int:
+    return len(jax.tree.leaves(population)[0])

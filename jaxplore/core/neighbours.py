@@ -1,0 +1,48 @@
+"""Nearest neighbours, a chunk of the points at a time."""
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+
+
+def nearest(
+    key: PRNGKeyArray,
+    queries: Float[Array, "queries axes"],
+    query_groups: Int[Array, " queries"],
+    points: Float[Array, "points axes"],
+    point_groups: Int[Array, " points"],
+    count: Int[Array, ""],
+    chunk: int = 512,
+) -> Int[Array, " queries"]:
+    """For each query, the nearest of the first `count` points that is in its group, or −1.
+
+    Ties are broken at random. Distances are float32 sums of squared differences: the faster form
+    by a matrix product cancels badly for close points, and accelerators round it further.
+    Memory follows `queries × chunk`, and time follows `count`.
+    """
+    chunk = min(chunk, len(points))
+    query_key, point_key = jax.random.split(key)
+    # XOR of two random words gives each query a random order of the points, without a draw for
+    # every pair.
+    query_words = jax.random.bits(query_key, (len(queries), 1), jnp.uint32)
+    point_words = jax.random.bits(point_key, (len(points),), jnp.uint32)
+
+    def search(index: Array, best: tuple[Array, ...]) -> tuple[Array, ...]:
+        rows = jnp.minimum(index * chunk, len(points) - chunk) + jnp.arange(chunk, dtype=jnp.int32)
+        distance = jnp.sum((queries[:, :, None] - points[rows].T[None]) ** 2, axis=1)
+        eligible = (rows < count)[None] & (point_groups[rows][None] == query_groups[:, None])
+        distance = jnp.where(eligible, distance, jnp.inf)
+        least = distance.min(axis=1)
+        luck = jnp.where(distance == least[:, None], (query_words ^ point_words[rows][None]) | 1, 0)
+        found = least, luck.max(axis=1), rows[luck.argmax(axis=1)]
+        better = (least < best[0]) | ((least == best[0]) & (found[1] > best[1]))
+        return tuple(jnp.where(better, new, old) for new, old in zip(found, best, strict=True))
+
+    nothing = (
+        jnp.full(len(queries), jnp.inf, jnp.result_type(queries, points)),
+        jnp.zeros(len(queries), jnp.uint32),
+        jnp.zeros(len(queries), jnp.int32),
+    )
+    distance, _, row = lax.fori_loop(jnp.int32(0), -(-count // chunk), search, nothing)
+    return jnp.where(jnp.isfinite(distance), row, -1)

@@ -1,0 +1,136 @@
+"""The three ideas: a system is explored, a space describes outcomes, an explorer chooses."""
+
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+import jax.numpy as jnp
+from jaxtyping import Array, PRNGKeyArray, PyTree
+
+from jaxplore.core.archive import Archive, Proposal
+from jaxplore.core.hardware import Hardware
+from jaxplore.core.outcome import Outcome, Spec
+
+
+@runtime_checkable
+class System(Protocol):
+    """What is explored. Each function is pure, and for one individual."""
+
+    @property
+    def spec(self) -> Spec: ...
+
+    def sample(self, key: PRNGKeyArray) -> PyTree:
+        """Random parameters: any pytree of arrays."""
+
+    def mutate(self, key: PRNGKeyArray, params: Any) -> PyTree:
+        """Parameters near the given ones."""
+
+    def rollout(self, key: PRNGKeyArray, params: Any) -> Outcome:
+        """Run the system."""
+
+
+class Encoding(NamedTuple):
+    """An outcome's place in a space, or those of many along a first axis."""
+
+    code: Array
+    leaf: Array
+    """The node in whose goal space the code lies. A flat space is a tree of one leaf, 0."""
+    error: Array
+    """The reconstruction error, or 0 in a space that does not reconstruct."""
+
+
+class Nodes(NamedTuple):
+    """The shape of a space's tree, with a slot for every node that it may come to have."""
+
+    parent: Array
+    """−1 for the root and for an unused slot. A parent comes before its children."""
+    is_leaf: Array
+
+    @staticmethod
+    def one_leaf() -> "Nodes":
+        return Nodes(jnp.full(1, -1, jnp.int32), jnp.ones(1, bool))
+
+
+class Lesson(NamedTuple):
+    """What one stage of training did."""
+
+    steps: Array
+    """The number of gradient steps."""
+    loss: Array
+    """The mean reconstruction error of the images in those steps, or 0 if there were none."""
+
+    @staticmethod
+    def none() -> "Lesson":
+        return Lesson(jnp.int32(0), jnp.float32(0))
+
+
+@runtime_checkable
+class Space(Protocol):
+    """How outcomes are described."""
+
+    @property
+    def learns(self) -> bool:
+        """If false, codes never change, and an explorer neither trains nor encodes again."""
+
+    def check(self, spec: Spec) -> None:
+        """Raise a `JaxploreError` if such observations do not suit this space."""
+
+    def init(self, key: PRNGKeyArray, spec: Spec) -> PyTree: ...
+
+    def encode(
+        self, key: PRNGKeyArray, state: Any, params: PyTree, outcome: Outcome, hardware: Hardware
+    ) -> Encoding:
+        """Describe one outcome. Its observation comes in the stored form: see `Spec.pack`."""
+
+    def learn(
+        self,
+        key: PRNGKeyArray,
+        state: Any,
+        spec: Spec,
+        archive: Archive,
+        encodings: Encoding,
+        hardware: Hardware,
+    ) -> tuple[PyTree, Lesson]:
+        """Train on the archive, and perhaps grow. The encodings are out of date afterwards."""
+
+    def nodes(self, state: Any) -> Nodes: ...
+
+
+class Info(NamedTuple):
+    """What one step of an explorer did."""
+
+    stored: Array
+    """How many discoveries entered the archive."""
+    invalid: Array
+    """How many rollouts were invalid or not finite."""
+    dropped: Array
+    """How many valid rollouts found the archive full."""
+    leaves: Array
+    """How many goal spaces there now are; 0 for an explorer that has no space."""
+    lesson: Lesson
+
+
+@runtime_checkable
+class Explorer(Protocol):
+    """What to try next. Its state is one pytree of fixed shapes, with an `archive`."""
+
+    @property
+    def system(self) -> System: ...
+
+    @property
+    def batch_size(self) -> int: ...
+
+    @property
+    def steps(self) -> int:
+        """How many steps spend the budget."""
+
+    def init(self, key: PRNGKeyArray) -> Any: ...
+
+    def ask(self, key: PRNGKeyArray, state: Any) -> Proposal:
+        """A batch of parameters to try."""
+
+    def tell(
+        self, key: PRNGKeyArray, state: Any, proposal: Proposal, outcomes: Outcome
+    ) -> tuple[Any, Info]:
+        """Store the outcomes of a proposal, and learn when it is due."""
+
+    def step(self, key: PRNGKeyArray, state: Any) -> tuple[Any, Info]:
+        """Ask, roll out, tell."""

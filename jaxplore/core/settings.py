@@ -1,0 +1,85 @@
+"""Settings: fields of frozen dataclasses that carry their meaning and their allowed values.
+
+One declaration gives the validation, the command-line flag and its help.
+"""
+
+import dataclasses
+import math
+import numbers
+from collections.abc import Collection
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_LARGEST_INTEGER = 2**31 - 1  # counters are int32
+
+
+class JaxploreError(ValueError):
+    """Input that jaxplore refuses. The message is one line, and names the cause."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Setting:
+    """What one setting means and allows. Its type is that of its default."""
+
+    default: Any
+    meaning: str
+    low: int | float = 0
+    high: int | float = math.inf
+    choices: tuple[Any, ...] = ()
+
+    @property
+    def allowed(self) -> str:
+        """The allowed values, in words."""
+        if self.choices:
+            return "one of " + ", ".join(map(str, self.choices))
+        if isinstance(self.default, bool):
+            return "true or false"
+        kind = "a whole number" if isinstance(self.default, int) else "a number"
+        if self.high == math.inf:
+            return f"{kind} of at least {self.low}"
+        return f"{kind} from {self.low} to {self.high}"
+
+    def check(self, name: str, value: object) -> None:
+        """Raise a `JaxploreError` unless `value` is allowed."""
+        if not self._allows(value):
+            raise JaxploreError(f"{name} must be {self.allowed}, not {value!r}")
+        if isinstance(value, int) and value > _LARGEST_INTEGER:
+            raise JaxploreError(f"{name} must be at most {_LARGEST_INTEGER}, not {value}")
+
+    def _allows(self, value: Any) -> bool:
+        kinds: dict[type, Any] = {int: numbers.Integral, float: numbers.Real, str: str}
+        if isinstance(value, bool) or isinstance(self.default, bool):
+            return type(value) is type(self.default)
+        if not isinstance(value, kinds[type(self.default)]):
+            return False
+        if self.choices:
+            return value in self.choices
+        return self.low <= value <= self.high and value != math.inf
+
+
+def setting(
+    default: T,
+    meaning: str,
+    *,
+    low: int | float = 0,
+    high: int | float = math.inf,
+    choices: Collection[Any] = (),
+) -> T:
+    """Declare a dataclass field as a setting."""
+    declared = Setting(default, meaning, low, high, tuple(choices))
+    return dataclasses.field(default=default, metadata={"setting": declared})
+
+
+def settings_of(part: Any) -> dict[str, Setting]:
+    """The settings that a dataclass, or an instance of one, declares."""
+    fields = dataclasses.fields(part)
+    return {field.name: field.metadata["setting"] for field in fields if field.metadata}
+
+
+class Validated:
+    """A base for dataclasses that checks their settings on construction."""
+
+    def __post_init__(self) -> None:
+        for name, declared in settings_of(self).items():
+            declared.check(name, getattr(self, name))
