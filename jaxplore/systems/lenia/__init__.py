@@ -1,0 +1,16 @@
+"""Lenia (Chan 2018, arXiv 1812.05433), as explored by Reinke et al. (2019, arXiv 1908.06663)."""
+
+from jaxplore.systems.lenia.classes import ANIMAL, CLASSES, DEAD, NON_ANIMAL, classify
+from jaxplore.systems.lenia.statistics import shape_statistics, texture_statistics
+from jaxplore.systems.lenia.system import Lenia
+
+__all__ = [
+    "ANIMAL",
+    "CLASSES",
+    "DEAD",
+    "NON_ANIMAL",
+    "Lenia",
+    "classify",
+    "shape_statistics",
+    "texture_statistics",
+]

@@ -1,0 +1,94 @@
+"""Dead, animal or non-animal: the classes of Reinke et al. (2019)."""
+
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, Shaped
+
+from jaxplore.core.outcome import unpack
+from jaxplore.systems.lenia.torus import convolve, distance_from_origin, spectrum_of
+
+CLASSES = ("dead", "animal", "non_animal")
+DEAD, ANIMAL, NON_ANIMAL = range(3)
+
+_ACTIVE = 0.1
+_MAIN_SHARE = 0.8
+
+
+def classify(
+    previous: Shaped[ArrayLike, "height width"],
+    final: Shaped[ArrayLike, "height width"],
+    radius: Shaped[ArrayLike, ""],
+) -> Int[Array, ""]:
+    """The class of a rollout, from its last two frames: floats in [0, 1], or uint8 over 255.
+
+    It is `DEAD` if the last frame is all 0 or all 1, and an `ANIMAL` if in both frames one bounded
+    segment holds 80% of the activity. Cells of 0.1 or more within `radius` of each other share a
+    segment, which is bounded unless it winds round the torus.
+    """
+    frames = jnp.stack([unpack(final), unpack(previous)])
+    dead = jnp.all(frames[0] == 0) | jnp.all(frames[0] == 1)
+    disc = 2 * distance_from_origin(*frames.shape[1:]) <= jnp.asarray(radius, jnp.float32)
+    reach = spectrum_of(disc.astype(jnp.float32))
+
+    # A loop, so that a frame is segmented only while the answer is open.
+    _, animal = lax.while_loop(
+        lambda carry: carry[1] & (carry[0] < len(frames)),
+        lambda carry: (carry[0] + 1, _holds_animal(frames[carry[0]], reach)),
+        (0, ~dead),
+    )
+    return jnp.select([dead, animal], [DEAD, ANIMAL], NON_ANIMAL).astype(jnp.int32)
+
+
+def _holds_animal(
+    frame: Float[Array, "height width"], reach: Float[Array, "height half"]
+) -> Bool[Array, ""]:
+    active = frame >= _ACTIVE
+    segment, winds = segments(convolve(active.astype(jnp.float32), reach) > 0.5)
+    activity = jnp.zeros(frame.size, frame.dtype).at[segment].add(jnp.where(active, frame, 0))
+    main = activity.argmax()
+    large = active.any() & (activity[main] >= _MAIN_SHARE * frame.sum())
+    return large & ~jnp.any(winds & (segment == main))
+
+
+def segments(
+    mask: Bool[Array, "height width"],
+) -> tuple[Int[Array, "height width"], Bool[Array, "height width"]]:
+    """Connected parts of a mask on the torus, by union-find on all cells at once.
+
+    Each cell points to a cell of its segment, and two low bits of the pointer say whether the way
+    there crosses the horizontal and the vertical seam an odd number of times. A segment winds if
+    two ways to its root disagree. Parity is enough: a loop that does not cross itself never goes
+    round an even number of times in both directions.
+
+    Returns:
+        Each cell's segment, as the flat index of its first cell, and a mark on at least one cell
+        of each segment that winds. A cell outside the mask is a segment of its own.
+    """
+
+    def offers(pointer: Array) -> Array:
+        """For each of the four neighbours, the pointer that a cell would have by way of it."""
+        found = []
+        for axis in (0, 1):
+            index = lax.broadcasted_iota(jnp.int32, mask.shape, axis)
+            for shift, seam in ((1, 0), (-1, mask.shape[axis] - 1)):
+                offer = jnp.roll(pointer, shift, axis) ^ jnp.where(index == seam, 1 << axis, 0)
+                found.append(jnp.where(mask & jnp.roll(mask, shift, axis), offer, pointer))
+        return jnp.stack(found)
+
+    def jump(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        pointer = carry[0]
+        onward = pointer.ravel()[pointer >> 2] ^ (pointer & 3)
+        return onward, jnp.any(onward != pointer)
+
+    def merge(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        """Hook each root to the lowest root beside its tree, then point every cell at its root."""
+        pointer = carry[0]
+        best = offers(pointer).min(axis=0)
+        lower = best >> 2 < pointer >> 2
+        hooks = jnp.where(lower, best ^ (pointer & 3), 4 * mask.size)
+        hooked = pointer.ravel().at[pointer >> 2].min(hooks).reshape(mask.shape)
+        return lax.while_loop(lambda carry: carry[1], jump, (hooked, lower.any()))[0], lower.any()
+
+    alone = 4 * jnp.arange(mask.size, dtype=jnp.int32).reshape(mask.shape)
+    pointer, _ = lax.while_loop(lambda carry: carry[1], merge, (alone, mask.any()))
+    return pointer >> 2, jnp.any(offers(pointer) != pointer[None], axis=0)

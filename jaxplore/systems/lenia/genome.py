@@ -1,0 +1,70 @@
+"""What the search varies: a rule and the CPPN of the initial world, within the paper's ranges."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from jaxplore.core import draws
+from jaxplore.systems.lenia import cppn
+from jaxplore.systems.lenia.rule import Rule
+
+MAX_RINGS = 3
+
+
+class Gene(NamedTuple):
+    """A number, or one for each ring: drawn uniformly from a range, mutated by Gaussian noise."""
+
+    low: int | float
+    high: int | float
+    noise: int | float
+    whole: bool = False
+    per_ring: bool = False
+
+    def sample(self, uniform: Float[Array, " rings"]) -> Array:
+        margin = 0.5 if self.whole else 0  # so that rounding gives the ends their full share
+        width = self.high - self.low + 2 * margin
+        return self._within_range(self.low - margin + width * self._needed(uniform))
+
+    def mutate(self, normal: Float[Array, " rings"], value: Array) -> Array:
+        return self._within_range(value.astype(jnp.float32) + self.noise * self._needed(normal))
+
+    def _needed(self, numbers: Array) -> Array:
+        return numbers if self.per_ring else numbers[0]
+
+    def _within_range(self, value: Array) -> Array:
+        value = jnp.clip(value, self.low, self.high)
+        return jnp.round(value).astype(jnp.int32) if self.whole else value
+
+
+GENES = {
+    "radius": Gene(2, 20, noise=0.5, whole=True),
+    "time_scale": Gene(1, 20, noise=0.5, whole=True),
+    "rings": Gene(0, 1, noise=0.1, per_ring=True),
+    "ring_count": Gene(1, MAX_RINGS, noise=0, whole=True),
+    "growth_centre": Gene(0, 1, noise=0.1),
+    "growth_width": Gene(0.001, 0.3, noise=0.05),
+}
+
+
+class Genome(NamedTuple):
+    """The parameters of one Lenia rollout."""
+
+    rule: Rule
+    cppn: cppn.CPPN
+
+
+def sample(key: PRNGKeyArray) -> Genome:
+    rule_key, cppn_key = jax.random.split(key)
+    uniform = dict(zip(GENES, draws.uniform(rule_key, len(GENES), MAX_RINGS), strict=True))
+    values = {name: gene.sample(uniform[name]) for name, gene in GENES.items()}
+    return Genome(Rule(**values), cppn.sample(cppn_key))
+
+
+def mutate(key: PRNGKeyArray, genome: Genome) -> Genome:
+    rule_key, cppn_key = jax.random.split(key)
+    normal = dict(zip(GENES, draws.normal(rule_key, len(GENES), MAX_RINGS), strict=True))
+    old = genome.rule._asdict()
+    values = {name: gene.mutate(normal[name], old[name]) for name, gene in GENES.items()}
+    return Genome(Rule(**values), cppn.mutate(cppn_key, genome.cppn))

@@ -1,0 +1,101 @@
+"""Lenia's rule: `A ← clip(A + G(K ∗ A) / T, 0, 1)`."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jax.custom_batching import custom_vmap
+from jaxtyping import Array, Float
+
+from jaxplore.systems.lenia.torus import convolve, distance_from_origin, spectrum_of
+
+World = Float[Array, "height width"]
+
+# In the order of Chan's `kn`. Each maps a position across a ring, in [0, 1), to a height.
+CORES: dict[str, Callable[[Array], Array]] = {
+    "polynomial": lambda r: (4 * r * (1 - r)) ** 4,
+    "exponential": lambda r: jnp.exp(4 - 1 / (r * (1 - r))),
+    "step": lambda r: ((r >= 0.25) & (r <= 0.75)).astype(r.dtype),
+    "staircase": lambda r: jnp.where(r < 0.25, 0.5, (r <= 0.75).astype(r.dtype)),
+}
+
+# In the order of Chan's `gn`. Each maps `u − m` and `s` to a growth in [−1, 1].
+GROWTHS: dict[str, Callable[[Array, Array], Array]] = {
+    "polynomial": lambda gap, width: 2 * jnp.maximum(0, 1 - gap**2 / (9 * width**2)) ** 4 - 1,
+    "gaussian": lambda gap, width: 2 * jnp.exp(gap**2 * (-0.5 / width**2)) - 1,
+    "step": lambda gap, width: 2 * (jnp.abs(gap) <= width).astype(gap.dtype) - 1,
+}
+
+
+class Rule(NamedTuple):
+    """The numbers of a rule with one kernel."""
+
+    radius: Array
+    """`R`, in cells."""
+    time_scale: Array
+    """`T`: the number of updates in a unit of time."""
+    rings: Array
+    """`b`: ring heights, the inner ring first. Those past `ring_count` are unused."""
+    ring_count: Array
+    growth_centre: Array
+    """`m`."""
+    growth_width: Array
+    """`s`."""
+
+
+def kernel(rule: Rule, core: str, height: int, width: int) -> World:
+    """`K`, centred on cell (0, 0). It sums to 1, or is all 0 if no cell has any weight."""
+    distance = distance_from_origin(height, width)
+    radius, count = rule.radius.astype(jnp.float32), rule.ring_count.astype(jnp.float32)
+    # Whole distances fall exactly on the edges of rings, which a rounded quotient could miss.
+    ring, within = jnp.divmod(count * distance, radius)
+    ring_height = rule.rings[jnp.minimum(ring, count - 1).astype(jnp.int32)]
+    weights = jnp.where(distance < radius, ring_height * CORES[core](within / radius), 0)
+    total = weights.sum()
+    return weights / jnp.where(total > 0, total, 1)
+
+
+def update(world: World, rule: Rule, spectrum: Float[Array, "height half"], growth: str) -> World:
+    """One update, given the spectrum of the rule's kernel."""
+    change = GROWTHS[growth](convolve(world, spectrum) - rule.growth_centre, rule.growth_width)
+    return jnp.clip(world + change * (1 / rule.time_scale.astype(jnp.float32)), 0, 1)
+
+
+def evolve(world: World, rule: Rule, updates: int, core: str, growth: str) -> tuple[World, World]:
+    """The last two frames after `updates` updates, of which there must be at least one.
+
+    A rule whose kernel has no weight gives a dead world.
+    """
+
+    def every_update(world: World, rule: Rule, spectrum: Array) -> tuple[World, World]:
+        def advance(_: Array, world: World) -> World:
+            return update(world, rule, spectrum, growth)
+
+        previous = lax.fori_loop(0, updates - 1, advance, world)
+        return previous, update(previous, rule, spectrum, growth)
+
+    @custom_vmap
+    def until_settled(world: World, rule: Rule, spectrum: Array) -> tuple[World, World]:
+        """Equal to `every_update`, but stops once two updates bring the world back as it was."""
+
+        def advance(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+            left, _, world = carry
+            previous = update(world, rule, spectrum, growth)
+            final = update(previous, rule, spectrum, growth)
+            return jnp.where(jnp.all(final == world), 0, left - 2), previous, final
+
+        start = update(world, rule, spectrum, growth) if updates % 2 else world
+        carry = jnp.int32(updates - updates % 2), world, start
+        return lax.while_loop(lambda carry: carry[0] > 0, advance, carry)[1:]
+
+    @until_settled.def_vmap
+    def _(size: int, batched: list, *arguments: Any) -> tuple[tuple[Array, Array], tuple]:
+        # A batch runs as long as its slowest world, so watching for the end would only cost time.
+        axes = jax.tree.map(lambda is_batched: 0 if is_batched else None, tuple(batched))
+        return jax.vmap(every_update, axes, axis_size=size)(*arguments), (True, True)
+
+    weights = kernel(rule, core, *world.shape)
+    previous, final = until_settled(world, rule, spectrum_of(weights))
+    return jnp.where(weights.any(), previous, 0), jnp.where(weights.any(), final, 0)

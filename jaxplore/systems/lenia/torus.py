@@ -1,0 +1,77 @@
+"""Geometry on the torus that a world lives on."""
+
+import jax
+import jax.numpy as jnp
+from jax.scipy.ndimage import map_coordinates
+from jaxtyping import Array, Complex, Float, PRNGKeyArray
+
+from jaxplore.core import draws
+
+
+def wrap(offset: Float[Array, " n"], side: int) -> Float[Array, " n"]:
+    """An offset along an axis, taken the short way round."""
+    return (offset + side / 2) % side - side / 2
+
+
+def distance_from_origin(height: int, width: int) -> Float[Array, "height width"]:
+    """Each cell's distance from cell (0, 0)."""
+    y, x = (wrap(jnp.arange(side, dtype=jnp.float32), side) for side in (height, width))
+    return jnp.sqrt(y[:, None] ** 2 + x[None, :] ** 2)
+
+
+def spectrum_of(kernel: Float[Array, "height width"]) -> Float[Array, "height half"]:
+    """The spectrum of a kernel that is even about cell (0, 0), and so is real."""
+    return jnp.fft.rfft2(kernel).real
+
+
+def convolve(
+    world: Float[Array, "height width"], spectrum: Float[Array, "height half"]
+) -> Float[Array, "height width"]:
+    """Circular convolution with the kernel that has this spectrum."""
+    waves: Complex[Array, "height half"] = jnp.fft.rfft2(world)
+    return jnp.fft.irfft2(
+        jax.lax.complex(waves.real * spectrum, waves.imag * spectrum), world.shape
+    )
+
+
+def centre_of_mass(world: Float[Array, "height width"]) -> Float[Array, "2"]:
+    """Row and column of the circular mean of the mass."""
+
+    def circular_mean(profile: Array) -> Array:
+        turn = 2 * jnp.pi / len(profile)
+        angle = turn * jnp.arange(len(profile), dtype=jnp.float32)
+        mean = jnp.arctan2(jnp.sum(profile * jnp.sin(angle)), jnp.sum(profile * jnp.cos(angle)))
+        return mean / turn % len(profile)
+
+    return jnp.stack([circular_mean(world.sum(axis=1)), circular_mean(world.sum(axis=0))])
+
+
+def centred(image: Float[Array, "height width channels"]) -> Float[Array, "height width channels"]:
+    """The image rolled by whole cells, so that its centre of mass lies in the middle."""
+    centre = jnp.round(centre_of_mass(image.sum(axis=-1))).astype(jnp.int32)
+    return jnp.roll(image, jnp.array(image.shape[:2]) // 2 - centre, axis=(0, 1))
+
+
+def augment(
+    key: PRNGKeyArray, image: Float[Array, "side side channels"]
+) -> Float[Array, "side side channels"]:
+    """The augmentation of the HOLMES authors, as one bilinear warp of the torus.
+
+    A shift of up to half the side (probability 0.6 an axis), a rotation of up to 20° (0.6), a zoom
+    of 1 to 2 about the centre (0.6), and a flip (0.2 an axis).
+    """
+    side = len(image)
+    coins, amounts = draws.uniform(key, 2, 6)
+    shift = jnp.where(coins[:2] < 0.6, jnp.round((amounts[:2] - 0.5) * side), 0)
+    angle = jnp.where(coins[2] < 0.6, jnp.deg2rad(40 * amounts[2] - 20), 0)
+    zoom = jnp.where(coins[3] < 0.6, 1 + amounts[3], 1)
+    flip = jnp.where(coins[4:] < 0.2, -1, 1).astype(jnp.float32)
+
+    middle = (side - 1) / 2
+    offsets = (jnp.arange(side, dtype=jnp.float32) - middle) / zoom
+    y, x = flip[0] * offsets[:, None], flip[1] * offsets[None, :]
+    source = [
+        jnp.cos(angle) * y - jnp.sin(angle) * x + middle + shift[0],
+        jnp.sin(angle) * y + jnp.cos(angle) * x + middle + shift[1],
+    ]
+    return jax.vmap(lambda plane: map_coordinates(plane, source, 1, mode="wrap"), 2, 2)(image)
