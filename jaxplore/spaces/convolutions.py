@@ -1,0 +1,96 @@
+"""4×4 convolutions of stride 2 and padding 1, on one image with its channels first.
+
+They equal Flax's `Conv` and `ConvTranspose` with `padding="SAME"`, and share their kernel layout.
+XLA's own are right for an accelerator, but their gradients crawl on a CPU: see docs/performance.md.
+There each is one matrix product. Cut into 2×2 blocks, the padded image has four times the channels
+and the kernel has 2×2 taps. The product gives every tap's term at every block, and four shifted
+slices add up to the result. The transposed convolution is the same steps backwards.
+
+Each is the other's gradient. Saying so saves a third of a training step: the products that JAX
+derives by itself are transposed in ways that miss XLA's fast kernels.
+"""
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Float
+
+Image = Float[Array, "inputs height width"]
+Kernel = Float[Array, "4 4 inputs outputs"]
+
+_TAPS = ((0, 0), (0, 1), (1, 0), (1, 1))
+_LAYOUT = ("NCHW", "HWIO", "NCHW")
+
+
+def halve(image: Image, kernel: Kernel, native: bool) -> Float[Array, "outputs height//2 width//2"]:
+    """The strided convolution: XLA's own if `native`, else by a matrix product."""
+    if native:
+        return lax.conv_general_dilated(image[None], kernel, (2, 2), "SAME", None, None, _LAYOUT)[0]
+    return _halve(image, kernel)
+
+
+def double(image: Image, kernel: Kernel, native: bool) -> Float[Array, "outputs 2*height 2*width"]:
+    """The transposed convolution: XLA's own if `native`, else by a matrix product."""
+    if native:
+        return lax.conv_transpose(image[None], kernel, (2, 2), "SAME", None, _LAYOUT)[0]
+    return _double(image, kernel)
+
+
+@jax.custom_vjp
+def _halve(image: Array, kernel: Array) -> Array:
+    inputs, height, width = len(image), image.shape[1] // 2, image.shape[2] // 2
+    # Rows by (tap, output), columns by (place in the block, input).
+    matrix = kernel.reshape(2, 2, 2, 2, inputs, -1).transpose(0, 2, 5, 1, 3, 4)
+    terms = (matrix.reshape(-1, 4 * inputs) @ _blocks(image)).reshape(
+        2, 2, -1, height + 1, width + 1
+    )
+    first, *rest = (terms[y, x, :, y : y + height, x : x + width] for y, x in _TAPS)
+    return sum(rest, first)
+
+
+@jax.custom_vjp
+def _double(image: Array, kernel: Array) -> Array:
+    inputs, rows, columns = len(image), image.shape[1] + 1, image.shape[2] + 1
+    # Rows by (place in the block, output), columns by (tap, input).
+    matrix = kernel[::-1, ::-1].reshape(2, 2, 2, 2, inputs, -1).transpose(1, 3, 5, 0, 2, 4)
+    blocks = (matrix.reshape(-1, 4 * inputs) @ _taps(image)).reshape(2, 2, -1, rows, columns)
+    return blocks.transpose(2, 3, 0, 4, 1).reshape(-1, 2 * rows, 2 * columns)[:, 1:-1, 1:-1]
+
+
+def _blocks(image: Image) -> Float[Array, "4*inputs (height//2+1)*(width//2+1)"]:
+    """The padded image, with a column for each 2×2 block."""
+    inputs, height, width = image.shape
+    padded = jnp.pad(image, ((0, 0), (1, 1), (1, 1)))
+    split = padded.reshape(inputs, height // 2 + 1, 2, width // 2 + 1, 2)
+    return split.transpose(2, 4, 0, 1, 3).reshape(4 * inputs, -1)
+
+
+def _taps(image: Image) -> Float[Array, "4*inputs (height+1)*(width+1)"]:
+    """Four copies of the image, each shifted by a tap."""
+    shifted = [jnp.pad(image, ((0, 0), (y, 1 - y), (x, 1 - x))) for y, x in _TAPS]
+    return jnp.concatenate(shifted).reshape(4 * len(image), -1)
+
+
+def _mirror(kernel: Kernel) -> Float[Array, "4 4 outputs inputs"]:
+    """The kernel with which one convolution is the transpose of the other."""
+    return kernel[::-1, ::-1].swapaxes(2, 3)
+
+
+def _kernel_gradient(large: Image, small: Float[Array, "outputs height//2 width//2"]) -> Kernel:
+    """The gradient of `sum(halve(large, kernel) * small)`."""
+    matrix = (_taps(small) @ _blocks(large).T).reshape(2, 2, len(small), 2, 2, len(large))
+    return matrix.transpose(0, 3, 1, 4, 5, 2).reshape(4, 4, len(large), len(small))
+
+
+def _halve_backward(saved: tuple[Array, Array], gradient: Array) -> tuple[Array, Array]:
+    image, kernel = saved
+    return _double(gradient, _mirror(kernel)), _kernel_gradient(image, gradient)
+
+
+def _double_backward(saved: tuple[Array, Array], gradient: Array) -> tuple[Array, Array]:
+    image, kernel = saved
+    return _halve(gradient, _mirror(kernel)), _mirror(_kernel_gradient(gradient, image))
+
+
+_halve.defvjp(lambda *saved: (_halve(*saved), saved), _halve_backward)
+_double.defvjp(lambda *saved: (_double(*saved), saved), _double_backward)

@@ -1,0 +1,194 @@
+"""HOLMES as a goal space: when leaves split, and how they train."""
+
+import dataclasses
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree, UInt8
+
+from jaxplore.core import draws
+from jaxplore.core.archive import Archive
+from jaxplore.core.control import blank, put, select, take
+from jaxplore.core.hardware import Hardware
+from jaxplore.core.outcome import Outcome, Spec
+from jaxplore.core.protocols import Encoding, Lesson, Nodes
+from jaxplore.core.settings import setting
+from jaxplore.spaces.holmes import node
+from jaxplore.spaces.holmes.boundary import BOUNDARIES, Boundary, fit
+from jaxplore.spaces.holmes.tree import Tree
+from jaxplore.spaces.images import as_input
+from jaxplore.spaces.network import Pass
+from jaxplore.spaces.training import train
+from jaxplore.spaces.vae import LearnedSpace
+
+
+@dataclasses.dataclass(frozen=True)
+class Holmes(LearnedSpace):
+    """A binary tree of small VAEs, with a goal space in each leaf. The defaults are the paper's.
+
+    A stage of learning first splits the saturated leaves, then trains every leaf. For the later
+    paper (arXiv 2007.01195), set `channels=16, trigger="plateau", split_population=500,
+    boundary="2-means"`.
+    """
+
+    channels: int = setting(8, "channels of each convolution", low=1, high=1024)
+    hidden: int = setting(64, "width of the dense layers", low=1, high=8192)
+    max_splits: int = setting(11, "cap on the number of splits", high=255)
+    split_population: int = setting(800, "a leaf splits above this many trainable members", low=1)
+    trigger: str = setting(
+        "population",
+        "with plateau, a split also waits for the leaf's error to stop falling",
+        choices=("population", "plateau"),
+    )
+    plateau_gain: float = setting(
+        0.01, "a plateau is a smaller relative fall between the halves of a stage", high=1
+    )
+    boundary: str = setting("svm", "what divides a split leaf's codes", choices=BOUNDARIES)
+    boundary_sample: int = setting(1024, "members that a boundary is fitted on", low=2, high=16384)
+    child_steps: int = setting(0, "further gradient steps for a new child")
+
+    @partial(jax.jit, static_argnums=(0, 2))
+    def init(self, key: PRNGKeyArray, spec: Spec) -> Tree:
+        slots = 2 * self.max_splits + 1
+        learners = lax.map(
+            lambda key: self.training.learner(
+                node.init(key, self._network(), self._blank_input(spec))
+            ),
+            jax.random.split(key, slots),
+        )
+        return Tree(
+            learners=learners,
+            boundaries=blank(Boundary.empty(self.boundary_sample, self.latents), slots),
+            parent=jnp.full(slots, -1, jnp.int32),
+            first_child=jnp.full(slots, -1, jnp.int32),
+            size=jnp.int32(1),
+            steps_taken=jnp.zeros(slots, jnp.int32),
+            errors=jnp.zeros((slots, 2), jnp.float32),
+            seen=jnp.int32(0),
+        )
+
+    def encode(
+        self, key: PRNGKeyArray, state: Tree, params: PyTree, outcome: Outcome, hardware: Hardware
+    ) -> Encoding:
+        image = as_input(outcome.observation, self.input_size)
+        return state.route(self._network(hardware.wide), image)
+
+    def root_error(
+        self, state: Tree, stored: UInt8[Array, "height width colours"], hardware: Hardware
+    ) -> Float[Array, ""]:
+        """The error with which the root alone reconstructs an observation."""
+        network, image = self._network(hardware.wide), as_input(stored, self.input_size)
+        return network.run(take(state.learners.params, 0)["network"], image).features.error(image)
+
+    def learn(
+        self,
+        key: PRNGKeyArray,
+        state: Tree,
+        spec: Spec,
+        archive: Archive,
+        encodings: Encoding,
+        hardware: Hardware,
+    ) -> tuple[Tree, Lesson]:
+        split_key, train_key = jax.random.split(key)
+        tree, leaves = self._split_saturated(split_key, state, archive, encodings)
+        populations = _populations(tree, leaves, archive)
+        is_new = (jnp.arange(tree.slots) >= state.size) & (populations > 0)
+        steps = self.training.steps(populations) + jnp.where(is_new, self.child_steps, 0).astype(
+            jnp.int32
+        )
+        tree = self._train_leaves(train_key, tree, steps, leaves, spec, archive, hardware)
+        shares = steps.astype(jnp.float32) / jnp.maximum(steps.sum(dtype=jnp.float32), 1)
+        lesson = Lesson(steps.sum(dtype=jnp.int32), jnp.sum(shares * tree.errors.mean(axis=1)))
+        return tree._replace(seen=archive.count), lesson
+
+    def nodes(self, state: Tree) -> Nodes:
+        return Nodes(state.parent, state.is_leaf)
+
+    def _saturated(self, tree: Tree, populations: Int[Array, " slots"]) -> Bool[Array, " slots"]:
+        saturated = tree.is_leaf & (tree.steps_taken > 0) & (populations > self.split_population)
+        if self.trigger == "plateau":
+            saturated &= tree.errors[:, 1] > (1 - self.plateau_gain) * tree.errors[:, 0]
+        return saturated
+
+    def _split_saturated(
+        self, key: PRNGKeyArray, tree: Tree, archive: Archive, encodings: Encoding
+    ) -> tuple[Tree, Int[Array, " capacity"]]:
+        """Split the saturated leaves, the most populous first. Also gives each row's leaf after."""
+        if self.max_splits == 0:
+            return tree, encodings.leaf
+        populations = _populations(tree, encodings.leaf, archive)
+        luck = draws.uniform(key, archive.capacity)
+
+        def is_due(carry: tuple[Tree, Array, Array]) -> Array:
+            tree, _, waiting = carry
+            return waiting.any() & (tree.size < tree.slots)
+
+        def split_next(carry: tuple[Tree, Array, Array]) -> tuple[Tree, Array, Array]:
+            tree, leaves, waiting = carry
+            leaf = jnp.where(waiting, populations, -1).argmax().astype(jnp.int32)
+            members = archive.filled & (leaves == leaf)
+            order = jnp.argsort(jnp.where(members, luck, 2))
+            sample = jnp.resize(order, (self.boundary_sample,))
+            used = jnp.arange(self.boundary_sample) < members.sum()
+            codes, errors = take((encodings.code, encodings.error), sample)
+            boundary, ok = fit(self.boundary, is_due(carry), codes, errors, used)
+
+            sides = lax.map(boundary.side, encodings.code)
+            ok &= jnp.any(members & sides) & jnp.any(members & ~sides)
+            leaves = jnp.where(ok & members, tree.size + sides.astype(jnp.int32), leaves)
+            tree = select(ok, tree.split(self._network(), leaf, boundary), tree)
+            return tree, leaves, waiting.at[leaf].set(False)
+
+        start = tree, encodings.leaf, self._saturated(tree, populations)
+        return lax.while_loop(is_due, split_next, start)[:2]
+
+    def _train_leaves(
+        self,
+        key: PRNGKeyArray,
+        tree: Tree,
+        steps: Int[Array, " slots"],
+        leaves: Int[Array, " capacity"],
+        spec: Spec,
+        archive: Archive,
+        hardware: Hardware,
+    ) -> Tree:
+        """Train each node that has steps to take, on its own members, over its frozen ancestors."""
+        network = self._network(hardware.wide)
+        (to_train,) = jnp.nonzero(steps, size=tree.slots)
+
+        def train_leaf(turn: Array, trained: Tree) -> Tree:
+            leaf = to_train[turn]
+            path, depth = tree.ancestors(leaf)
+
+            def forward(params: PyTree, image: Array, noise: Array) -> Pass:
+                parent = tree.features_along(network, path, depth, image)
+                return node.run(network, params, parent, image, noise)
+
+            learner, errors = train(
+                jax.random.fold_in(key, leaf),
+                take(tree.learners, leaf),
+                forward,
+                network=network,
+                training=self.training,
+                steps=steps[leaf],
+                chances=self.training.importance(archive.trainable & (leaves == leaf), tree.seen),
+                spec=spec,
+                archive=archive,
+                hardware=hardware,
+            )
+            return trained._replace(
+                learners=put(trained.learners, leaf, learner),
+                errors=put(trained.errors, leaf, errors),
+            )
+
+        trained = lax.fori_loop(0, jnp.count_nonzero(steps), train_leaf, tree)
+        return trained._replace(steps_taken=tree.steps_taken + steps)
+
+
+def _populations(
+    tree: Tree, leaves: Int[Array, " capacity"], archive: Archive
+) -> Int[Array, " slots"]:
+    """Each node's number of trainable members."""
+    return jnp.zeros(tree.slots, jnp.int32).at[leaves].add(archive.trainable.astype(jnp.int32))

@@ -1,0 +1,105 @@
+"""The tree as arrays with a slot for each node: its shape, its growth, and the way down it."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Bool, Int
+
+from jaxplore.core.control import put, take
+from jaxplore.core.protocols import Encoding
+from jaxplore.spaces.holmes import node
+from jaxplore.spaces.holmes.boundary import Boundary
+from jaxplore.spaces.network import Features, Image, Network
+from jaxplore.spaces.training import Learner
+
+
+class Tree(NamedTuple):
+    """The state of HOLMES. Nodes fill the slots in order of birth, two siblings side by side."""
+
+    learners: Learner
+    """An unused slot already holds the new parameters of the node to come."""
+    boundaries: Boundary
+    parent: Array
+    """−1 for the root and for an unused slot."""
+    first_child: Array
+    """−1 for a leaf and for an unused slot."""
+    size: Array
+    steps_taken: Array
+    """Each node's gradient steps so far."""
+    errors: Array
+    """Each node's mean error in the first and in the second half of its latest training."""
+    seen: Array
+    """The archive's count at the last training."""
+
+    @property
+    def slots(self) -> int:
+        return len(self.parent)
+
+    @property
+    def is_leaf(self) -> Bool[Array, " slots"]:
+        return (jnp.arange(self.slots) < self.size) & (self.first_child < 0)
+
+    def split(self, network: Network, leaf: Int[Array, ""], boundary: Boundary) -> "Tree":
+        """Freeze a leaf behind a boundary, and give it two children."""
+        params = self.learners.params
+        for child in (self.size, self.size + 1):
+            params = put(
+                params, child, node.inherit(network, take(params, leaf), take(params, child))
+            )
+        return self._replace(
+            learners=self.learners._replace(params=params),
+            boundaries=put(self.boundaries, leaf, boundary),
+            parent=self.parent.at[self.size].set(leaf).at[self.size + 1].set(leaf),
+            first_child=self.first_child.at[leaf].set(self.size),
+            size=self.size + 2,
+        )
+
+    def ancestors(self, of: Int[Array, ""]) -> tuple[Int[Array, " slots"], Int[Array, ""]]:
+        """The nodes above one, from the root down, and how many there are."""
+
+        def climb(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+            above, path, depth = carry
+            return self.parent[above], jnp.roll(path, 1).at[0].set(above), depth + 1
+
+        start = self.parent[of], jnp.zeros_like(self.parent), jnp.int32(0)
+        return lax.while_loop(lambda carry: carry[0] >= 0, climb, start)[1:]
+
+    def features_along(
+        self, network: Network, path: Int[Array, " slots"], depth: Int[Array, ""], image: Image
+    ) -> Features:
+        """What the last of `path[:depth]` makes of an image, each node decoding its mean code."""
+
+        def descend(level: Array, parent: Features) -> Features:
+            return node.run(
+                network, take(self.learners.params, path[level]), parent, image
+            ).features
+
+        return lax.fori_loop(jnp.int32(0), depth, descend, node.no_parent(network, image))
+
+    def route(self, network: Network, image: Image) -> Encoding:
+        """Pass an image from the root down to its leaf.
+
+        The loop is over the live nodes, not the levels. One image skips the nodes off its way, and
+        under `vmap` a batch still shares each node's weights.
+        """
+
+        def visit(here: Array, parent: Features) -> tuple[Array, Array, Features]:
+            result = node.run(network, take(self.learners.params, here), parent, image)
+            child = self.first_child[here] + take(self.boundaries, here).side(result.mean).astype(
+                jnp.int32
+            )
+            return jnp.where(self.first_child[here] < 0, here, child), result.mean, result.features
+
+        def step(
+            here: Array, carry: tuple[Array, Array, Features]
+        ) -> tuple[Array, Array, Features]:
+            return lax.cond(carry[0] == here, lambda: visit(here, carry[2]), lambda: carry)
+
+        start = (
+            jnp.int32(0),
+            jnp.zeros(network.latents, jnp.float32),
+            node.no_parent(network, image),
+        )
+        leaf, code, features = lax.fori_loop(jnp.int32(0), self.size, step, start)
+        return Encoding(code, leaf, features.error(image))

@@ -1,0 +1,132 @@
+"""The convolutional VAE of Etcheverry et al. (2020), as a Flax module for one image."""
+
+import math
+from typing import NamedTuple, cast
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray, PyTree
+
+from jaxplore.core import draws
+from jaxplore.spaces.convolutions import double, halve
+
+Image = Float[Array, "colours side side"]
+
+SMALLEST_MAP = 4
+SMALLEST_LOCAL_MAP = 16
+
+
+class Features(NamedTuple):
+    """A network's activations at the four levels that HOLMES links to a child's."""
+
+    encoder_local: Array
+    embedding: Array
+    decoder_local: Array
+    logits: Array
+
+    def error(self, image: Image) -> Float[Array, ""]:
+        """The binary cross-entropy of the reconstruction, summed over pixels."""
+        return jnp.sum(nn.softplus(self.logits) - image * self.logits)
+
+
+class Pass(NamedTuple):
+    """What a network makes of one image."""
+
+    mean: Array
+    log_variance: Array
+    features: Features
+
+    def divergence(self) -> Float[Array, ""]:
+        """The KL divergence of the code's distribution from the standard normal."""
+        return 0.5 * jnp.sum(self.mean**2 + jnp.exp(self.log_variance) - self.log_variance - 1)
+
+
+def kaiming_uniform(key: PRNGKeyArray, shape: tuple[int, ...], dtype: object = None) -> Array:
+    """`nn.initializers.he_uniform` in float32, from a draw that compiles quickly."""
+    return (2 * draws.uniform(key, *shape) - 1) * math.sqrt(6 / math.prod(shape[:-1]))
+
+
+class Resample(nn.Module):
+    """A convolution that halves the sides of an image, or a transposed one that doubles them."""
+
+    channels: int
+    transposed: bool
+    native: bool
+
+    @nn.compact
+    def __call__(self, image: Float[Array, "inputs side side"]) -> Float[Array, "channels new new"]:
+        kernel = self.param("kernel", kaiming_uniform, (4, 4, len(image), self.channels))
+        bias = self.param("bias", nn.initializers.zeros, (self.channels,), jnp.float32)
+        convolve = double if self.transposed else halve
+        return convolve(image, kernel, self.native) + bias[:, None, None]
+
+
+class Network(nn.Module):
+    """Convolutions down to 4×4, three dense layers to the code, and the mirror of that."""
+
+    side: int
+    channels: int
+    hidden: int
+    latents: int
+    native: bool = False
+
+    @property
+    def depth(self) -> int:
+        """The number of convolutions each way."""
+        return (self.side // SMALLEST_MAP).bit_length() - 1
+
+    @property
+    def local_depth(self) -> int:
+        """The number of convolutions up to the local level: three, while that leaves 16×16."""
+        return min(3, (self.side // SMALLEST_LOCAL_MAP).bit_length() - 1)
+
+    @nn.nowrap
+    def run(self, params: PyTree, image: Image, *rest: Array | Features | None) -> Pass:
+        """`apply`, with the type of its result."""
+        return cast(Pass, self.apply(params, image, *rest))
+
+    @nn.compact
+    def __call__(
+        self,
+        image: Image,
+        noise: Float[Array, " latents"] | None = None,
+        lateral: Features | None = None,
+    ) -> Pass:
+        """Encode and decode.
+
+        Args:
+            image: the input.
+            noise: a standard normal draw that samples the code. Without it, the mean is decoded.
+            lateral: added to this network's own features at each level.
+        """
+        extra = lateral or Features(*4 * [jnp.zeros((), image.dtype)])
+
+        def convolutions(x: Array, name: str, layers: range) -> Array:
+            for layer in layers:
+                resample = Resample(
+                    self.channels, name == "up", self.native, name=f"{name}_{layer}"
+                )
+                x = nn.relu(resample(x))
+            return x
+
+        def dense(x: Array, name: str, size: int) -> Array:
+            return nn.Dense(size, kernel_init=kaiming_uniform, name=name)(x)
+
+        local, depth = self.local_depth, self.depth
+        encoder_local = convolutions(image, "down", range(local)) + extra.encoder_local
+        x = convolutions(encoder_local, "down", range(local, depth)).ravel()
+        x = nn.relu(dense(x, "encoder_0", self.hidden))
+        x = nn.relu(dense(x, "encoder_1", self.hidden))
+        mean, log_variance = jnp.split(dense(x, "code", 2 * self.latents), 2)
+        # Far outside what training reaches, but an odd image must not overflow the exponential.
+        log_variance = jnp.minimum(log_variance, 20)
+
+        code = mean if noise is None else mean + jnp.exp(log_variance / 2) * noise
+        embedding = nn.relu(dense(code, "decoder_0", self.hidden)) + extra.embedding
+        x = nn.relu(dense(embedding, "decoder_1", self.hidden))
+        x = nn.relu(dense(x, "decoder_2", self.channels * SMALLEST_MAP**2))
+        x = x.reshape(self.channels, SMALLEST_MAP, SMALLEST_MAP)
+        decoder_local = convolutions(x, "up", range(depth - local)) + extra.decoder_local
+        x = convolutions(decoder_local, "up", range(depth - local, depth - 1))
+        logits = Resample(len(image), True, self.native, name="logits")(x) + extra.logits
+        return Pass(mean, log_variance, Features(encoder_local, embedding, decoder_local, logits))

@@ -1,0 +1,98 @@
+"""The goal space of IMGEP-VAE: the code of one VAE that trains as the search goes."""
+
+import dataclasses
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, PRNGKeyArray, PyTree
+
+from jaxplore.core.archive import Archive
+from jaxplore.core.hardware import Hardware
+from jaxplore.core.outcome import Outcome, Spec
+from jaxplore.core.protocols import Encoding, Lesson, Nodes
+from jaxplore.core.settings import Validated, setting
+from jaxplore.spaces.images import as_input, check_poolable
+from jaxplore.spaces.network import Network
+from jaxplore.spaces.training import Learner, Training, train
+
+
+@dataclasses.dataclass(frozen=True)
+class LearnedSpace(Validated):
+    """What the spaces that are made of VAEs share."""
+
+    input_size: int = setting(
+        256, "side that observations are pooled to", choices=(32, 64, 128, 256, 512, 1024)
+    )
+    channels: int = setting(32, "channels of each convolution", low=1, high=1024)
+    hidden: int = setting(256, "width of the dense layers", low=1, high=8192)
+    latents: int = setting(16, "length of a code", low=1, high=1024)
+    training: Training = dataclasses.field(default_factory=Training)
+
+    learns = True
+
+    def check(self, spec: Spec) -> None:
+        check_poolable(spec, self.input_size)
+
+    def _network(self, native: bool = False) -> Network:
+        return Network(self.input_size, self.channels, self.hidden, self.latents, native)
+
+    def _blank_input(self, spec: Spec) -> Array:
+        return jnp.zeros((spec.shape[-1], self.input_size, self.input_size), jnp.float32)
+
+
+class VAEState(NamedTuple):
+    learner: Learner
+    seen: Array
+    """The archive's count at the last training."""
+
+
+@dataclasses.dataclass(frozen=True)
+class VAE(LearnedSpace):
+    """A space of one leaf, whose code is the encoder's mean. The defaults are the paper's."""
+
+    @partial(jax.jit, static_argnums=(0, 2))
+    def init(self, key: PRNGKeyArray, spec: Spec) -> VAEState:
+        params = self._network().init(key, self._blank_input(spec))
+        return VAEState(self.training.learner(params), jnp.int32(0))
+
+    def encode(
+        self,
+        key: PRNGKeyArray,
+        state: VAEState,
+        params: PyTree,
+        outcome: Outcome,
+        hardware: Hardware,
+    ) -> Encoding:
+        image = as_input(outcome.observation, self.input_size)
+        result = self._network(hardware.wide).run(state.learner.params, image)
+        return Encoding(result.mean, jnp.int32(0), result.features.error(image))
+
+    def learn(
+        self,
+        key: PRNGKeyArray,
+        state: VAEState,
+        spec: Spec,
+        archive: Archive,
+        encodings: Encoding,
+        hardware: Hardware,
+    ) -> tuple[VAEState, Lesson]:
+        network = self._network(hardware.wide)
+        steps = self.training.steps(archive.trainable.sum())
+        learner, errors = train(
+            key,
+            state.learner,
+            network.run,
+            network=network,
+            training=self.training,
+            steps=steps,
+            chances=self.training.importance(archive.trainable, state.seen),
+            spec=spec,
+            archive=archive,
+            hardware=hardware,
+        )
+        return VAEState(learner, archive.count), Lesson(steps, errors.mean())
+
+    def nodes(self, state: VAEState) -> Nodes:
+        return Nodes.one_leaf()
