@@ -1,0 +1,43 @@
+"""Discover what a complex system can do, with no reward and no hand-made descriptor.
+
+Any explorer runs on any system, in any space that suits it:
+
+    explorer = jaxplore.IMGEP(jaxplore.Lenia(), jaxplore.Holmes())
+    state = explorer.init(key)
+    state, info = jax.jit(explorer.step)(next_key, state)
+"""
+
+from jaxplore.core.archive import Archive, Proposal
+from jaxplore.core.hardware import use_all_cores
+from jaxplore.core.outcome import Outcome, Spec
+from jaxplore.core.protocols import Explorer, Info, Space, System
+from jaxplore.core.settings import JaxploreError
+from jaxplore.explorers.guidance import Count
+from jaxplore.explorers.imgep import IMGEP
+from jaxplore.explorers.random import RandomSearch
+from jaxplore.spaces.fixed import Fixed
+from jaxplore.spaces.holmes import Holmes
+from jaxplore.spaces.training import Training
+from jaxplore.spaces.vae import VAE
+from jaxplore.systems.lenia import Lenia
+
+__all__ = [
+    "IMGEP",
+    "VAE",
+    "Archive",
+    "Count",
+    "Explorer",
+    "Fixed",
+    "Holmes",
+    "Info",
+    "JaxploreError",
+    "Lenia",
+    "Outcome",
+    "Proposal",
+    "RandomSearch",
+    "Space",
+    "Spec",
+    "System",
+    "Training",
+    "use_all_cores",
+]

@@ -1,0 +1,46 @@
+"""Choosing the leaves in which goals are drawn."""
+
+import dataclasses
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from jaxplore.core.settings import JaxploreError
+
+Score = Callable[[dict[str, Array], Array], Array]
+"""`(measures of every archive row, mask of a leaf's members) -> a number`."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Count:
+    """Scores a leaf by how many of its members have this value of a measure."""
+
+    measure: str
+    value: int
+
+    def __call__(
+        self, measures: dict[str, Array], members: Bool[Array, " capacity"]
+    ) -> Int[Array, ""]:
+        if self.measure not in measures:
+            raise JaxploreError(
+                f"measure must be one of the system's ({', '.join(measures)}), not {self.measure!r}"
+            )
+        return jnp.sum(members & (measures[self.measure] == self.value))
+
+
+def score_leaves(
+    score: Score, measures: dict[str, Array], members: Bool[Array, "nodes capacity"]
+) -> Float[Array, " nodes"]:
+    """The score of each node. One that is not finite, such as the mean of nothing, counts as 0."""
+    scores = jax.vmap(score, (None, 0))(measures, members).astype(jnp.float32)
+    return jnp.where(jnp.isfinite(scores), scores, 0)
+
+
+def choose_leaves(
+    key: PRNGKeyArray, logits: Float[Array, " nodes"], ready: Bool[Array, " nodes"], count: int
+) -> Int[Array, " count"]:
+    """Draw among the ready leaves by a softmax."""
+    chances = jax.nn.softmax(logits, where=ready)
+    return jax.random.choice(key, len(ready), (count,), p=chances).astype(jnp.int32)

@@ -1,0 +1,41 @@
+"""Random exploration, the baseline."""
+
+import dataclasses
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, PRNGKeyArray
+
+from jaxplore.core.archive import Archive, Proposal
+from jaxplore.core.outcome import Outcome
+from jaxplore.core.protocols import Info, Lesson
+from jaxplore.explorers.base import BatchedExplorer, account
+
+
+class RandomState(NamedTuple):
+    archive: Archive
+    step: Array
+
+
+@dataclasses.dataclass(frozen=True)
+class RandomSearch(BatchedExplorer[RandomState]):
+    """Draws every individual anew."""
+
+    def init(self, key: PRNGKeyArray) -> RandomState:
+        """The state before any rollout."""
+        return RandomState(self._empty_archive(key), self.hardware.replicate(jnp.int32(0)))
+
+    def ask(self, key: PRNGKeyArray, state: RandomState) -> Proposal:
+        sample_keys, rollout_keys = jax.random.split(key, (2, self.batch_size))
+        none = jnp.full(self.batch_size, -1, jnp.int32)
+        return Proposal(
+            self.hardware.map(self.system.sample, sample_keys), rollout_keys, none, none
+        )
+
+    def _store(
+        self, key: PRNGKeyArray, state: RandomState, proposal: Proposal, outcomes: Outcome
+    ) -> tuple[RandomState, Info]:
+        archive, _ = state.archive.add(state.step, proposal, outcomes, self.hardware)
+        info = account(state.archive, archive, outcomes, jnp.int32(0), Lesson.none())
+        return RandomState(archive, state.step + 1), info
