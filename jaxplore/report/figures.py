@@ -1,0 +1,90 @@
+"""Matplotlib figures: a gallery of observations, and a tree with samples at its nodes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import UInt8
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+Images = UInt8[np.ndarray, "images height width 1"]
+
+_PAPER, _INK, _FAINT = "#ffffff", "#22222b", "#8b8b99"
+_DPI = 130
+_MOST_PIXELS_WIDE = 6000
+
+
+class NodeView(NamedTuple):
+    """What a tree's picture shows of one node."""
+
+    name: str
+    """A child's name is its parent's and one more character."""
+    caption: str
+    samples: np.ndarray
+
+
+def gallery(images: Images, captions: Sequence[str], title: str, columns: int = 8) -> Figure:
+    """Images in rows, each with a caption."""
+    rows = max(1, -(-len(images) // columns))
+    pitch_x, pitch_y, header = 1.56, 1.72, 0.6
+    figure, axes = _canvas(columns * pitch_x + 0.2, rows * pitch_y + header + 0.05)
+    axes.text(0.13, 0.35, title, color=_INK, size=14, va="center")
+    for index, (image, caption) in enumerate(zip(_coloured(images), captions, strict=True)):
+        x, y = 0.13 + index % columns * pitch_x, header + index // columns * pitch_y
+        axes.imshow(image, extent=(x, x + 1.5, y + 1.5, y))
+        axes.text(x, y + 1.53, caption, color=_FAINT, size=8, va="top")
+    return figure
+
+
+def tree(nodes: Sequence[NodeView], title: str) -> Figure:
+    """The root at the top, and up to nine samples at each node."""
+    names = {node.name for node in nodes}
+    leaves = sorted(name for name in names if name + "0" not in names)
+    side, pitch_x, pitch_y, header = 1.8, 2.0, 2.6, 0.7
+    width = max(len(leaves) * pitch_x + 0.2, 6.0)
+
+    def centre(name: str) -> float:
+        if name in leaves:
+            return width / 2 + (leaves.index(name) - (len(leaves) - 1) / 2) * pitch_x
+        return (centre(name + "0") + centre(name + "1")) / 2
+
+    figure, axes = _canvas(width, header + max(map(len, names)) * pitch_y - 0.25)
+    axes.text(0.2, 0.35, title, color=_INK, size=14, va="center")
+    for name, caption, samples in nodes:
+        x, y = centre(name), header + (len(name) - 1) * pitch_y
+        axes.imshow(_mosaic(samples), extent=(x - side / 2, x + side / 2, y + side, y))
+        weight = "bold" if name in leaves else "normal"
+        axes.text(
+            x, y + side + 0.14, name, color=_INK, size=10, weight=weight, ha="center", va="center"
+        )
+        axes.text(x, y + side + 0.32, caption, color=_INK, size=8, ha="center", va="center")
+        if len(name) > 1:
+            above = centre(name[:-1])
+            axes.plot(
+                [above, above, x, x], [y - 0.36, y - 0.2, y - 0.2, y - 0.03], color=_FAINT, lw=1
+            )
+    return figure
+
+
+def _canvas(width: float, height: float) -> tuple[Figure, Axes]:
+    """A figure with one set of axes, in inches from the top left corner."""
+    figure = Figure((width, height), dpi=min(_DPI, _MOST_PIXELS_WIDE / width), facecolor=_PAPER)
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
+    axes.set_axis_off()
+    return figure, axes
+
+
+def _coloured(images: Images) -> UInt8[np.ndarray, "images height width 3"]:
+    return colormaps["magma"](images[..., 0], bytes=True)[..., :3]
+
+
+def _mosaic(images: Images, across: int = 3) -> UInt8[np.ndarray, "rows columns 3"]:
+    """Images on a square grid, with a gap between them. Spare places are light grey."""
+    tiles = np.full((across**2, *images.shape[1:3], 3), 238, np.uint8)
+    tiles[: len(images)] = _coloured(images[: len(tiles)])
+    gap = max(1, images.shape[1] // 40)
+    tiles = np.pad(tiles, ((0, 0), (0, gap), (0, gap), (0, 0)), constant_values=255)
+    rows = [np.hstack(list(row)) for row in np.split(tiles, across)]
+    return np.vstack(rows)[:-gap, :-gap]
