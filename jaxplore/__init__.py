@@ -21,6 +21,8 @@ from jaxplore.spaces.training import Training
 from jaxplore.spaces.vae import VAE
 from jaxplore.systems.lenia import Lenia
 
+__version__ = "0.1.0"
+
 __all__ = [
     "IMGEP",
     "VAE",

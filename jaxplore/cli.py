@@ -4,16 +4,16 @@ import argparse
 import dataclasses
 import sys
 from collections.abc import Callable, Sequence
-from importlib import metadata
 from pathlib import Path
 from typing import Any, NoReturn
 
+from jaxplore import __version__
 from jaxplore.core.hardware import use_all_cores
 from jaxplore.core.protocols import Explorer
 from jaxplore.core.settings import JaxploreError, Setting, settings_of
 from jaxplore.report import pictures
 from jaxplore.runs import folder, results, runner
-from jaxplore.runs.experiment import Experiment
+from jaxplore.runs.experiment import METHODS, Experiment
 
 __all__ = ["Experiment", "main"]
 
@@ -40,7 +40,7 @@ def main(arguments: Sequence[str] | None = None, build: Build | None = None) -> 
         build: makes the explorer for `run`, in place of the method's own recipe.
     """
     parser = _Parser(prog="jaxplore", description="Discover what a complex system can do.")
-    parser.add_argument("--version", action="version", version=metadata.version("jaxplore"))
+    parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="run|export")
     commands.add_parser("run", help="explore a system", add_help=False)
     export = commands.add_parser("export", help="write a run's discoveries to a file")
@@ -99,23 +99,43 @@ def _parse_run(arguments: list[str]) -> tuple[Experiment, argparse.Namespace]:
     parser.add_argument("--quiet", action="store_true", help="show no progress")
     parser.add_argument("-h", "--help", action="store_true", help="show this help")
 
-    options, _ = parser.parse_known_intermixed_args(arguments)
-    if options.help and options.method is None:
+    # A first pass must know which flags take a value, to tell such a value from a name.
+    scout = _Parser(parents=[parser], add_help=False)
+    every = {n: s for method in METHODS for n, s in Experiment(method=method).declared.items()}
+    for name, declared in every.items():
+        _add_flag(scout, name, declared, declared.default)
+    options, _ = scout.parse_known_intermixed_args(arguments)
+    if options.method is None:
+        if not options.help:
+            parser.error(
+                f"required: {'METHOD' if options.system else 'SYSTEM and METHOD'}; see --help"
+            )
         parser.print_help()
         parser.exit()
+
     experiment = Experiment(**{name: getattr(options, name) for name in own})
     for part in experiment.parts:
         group = parser.add_argument_group(f"{part.__name__}, at preset {experiment.preset}")
         for name, value in experiment.settings(part).items():
             _add_flag(group, name, experiment.declared[name], value)
-
-    options, unknown = parser.parse_known_intermixed_args(arguments)
     if options.help:
         parser.print_help()
         parser.exit()
+    options, unknown = parser.parse_known_intermixed_args(arguments)
+    if unknown:
+        word = next((word for word in unknown if word.startswith("-")), unknown[0]).partition("=")[
+            0
+        ]
+        parser.error(
+            f"{word} is not a setting of {experiment.system} {experiment.method}, "
+            f"which has {', '.join(map(_flag, experiment.declared))}"
+        )
     changes = {name: getattr(options, name) for name in experiment.declared}
-    changes |= {word.lstrip("-").partition("=")[0].replace("-", "_"): None for word in unknown}
     return dataclasses.replace(experiment, changes=changes), options
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
 def _add_flag(parser: Any, name: str, declared: Setting, default: Any) -> None:
@@ -126,7 +146,7 @@ def _add_flag(parser: Any, name: str, declared: Setting, default: Any) -> None:
         except ValueError:
             return text
 
-    flag, meaning = "--" + name.replace("_", "-"), f"{declared.meaning} ({default})"
+    flag, meaning = _flag(name), f"{declared.meaning} ({default})"
     if isinstance(default, bool):
         parser.add_argument(
             flag, action=argparse.BooleanOptionalAction, default=default, help=meaning

@@ -1,0 +1,37 @@
+import jax
+import jaxtyping
+import numpy as np
+import pytest
+
+import jaxplore as jx
+from jaxplore.core.hardware import Hardware
+
+# Three devices, so that the usual batch sizes do not divide among them.
+jax.config.update("jax_num_cpu_devices", 3)
+jax.config.update("jax_numpy_rank_promotion", "raise")
+jax.config.update("jax_default_matmul_precision", "highest")  # tolerances hold on accelerators too
+MESH = jx.use_all_cores()
+
+
+@pytest.fixture(scope="session")
+def mesh():
+    return MESH
+
+
+@pytest.fixture(params=["cpu", "accelerator", "cpu-mesh", "accelerator-mesh"])
+def hardware(request):
+    path, _, on_mesh = request.param.partition("-")
+    return Hardware(MESH if on_mesh else None, path)
+
+
+@pytest.fixture
+def unchecked():
+    """Let a wrong type reach the package's own checks, as it does outside the tests."""
+    jaxtyping.config.update("jaxtyping_disable", True)
+    yield
+    jaxtyping.config.update("jaxtyping_disable", False)
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(0)

@@ -1,0 +1,90 @@
+"""What every explorer promises, on every system and in every space."""
+
+import chex
+import jax
+import jax.numpy as jnp
+import pytest
+
+import jaxplore as jx
+from jaxplore.systems.lenia import shape_statistics
+from tests.toys import SIZES, Blobs, Needle, keys_for, scan, small_holmes, small_imgep
+
+LENIA = jx.Lenia(size=32, frames=6)
+EXPLORERS = {
+    "random on vectors": jx.RandomSearch(Needle(), budget=25, batch_size=10),
+    "random on lenia": jx.RandomSearch(LENIA, budget=25, batch_size=10),
+    "fixed on vectors": small_imgep(Needle(), jx.Fixed(jnp.sin)),
+    "fixed on lenia": small_imgep(LENIA, jx.Fixed(shape_statistics)),
+    "vae": small_imgep(Blobs(), jx.VAE(**SIZES)),
+    "holmes": small_imgep(LENIA, small_holmes(), score=jx.Count("label", 1)),
+    "later holmes, wide": small_imgep(
+        LENIA, small_holmes(trigger="plateau", boundary="2-means"), path="accelerator"
+    ),
+}
+
+
+@pytest.mark.parametrize("x64", [False, True])
+@pytest.mark.parametrize("name", EXPLORERS)
+def test_a_step_keeps_the_shapes_dtypes_and_weak_types_of_the_state(name, x64):
+    def describe(state):
+        return jax.tree.map(lambda leaf: (leaf.shape, leaf.dtype, leaf.weak_type), state)
+
+    explorer = EXPLORERS[name]
+    with jax.enable_x64(x64):
+        state = jax.eval_shape(explorer.init, jax.random.key(0))
+        stepped, _ = jax.eval_shape(explorer.step, jax.random.key(0), state)
+    assert isinstance(explorer, jx.Explorer)
+    assert describe(stepped) == describe(state)
+    assert all(leaf.dtype.itemsize <= 4 for leaf in jax.tree.leaves(state))
+
+
+@pytest.mark.parametrize("name", EXPLORERS)
+def test_a_whole_run_traces_under_vmap_over_seeds_with_raw_keys(name):
+    explorer = EXPLORERS[name]
+
+    def whole_run(key):
+        return scan(explorer, key, jax.random.split(key, explorer.steps))
+
+    state, info = jax.eval_shape(jax.vmap(whole_run), jax.random.split(jax.random.PRNGKey(0), 2))
+    assert state.archive.parent.shape == (2, explorer.steps * explorer.batch_size)
+    assert info.stored.shape == (2, explorer.steps)
+
+
+@pytest.mark.parametrize("name", ["random on vectors", "fixed on vectors"])
+def test_ask_and_tell_equal_a_step_and_only_the_key_decides(name):
+    explorer = EXPLORERS[name]
+
+    @jax.jit
+    def by_parts(key, state):
+        ask_key, tell_key = jax.random.split(key)
+        proposal = explorer.ask(ask_key, state)
+        outcomes = jax.vmap(explorer.system.rollout)(proposal.keys, proposal.params)
+        return explorer.tell(tell_key, state, proposal, outcomes)
+
+    step, (init_key, keys) = jax.jit(explorer.step), keys_for(explorer)
+    state = explorer.init(init_key)
+    for key in keys:
+        chex.assert_trees_all_equal(by_parts(key, state), step(key, state))
+        assert not jnp.array_equal(
+            step(init_key, state)[0].archive.params, step(key, state)[0].archive.params
+        )
+        state, _ = step(key, state)
+
+
+@pytest.mark.parametrize("name", ["random on vectors", "fixed on vectors"])
+def test_a_budget_is_rounded_up_and_a_full_archive_stores_nothing_and_says_so(name):
+    explorer = EXPLORERS[name]
+    state, info = scan(explorer, *keys_for(explorer))
+    assert state.archive.count == info.stored.sum() == {25: 30, 120: 120}[explorer.budget]
+    after, info = jax.jit(explorer.step)(jax.random.key(5), state)
+    assert (info.stored, info.dropped, info.invalid) == (0, 10, 0)
+    chex.assert_trees_all_equal(after.archive, state.archive)
+
+
+def test_a_discovery_replays_from_its_stored_key_and_parameters():
+    explorer = EXPLORERS["fixed on vectors"]
+    archive = scan(explorer, *keys_for(explorer))[0].archive
+    replayed = jax.vmap(Needle().rollout)(jax.random.wrap_key_data(archive.key), archive.params)
+    chex.assert_trees_all_equal(
+        (replayed.observation, replayed.measures), (archive.observation, archive.measures)
+    )

@@ -1,0 +1,24 @@
+import jax.numpy as jnp
+import pytest
+
+import jaxplore as jx
+from jaxplore.explorers.guidance import score_leaves
+
+MEASURES = {"label": jnp.array([1, 1, 2, 1]), "mass": jnp.array([1.0, 2.0, 6.0, 9.0])}
+MEMBERS = jnp.array([[0, 0, 0, 0], [1, 1, 1, 0], [0, 0, 0, 1]], bool)
+
+
+def test_count_scores_a_leaf_by_its_members_of_one_kind():
+    assert score_leaves(jx.Count("label", 1), MEASURES, MEMBERS).tolist() == [0, 2, 1]
+
+
+def test_any_function_of_the_measures_is_a_score():
+    def mean_mass(measures, members):
+        return measures["mass"].mean(where=members)
+
+    assert score_leaves(mean_mass, MEASURES, MEMBERS).tolist() == [0, 3, 9]
+
+
+def test_an_unknown_measure_is_named_with_those_that_there_are():
+    with pytest.raises(jx.JaxploreError, match=r"\(label, mass\), not 'lable'"):
+        score_leaves(jx.Count("lable", 1), MEASURES, MEMBERS)

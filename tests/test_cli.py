@@ -1,0 +1,160 @@
+import csv
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from matplotlib.image import imread
+
+from jaxplore.cli import main
+from jaxplore.runs import runner
+
+EXAMPLE = Path(__file__).parents[1] / "examples" / "lenia_holmes.py"
+TINY = ["--preset", "smoke", "--budget", "20", "--quiet"]
+
+
+@pytest.fixture(scope="module")
+def example(tmp_path_factory):
+    """The example as a user runs it, on 8 devices, which do not divide its batches."""
+    home = tmp_path_factory.mktemp("example")
+    done = subprocess.run(
+        [sys.executable, EXAMPLE, "--preset", "smoke"],
+        cwd=home,
+        env=os.environ | {"JAX_NUM_CPU_DEVICES": "8"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert "200/200" in done.stderr
+    assert "runs/lenia-holmes-smoke" in done.stdout
+    return home / "runs" / "lenia-holmes-smoke"
+
+
+def refusal(capsys, *arguments):
+    assert main([str(argument) for argument in arguments]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    return line
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_the_example_splits_and_leaves_a_summary_and_pictures(example):
+    summary = json.loads((example / "summary.json").read_text())
+    assert (summary["rollouts"], summary["invalid"]) == (200, 0)
+    assert len(summary["nodes"]) == 2 * summary["leaves"] - 1 > 1
+    with np.load(example / "discoveries.npz") as found:
+        shares = np.bincount(found["label"], minlength=3) / 200
+    assert summary["shares"] == dict(zip(("dead", "animal", "non_animal"), shares, strict=True))
+    for name in ("tree", "gallery-dead", "gallery-animal", "gallery-non-animal"):
+        assert imread(example / f"{name}.png").std() > 0.01
+
+
+def test_exports_have_a_row_for_each_discovery(example, tmp_path):
+    for name in ("found.npz", "sub folder/found.CSV"):
+        assert main(["export", str(example), "--out", str(tmp_path / name)]) == 0
+    found = dict(np.load(tmp_path / "found.npz"))
+    assert {len(column) for column in found.values()} == {200}
+    assert (found["observation"].shape, found["observation"].dtype) == ((200, 32, 32, 1), np.uint8)
+    assert (found["parent"] < np.arange(200)).all()
+    dead = found["observation"][found["label"] == 0]
+    assert (np.ptp(dead, axis=(1, 2, 3)) == 0).all()
+
+    with (tmp_path / "sub folder/found.CSV").open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert [int(row["parent"]) for row in rows] == found["parent"].tolist()
+    rings = np.float32([row["params.rule.rings.1"] for row in rows])
+    np.testing.assert_array_equal(rings, found["params.rule.rings"][:, 1])
+
+
+def test_a_run_and_an_export_are_never_overwritten(example, capsys):
+    before = contents(example)
+    assert "holds one" in refusal(capsys, "run", "lenia", "random", *TINY, "--out", example)
+    assert "is a file" in refusal(
+        capsys, "run", "lenia", "random", *TINY, "--out", example / "tree.png"
+    )
+    assert "exists" in refusal(capsys, "export", example, "--out", example / "discoveries.npz")
+    assert contents(example) == before
+
+
+def test_a_bad_export_says_why_and_writes_nothing(example, tmp_path, capsys):
+    assert ".npz or .csv" in refusal(capsys, "export", example, "--out", tmp_path / "found.txt")
+    assert "no discoveries.npz" in refusal(capsys, "export", tmp_path, "--out", tmp_path / "a.npz")
+    shutil.copy(example / "discoveries.npz", tmp_path)
+    os.truncate(tmp_path / "discoveries.npz", 5000)
+    assert "cut short" in refusal(capsys, "export", tmp_path, "--out", tmp_path / "a.npz")
+    assert list(contents(tmp_path)) == ["discoveries.npz"]
+
+
+def test_runs_without_a_folder_get_a_new_one_each_and_record_their_settings(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "runs" / "lenia-imgep-smoke").mkdir(parents=True)
+    assert (
+        main(["run", "--seed", "4", "--size", "24", "lenia", "imgep", "--growth=step", *TINY]) == 0
+    )
+    folder = tmp_path / "runs" / "lenia-imgep-smoke-2"
+    settings = json.loads((folder / "settings.json").read_text())
+    assert [settings[name] for name in ("seed", "size", "growth", "frames")] == [4, 24, "step", 30]
+    assert not (folder / "tree.png").exists()
+
+
+def test_a_run_that_fails_gives_its_folder_back(tmp_path, monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(runner, "explore", interrupt)
+    assert main(["run", "lenia", "random", *TINY, "--out", str(tmp_path)]) == 130
+    assert not contents(tmp_path)
+
+
+@pytest.mark.usefixtures("unchecked")
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        (
+            "run lenia holmes --size 100",
+            "size of the observations must be a multiple of input_size",
+        ),
+        ("run lenia holmes --input-size 48", "input_size must be one of 32, 64, 128"),
+        ("run lenia holmes --budget 0", "budget must be a whole number of at least 1, not 0"),
+        ("run lenia holmes --budget -5", "budget must be a whole number of at least 1, not -5"),
+        (
+            "run lenia holmes --budget many",
+            "budget must be a whole number of at least 1, not 'many'",
+        ),
+        ("run lenia holmes --budget 2000000000", "GB: lower budget"),
+        ("run lenia holmes --learning-rate nan", "learning_rate must be a number from 0 to 1"),
+        ("run lenia holmes --seed -1", "seed must be a whole number of at least 0"),
+        ("run lenia holmes --preset fast", "preset must be one of smoke, quick, standard, paper"),
+        ("run lenia sherlock", "method must be one of random, imgep, imgep-vae, holmes"),
+        ("run life holmes", "system must be one of lenia, not 'life'"),
+        ("run lenia", "required: METHOD"),
+        (
+            "run lenia random --epochs 3",
+            "--epochs is not a setting of lenia random, which has --size",
+        ),
+        ("run lenia holmes --bugdet=3", "--bugdet is not a setting of lenia holmes"),
+        ("run lenia holmes quick", "quick is not a setting"),
+        ("run lenia holmes --budget", "--budget: expected one argument"),
+        ("explore", "invalid choice: 'explore'"),
+    ],
+)
+def test_bad_input_gets_one_line_before_anything_runs(
+    command, words, capsys, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delattr(runner, "explore")
+    assert words in refusal(capsys, *command.split())
+    assert not contents(tmp_path)
+
+
+def test_help_lists_the_methods_settings_with_the_presets_values(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["run", "lenia", "holmes", "--preset", "smoke", "--help"])
+    text = " ".join(capsys.readouterr().out.split())
+    assert "--max-splits N cap on the number of splits (3)" in text

@@ -1,0 +1,16 @@
+import subprocess
+import sys
+
+
+def test_importing_and_building_change_no_setting_start_no_device_and_print_nothing():
+    program = """
+import os, jax
+before = dict(jax.config.values), dict(os.environ)
+import jaxplore as jx
+jx.IMGEP(jx.Lenia(), jx.Holmes())
+assert {name: jax.config.values[name] for name in before[0]} == before[0]
+assert os.environ.get("XLA_FLAGS") == before[1].get("XLA_FLAGS")
+jax.config.update("jax_num_cpu_devices", 5)  # raises if a device has been started
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")

@@ -1,0 +1,93 @@
+"""Small systems and spaces that compile quickly, and ways to run them."""
+
+import dataclasses
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+import jaxplore as jx
+
+
+@dataclasses.dataclass(frozen=True)
+class Blobs:
+    """A Gaussian blob at (y, x) with some width. A narrow one is not trainable.
+
+    A blob with y below `broken_below` gives NaN.
+    """
+
+    broken_below: float = -1.0
+    spec = jx.Spec((32, 32, 1))
+
+    def sample(self, key):
+        return jax.random.uniform(key, (3,), jnp.float32)
+
+    def mutate(self, key, params):
+        return jnp.clip(params + 0.05 * jax.random.normal(key, (3,), jnp.float32), 0, 1)
+
+    def rollout(self, key, params):
+        y, x, width = params
+        axis = jnp.linspace(0, 1, 32, dtype=jnp.float32)
+        squared = (axis[:, None] - y) ** 2 + (axis[None, :] - x) ** 2
+        image = jnp.exp(-squared / (0.005 + 0.2 * width**2))[..., None]
+        image = jnp.where(y < self.broken_below, jnp.nan, image)
+        measures = {"left": (x < 0.5).astype(jnp.int32)}
+        return jx.Outcome(image, measures, jnp.array(True), width > 0.15)
+
+
+@dataclasses.dataclass(frozen=True)
+class Needle:
+    """Observes its two parameters. Random ones lie in [0, 0.1]², but mutants may go anywhere."""
+
+    noise: float = 0.05
+    spec = jx.Spec((2,))
+
+    def sample(self, key):
+        return 0.1 * jax.random.uniform(key, (2,), jnp.float32)
+
+    def mutate(self, key, params):
+        return params + self.noise * jax.random.normal(key, (2,), jnp.float32)
+
+    def rollout(self, key, params):
+        return jx.Outcome(params, {"luck": jax.random.uniform(key, (), jnp.float32)}, True, True)
+
+
+TRAINING = jx.Training(stage_steps=40, minibatch=8, learning_rate=5e-3)
+SIZES = {"input_size": 32, "channels": 4, "hidden": 16, "latents": 3, "training": TRAINING}
+
+
+def small_holmes(**changes):
+    settings = {"max_splits": 3, "split_population": 20, "boundary_sample": 128, "child_steps": 10}
+    return jx.Holmes(**SIZES | settings | changes)
+
+
+def small_imgep(system, space, **changes):
+    settings = {"budget": 120, "batch_size": 10, "random_rollouts": 30, "learn_every": 20}
+    return jx.IMGEP(system, space, **settings | changes)
+
+
+def keys_for(explorer, seed=0):
+    """The key of `init`, and one for each step."""
+    init_key, steps_key = jax.random.split(jax.random.key(seed))
+    return init_key, jax.random.split(steps_key, explorer.steps)
+
+
+def scan(explorer, init_key, keys):
+    return jax.lax.scan(lambda state, key: explorer.step(key, state), explorer.init(init_key), keys)
+
+
+def run(explorer, seed=0):
+    """The last state and every step's info, as NumPy arrays."""
+    return jax.device_get(jax.jit(scan, static_argnums=0)(explorer, *keys_for(explorer, seed)))
+
+
+def history(explorer, seed=0):
+    """The state and the info after each step, stepping by hand."""
+    init_key, keys = keys_for(explorer, seed)
+    step, state, steps = jax.jit(explorer.step), explorer.init(init_key), []
+    for key in keys:
+        state, info = step(key, state)
+        steps.append(jax.device_get((state, info)))
+    return [state for state, _ in steps], jax.tree.map(
+        lambda *x: np.stack(x), *(i for _, i in steps)
+    )
