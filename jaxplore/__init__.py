@@ -10,7 +10,7 @@ Any explorer runs on any system, in any space that suits it:
 from jaxplore.core.archive import Archive, Proposal
 from jaxplore.core.hardware import use_all_cores
 from jaxplore.core.outcome import Outcome, Spec
-from jaxplore.core.protocols import Explorer, Info, Space, System
+from jaxplore.core.protocols import Explorer, Info, System
 from jaxplore.core.settings import JaxploreError
 from jaxplore.explorers.guidance import Count
 from jaxplore.explorers.imgep import IMGEP
@@ -37,7 +37,6 @@ __all__ = [
     "Outcome",
     "Proposal",
     "RandomSearch",
-    "Space",
     "Spec",
     "System",
     "Training",

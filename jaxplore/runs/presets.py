@@ -9,7 +9,8 @@ from jaxplore.spaces.training import Training
 from jaxplore.spaces.vae import VAE, LearnedSpace
 from jaxplore.systems.lenia import Lenia
 
-# What is given for a class also holds for its subclasses.
+# What is given for a class also holds for its subclasses. The light presets do not augment: in so
+# few steps, leaves that are shown augmented images get hardly better than their root.
 PRESETS: dict[str, dict[type, dict[str, Any]]] = {
     "smoke": {
         Lenia: {"size": 32, "frames": 30},
@@ -25,13 +26,13 @@ PRESETS: dict[str, dict[type, dict[str, Any]]] = {
         LearnedSpace: {"input_size": 64},
         VAE: {"channels": 16, "hidden": 128},
         Holmes: {"split_population": 300, "child_steps": 50},
-        Training: {"stage_steps": 300, "minibatch": 32},
+        Training: {"epochs": 30, "stage_steps": 300, "minibatch": 32, "augment": False},
     },
     "standard": {
         LearnedSpace: {"input_size": 64},
         VAE: {"channels": 16, "hidden": 128},
         Holmes: {"child_steps": 100},
-        Training: {"stage_steps": 600, "minibatch": 64},
+        Training: {"epochs": 30, "stage_steps": 600, "minibatch": 64, "augment": False},
     },
     "paper": {},
 }
