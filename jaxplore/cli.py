@@ -67,12 +67,14 @@ def _run(arguments: list[str], build: Build | None) -> int:
     runner.check_memory(explorer)
     name = f"{experiment.system}-{experiment.method}-{experiment.preset}"
     out = options.out.expanduser() if options.out else folder.unused_folder(name)
-    with folder.claimed(out, experiment.describe()):
-        result = runner.explore(explorer, experiment.seed, progress=not options.quiet)
-    found = results.discoveries(explorer, result.state)
-    summary = results.summarise(explorer, result, found)
-    folder.save(out, found, summary)
-    pictures.draw(out, found, summary)
+    with runner.deferred_interrupt() as stop:
+        with folder.claimed(out, experiment.describe()):
+            result = runner.explore(explorer, experiment.seed, not options.quiet, stop)
+        found = results.discoveries(explorer, result.state)
+        folder.write_npz(out / folder.DISCOVERIES, found)
+        summary = results.summarise(explorer, result, found)
+        folder.write_json(out / folder.SUMMARY, summary)
+        pictures.draw(out, found, summary)
 
     facts = [f"{share:.1%} {kind.replace('_', '-')}" for kind, share in summary["shares"].items()]
     facts += [f"{summary['leaves']} leaves"] if summary.get("leaves", 0) > 1 else []

@@ -2,6 +2,7 @@ import csv
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +12,7 @@ import pytest
 from matplotlib.image import imread
 
 from jaxplore.cli import main
-from jaxplore.runs import runner
+from jaxplore.runs import results, runner
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "lenia_holmes.py"
 TINY = ["--preset", "smoke", "--budget", "20", "--quiet"]
@@ -52,7 +53,8 @@ def test_the_example_splits_and_leaves_a_summary_and_pictures(example):
         shares = np.bincount(found["label"], minlength=3) / 200
     assert summary["shares"] == dict(zip(("dead", "animal", "non_animal"), shares, strict=True))
     for name in ("tree", "gallery-dead", "gallery-animal", "gallery-non-animal"):
-        assert imread(example / f"{name}.png").std() > 0.01
+        below_title = imread(example / f"{name}.png")[80:, :, :3]
+        assert np.mean(below_title.min(axis=2) < 0.9) > 0.03
 
 
 def test_exports_have_a_row_for_each_discovery(example, tmp_path):
@@ -88,6 +90,8 @@ def test_a_bad_export_says_why_and_writes_nothing(example, tmp_path, capsys):
     shutil.copy(example / "discoveries.npz", tmp_path)
     os.truncate(tmp_path / "discoveries.npz", 5000)
     assert "cut short" in refusal(capsys, "export", tmp_path, "--out", tmp_path / "a.npz")
+    np.savez(tmp_path / "discoveries.npz", other=[1])
+    assert "damaged" in refusal(capsys, "export", tmp_path, "--out", tmp_path / "a.npz")
     assert list(contents(tmp_path)) == ["discoveries.npz"]
 
 
@@ -108,8 +112,18 @@ def test_a_run_that_fails_gives_its_folder_back(tmp_path, monkeypatch):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(runner, "explore", interrupt)
-    assert main(["run", "lenia", "random", *TINY, "--out", str(tmp_path)]) == 130
+    assert main(["run", "lenia", "random", *TINY, "--out", str(tmp_path / "new")]) == 130
     assert not contents(tmp_path)
+
+
+def test_ctrl_c_after_the_last_step_loses_nothing(tmp_path, monkeypatch):
+    def interrupted(*arguments, summarise=results.summarise):
+        signal.raise_signal(signal.SIGINT)
+        return summarise(*arguments)
+
+    monkeypatch.setattr(results, "summarise", interrupted)
+    assert main(["run", "lenia", "random", *TINY, "--out", str(tmp_path)]) == 0
+    assert {"discoveries.npz", "summary.json", "gallery-dead.png"} <= contents(tmp_path).keys()
 
 
 @pytest.mark.usefixtures("unchecked")

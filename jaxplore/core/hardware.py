@@ -36,7 +36,7 @@ def use_all_cores() -> Mesh:
     flags = os.environ.get("XLA_FLAGS", "")
     if _THREADS_FLAG not in flags:
         os.environ["XLA_FLAGS"] = f"{flags} {_THREADS_FLAG}=false".strip()
-    return Mesh(jax.devices(), ("population",), axis_types=(AxisType.Auto,))
+    return Mesh(jax.devices(), ("population",))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,6 +50,11 @@ class Hardware:
 
     mesh: Mesh | None = None
     path: str = "auto"
+
+    def __post_init__(self) -> None:
+        if self.mesh is not None:  # `jax.make_mesh` gives explicit axes, which refuse indexing
+            automatic = (AxisType.Auto,) * len(self.mesh.axis_names)
+            object.__setattr__(self, "mesh", self.mesh.update(axis_types=automatic))
 
     @property
     def wide(self) -> bool:
@@ -110,7 +115,7 @@ class Hardware:
         return lax.with_sharding_constraint(tree, NamedSharding(self.mesh, _WHOLE))
 
     def new_store(self, rows: int, like: jax.ShapeDtypeStruct) -> Array:
-        """Zeros whose rows, rounded up to equal shares, are dealt out among the devices."""
+        """Zeros whose rows, rounded up to equal shares, are split among the devices."""
         shape = (rows + -rows % self.devices, *like.shape)
         if self.mesh is None:
             return jnp.zeros(shape, like.dtype)
@@ -124,11 +129,16 @@ class Hardware:
         """`vmap(shrink)(store[rows])`. A row is shrunk on its own device, before it travels."""
 
         def on_device(share: Array) -> Array:
+            elsewhere = blank(jax.eval_shape(shrink, share[0]))
+
             def if_here(row: Array) -> Array:
-                elsewhere = blank(jax.eval_shape(shrink, share[0]))
+                if (
+                    self.wide
+                ):  # under `vmap`, a `cond` would give every row its own copy of the store
+                    return jnp.where(row < len(share), shrink(share[row]), elsewhere)
                 return lax.cond(row < len(share), lambda: shrink(share[row]), lambda: elsewhere)
 
-            alone = dataclasses.replace(self, mesh=None, path="accelerator" if self.wide else "cpu")
+            alone = Hardware(path="accelerator" if self.wide else "cpu")
             return self._sum(alone.map(if_here, self._local(share, rows)))
 
         return self._on_devices(on_device, store)

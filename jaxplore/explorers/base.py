@@ -42,6 +42,8 @@ class BatchedExplorer(Validated, abc.ABC, Generic[State]):
                 f"system must be an object with spec, sample, mutate and rollout, "
                 f"not {self.system!r}"
             )
+        if not isinstance(self.mesh, Mesh | None):
+            raise JaxploreError(f"mesh must be a jax.sharding.Mesh or None, not {self.mesh!r}")
 
     @property
     def steps(self) -> int:

@@ -9,6 +9,8 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from jaxplore.core.settings import JaxploreError
 
+_EXTREME = 1e30  # stays finite at any allowed inverse temperature
+
 Score = Callable[[dict[str, Array], Array], Array]
 """`(measures of every archive row, mask of a leaf's members) -> a number`."""
 
@@ -33,9 +35,9 @@ class Count:
 def score_leaves(
     score: Score, measures: dict[str, Array], members: Bool[Array, "nodes capacity"]
 ) -> Float[Array, " nodes"]:
-    """The score of each node. One that is not finite, such as the mean of nothing, counts as 0."""
+    """The score of each node. NaN, such as the mean of nothing, counts as the lowest."""
     scores = jax.vmap(score, (None, 0))(measures, members).astype(jnp.float32)
-    return jnp.where(jnp.isfinite(scores), scores, 0)
+    return jnp.clip(jnp.nan_to_num(scores, nan=-_EXTREME), -_EXTREME, _EXTREME)
 
 
 def choose_leaves(

@@ -41,7 +41,8 @@ class IMGEP(BatchedExplorer[IMGEPState]):
         space: how outcomes are described.
         score: `(measures, members) -> number`, given the measures of every archive row and the mask
             of a leaf's members. After each split every leaf is scored, and goals are then drawn in
-            leaves by a softmax of the scores. Without it, leaves are drawn uniformly.
+            leaves by a softmax of the scores. NaN counts as the lowest score. Without it,
+            leaves are drawn uniformly.
     """
 
     space: Space
@@ -58,6 +59,8 @@ class IMGEP(BatchedExplorer[IMGEPState]):
                 f"space must be an object such as Fixed(...), VAE() or Holmes(), not {self.space!r}"
             )
         self.space.check(self.system.spec)
+        if not (self.score is None or callable(self.score)):
+            raise JaxploreError(f"score must be a function or None, not {self.score!r}")
 
     def init(self, key: PRNGKeyArray) -> IMGEPState:
         """The state before any rollout."""

@@ -41,19 +41,16 @@ def claimed(folder: Path, settings: dict[str, Any]) -> Iterator[None]:
             raise JaxploreError(
                 f"out must be a folder without a run, but {folder} holds one ({taken.name})"
             )
+    is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
-    _write_json(folder / SETTINGS, settings)
+    write_json(folder / SETTINGS, settings)
     try:
         yield
     except BaseException:
         (folder / SETTINGS).unlink()
+        if is_new:
+            folder.rmdir()
         raise
-
-
-def save(folder: Path, found: Columns, summary: dict[str, Any]) -> None:
-    """Write the results. The summary comes last, so a folder that has one is whole."""
-    _write_npz(folder / DISCOVERIES, found)
-    _write_json(folder / SUMMARY, summary)
 
 
 def read_discoveries(folder: Path) -> Columns:
@@ -61,36 +58,31 @@ def read_discoveries(folder: Path) -> Columns:
         raise JaxploreError(f"{folder} is not the folder of an ended run: it has no {DISCOVERIES}")
     try:
         with (folder / DISCOVERIES).open("rb") as file, np.load(file) as stored:
-            return dict(stored)
-    except (zipfile.BadZipFile, EOFError, ValueError, zlib.error) as error:
+            return {"parent": stored["parent"], **stored}
+    except (zipfile.BadZipFile, EOFError, KeyError, ValueError, zlib.error) as error:
         raise JaxploreError(f"{folder / DISCOVERIES} is damaged or cut short") from error
 
 
 def export(folder: Path, out: Path) -> int:
     """Write a run's discoveries to a new file, of the kind that its name says. Returns how many."""
-    write = {".npz": _write_npz, ".csv": _write_csv}.get(out.suffix.lower())
+    write = {".npz": write_npz, ".csv": _write_csv}.get(out.suffix.lower())
     if write is None:
         raise JaxploreError(f"out must end in .npz or .csv, not {out.name!r}")
     if out.exists():
         raise JaxploreError(f"out must be a new file, but {out} exists")
     found = read_discoveries(folder)
     out.parent.mkdir(parents=True, exist_ok=True)
-    partial = out.with_name(f".{out.name}.partial")
-    try:
-        write(partial, found)
-        partial.rename(out)
-    finally:
-        partial.unlink(missing_ok=True)
+    write(out, found)
     return len(found["parent"])
 
 
-def _write_json(path: Path, values: dict[str, Any]) -> None:
+def write_json(path: Path, values: dict[str, Any]) -> None:
     with path.open("x", encoding="utf-8") as file:
         print(json.dumps(values, indent=2, ensure_ascii=False), file=file)
 
 
-def _write_npz(path: Path, columns: Columns) -> None:
-    with path.open("wb") as file:
+def write_npz(path: Path, columns: Columns) -> None:
+    with _whole(path) as partial, partial.open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, **columns)
 
 
@@ -102,5 +94,16 @@ def _write_csv(path: Path, columns: Columns) -> None:
             table[name] = values
         elif values.ndim == 2:
             table |= {f"{name}.{index}": entry for index, entry in enumerate(values.T)}
-    with path.open("w", newline="", encoding="utf-8") as file:
+    with _whole(path) as partial, partial.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([table, *zip(*table.values(), strict=True)])
+
+
+@contextlib.contextmanager
+def _whole(path: Path) -> Iterator[Path]:
+    """Where to write a file, so that it gets its name only once it is complete."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        yield partial
+        partial.rename(path)
+    finally:
+        partial.unlink(missing_ok=True)

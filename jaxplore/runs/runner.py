@@ -29,26 +29,28 @@ class Result(NamedTuple):
     """From the start, compilation included."""
     compile_seconds: float
     finished: bool
-    """False if Ctrl-C ended the run before its budget."""
+    """False if the run was stopped before its budget."""
 
 
 def check_memory(explorer: Explorer) -> None:
     """Refuse, before anything is compiled, a state that is larger than the devices' memory."""
     shapes: PyTree = jax.eval_shape(lambda: explorer.init(jax.random.key(0)))
     needed = sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(shapes))
-    on_accelerators = sum(
-        (device.memory_stats() or {}).get("bytes_limit", 0) for device in jax.devices()
-    )
+    stats = [device.memory_stats() or {} for device in jax.devices()]
+    on_accelerators = sum(device.get("bytes_limit", 0) for device in stats)
     available = on_accelerators or psutil.virtual_memory().total
+    needed *= 1 if on_accelerators else 2  # saving gathers a copy
     if needed > available:
         raise JaxploreError(
-            f"the archive and the space need {needed / 1e9:,.1f} GB, but there are only "
-            f"{available / 1e9:,.1f} GB: lower budget, or the size of the observations"
+            f"this run needs {needed / 1e9:,.1f} GB, but there are only {available / 1e9:,.1f} GB: "
+            "lower budget, or the size of the observations"
         )
 
 
-def explore(explorer: Explorer, seed: int, progress: bool = True) -> Result:
-    """Spend an explorer's budget. Ctrl-C ends the run after the step in hand.
+def explore(
+    explorer: Explorer, seed: int, progress: bool = True, stop: threading.Event | None = None
+) -> Result:
+    """Spend an explorer's budget. Setting `stop` ends the run after the step in hand.
 
     With `init_key, steps_key = split(key(seed))`, step `n` takes the key `fold_in(steps_key, n)`.
     """
@@ -65,7 +67,7 @@ def explore(explorer: Explorer, seed: int, progress: bool = True) -> Result:
     shown: dict[str, str] = {}
     # Steps that train are much slower than the others, so time left follows the overall mean rate.
     bar = tqdm(total=total, unit=" rollouts", smoothing=0, disable=not progress)
-    with bar, _deferred_interrupt() as interrupted:
+    with bar:
         for number in range(explorer.steps):
             state, info = step(jax.random.fold_in(steps_key, number), state)
             info = jax.device_get(info)
@@ -78,7 +80,7 @@ def explore(explorer: Explorer, seed: int, progress: bool = True) -> Result:
             shown |= {"invalid": f"{invalid}"} if invalid else {}
             bar.set_postfix(shown, refresh=False)
             bar.update(explorer.batch_size)
-            if interrupted.is_set():
+            if stop and stop.is_set():
                 break
     seconds = time.perf_counter() - start
     return Result(state, rollouts, invalid, seconds, compile_seconds, finished=rollouts == total)
@@ -89,8 +91,8 @@ def describe_devices() -> str:
 
 
 @contextlib.contextmanager
-def _deferred_interrupt() -> Iterator[threading.Event]:
-    """Turn the first Ctrl-C into a flag: a step that is cut short has consumed its state."""
+def deferred_interrupt() -> Iterator[threading.Event]:
+    """Turn the first Ctrl-C into a flag: a step or a save that is cut short would lose the run."""
     interrupted = threading.Event()
     if threading.current_thread() is not threading.main_thread():
         yield interrupted

@@ -12,7 +12,7 @@ from jaxplore.core.archive import Archive
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec
 from jaxplore.core.protocols import Encoding, Lesson, Nodes
-from jaxplore.core.settings import Validated, setting
+from jaxplore.core.settings import JaxploreError, Validated, setting
 from jaxplore.spaces.images import as_input, check_poolable
 from jaxplore.spaces.network import Network
 from jaxplore.spaces.training import Learner, Training, train
@@ -31,6 +31,11 @@ class LearnedSpace(Validated):
     training: Training = dataclasses.field(default_factory=Training)
 
     learns = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.training, Training):
+            raise JaxploreError(f"training must be a Training(...), not {self.training!r}")
 
     def check(self, spec: Spec) -> None:
         check_poolable(spec, self.input_size)

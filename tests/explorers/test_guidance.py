@@ -16,7 +16,15 @@ def test_any_function_of_the_measures_is_a_score():
     def mean_mass(measures, members):
         return measures["mass"].mean(where=members)
 
-    assert score_leaves(mean_mass, MEASURES, MEMBERS).tolist() == [0, 3, 9]
+    assert score_leaves(mean_mass, MEASURES, MEMBERS)[1:].tolist() == [3, 9]
+
+
+def test_scores_that_are_not_finite_keep_their_order_with_nan_lowest():
+    def score(measures, members):
+        return jnp.array([jnp.nan, -jnp.inf, -7, jnp.inf])[members.sum()]
+
+    nan, least, finite, most = score_leaves(score, MEASURES, jnp.tri(4, k=-1, dtype=bool))
+    assert nan == least < finite < most < jnp.inf
 
 
 def test_an_unknown_measure_is_named_with_those_that_there_are():

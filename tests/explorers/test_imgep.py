@@ -87,6 +87,14 @@ def test_results_do_not_depend_on_chunks_or_devices(hardware):
     chex.assert_trees_all_close(run(elsewhere), run(explorer), atol=1e-6)
 
 
+def test_a_mesh_with_explicit_axes_works_too():
+    explorer = small_imgep(Needle(), AS_IT_IS)
+    mesh = jax.make_mesh((1, jax.device_count()), ("x", "y"))
+    chex.assert_trees_all_close(
+        run(dataclasses.replace(explorer, mesh=mesh)), run(explorer), atol=1e-6
+    )
+
+
 def test_on_a_mesh_observations_are_shared_out_and_the_step_compiles_once(mesh):
     explorer = small_imgep(Blobs(), small_holmes(), mesh=mesh)
     chex.clear_trace_counter()

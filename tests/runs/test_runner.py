@@ -29,7 +29,8 @@ def test_ctrl_c_ends_the_run_after_the_step_in_hand_and_keeps_its_discoveries(mo
 
     handler = signal.getsignal(signal.SIGINT)
     monkeypatch.setattr(jax, "device_get", interrupted_get)
-    result = runner.explore(EXPLORER, seed=0, progress=False)
+    with runner.deferred_interrupt() as stop:
+        result = runner.explore(EXPLORER, seed=0, progress=False, stop=stop)
     assert (result.rollouts, result.state.archive.count, result.finished) == (10, 10, False)
     assert signal.getsignal(signal.SIGINT) is handler
 

@@ -30,7 +30,7 @@ class Holmes(LearnedSpace):
 
     A stage of learning first splits the saturated leaves, then trains every leaf. For the later
     paper (arXiv 2007.01195), set `channels=16, trigger="plateau", split_population=500,
-    boundary="2-means"`.
+    boundary="2-means"`, and train 100 epochs every 100 rollouts.
     """
 
     channels: int = setting(8, "channels of each convolution", low=1, high=1024)
@@ -73,7 +73,7 @@ class Holmes(LearnedSpace):
         self, key: PRNGKeyArray, state: Tree, params: PyTree, outcome: Outcome, hardware: Hardware
     ) -> Encoding:
         image = as_input(outcome.observation, self.input_size)
-        return state.route(self._network(hardware.wide), image)
+        return state.route(self._network(hardware.wide), image, hardware.wide)
 
     def root_error(
         self, state: Tree, stored: UInt8[Array, "height width colours"], hardware: Hardware
@@ -135,7 +135,7 @@ class Holmes(LearnedSpace):
             codes, errors = take((encodings.code, encodings.error), sample)
             boundary, ok = fit(self.boundary, is_due(carry), codes, errors, used)
 
-            sides = lax.map(boundary.side, encodings.code)
+            sides = lax.map(boundary.side, encodings.code, batch_size=100)
             ok &= jnp.any(members & sides) & jnp.any(members & ~sides)
             leaves = jnp.where(ok & members, tree.size + sides.astype(jnp.int32), leaves)
             tree = select(ok, tree.split(self._network(), leaf, boundary), tree)

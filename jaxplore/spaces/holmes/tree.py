@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Int
 
-from jaxplore.core.control import put, take
+from jaxplore.core.control import put, select, take
 from jaxplore.core.protocols import Encoding
 from jaxplore.spaces.holmes import node
 from jaxplore.spaces.holmes.boundary import Boundary
@@ -77,11 +77,11 @@ class Tree(NamedTuple):
 
         return lax.fori_loop(jnp.int32(0), depth, descend, node.no_parent(network, image))
 
-    def route(self, network: Network, image: Image) -> Encoding:
+    def route(self, network: Network, image: Image, wide: bool) -> Encoding:
         """Pass an image from the root down to its leaf.
 
-        The loop is over the live nodes, not the levels. One image skips the nodes off its way, and
-        under `vmap` a batch still shares each node's weights.
+        The loop is over the live nodes, not the levels. An image on its own skips the nodes off its
+        way. In a `wide` batch each visits them all, and so the batch shares each node's weights.
         """
 
         def visit(here: Array, parent: Features) -> tuple[Array, Array, Features]:
@@ -94,6 +94,8 @@ class Tree(NamedTuple):
         def step(
             here: Array, carry: tuple[Array, Array, Features]
         ) -> tuple[Array, Array, Features]:
+            if wide:  # under `vmap`, a `cond` would give every image its own copy of the tree
+                return select(carry[0] == here, visit(here, carry[2]), carry)
             return lax.cond(carry[0] == here, lambda: visit(here, carry[2]), lambda: carry)
 
         start = (

@@ -15,8 +15,8 @@ _MAIN_SHARE = 0.8
 
 
 def classify(
-    previous: Shaped[ArrayLike, "height width"],
-    final: Shaped[ArrayLike, "height width"],
+    previous: Shaped[ArrayLike, "height width *channel"],
+    final: Shaped[ArrayLike, "height width *channel"],
     radius: Shaped[ArrayLike, ""],
 ) -> Int[Array, ""]:
     """The class of a rollout, from its last two frames: floats in [0, 1], or uint8 over 255.
@@ -25,7 +25,7 @@ def classify(
     segment holds 80% of the activity. Cells of 0.1 or more within `radius` of each other share a
     segment, which is bounded unless it winds round the torus.
     """
-    frames = jnp.stack([unpack(final), unpack(previous)])
+    frames = jnp.stack([unpack(final), unpack(previous)]).reshape(2, *jnp.shape(final)[:2])
     dead = jnp.all(frames[0] == 0) | jnp.all(frames[0] == 1)
     disc = 2 * distance_from_origin(*frames.shape[1:]) <= jnp.asarray(radius, jnp.float32)
     reach = spectrum_of(disc.astype(jnp.float32))

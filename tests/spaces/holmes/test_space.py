@@ -2,6 +2,8 @@
 
 import dataclasses
 import itertools
+import re
+from functools import partial
 
 import chex
 import jax
@@ -14,6 +16,7 @@ from sklearn.svm import SVC
 import jaxplore as jx
 from jaxplore.analysis.reconstruction import coarse_to_fine
 from jaxplore.core.control import take
+from jaxplore.core.hardware import Hardware
 from jaxplore.spaces.holmes import node
 from jaxplore.spaces.images import as_input
 from jaxplore.spaces.network import Network
@@ -46,6 +49,20 @@ def plain_pass(tree, at, stored):
     return jax.device_get(through_node(take(tree.learners.params, at), parent, stored))
 
 
+@partial(jax.jit, static_argnums=2)
+def _encode_all(tree, stored, hardware):
+    def one(stored):
+        return EXPLORER.space.encode(
+            jax.random.key(0), tree, None, jx.Outcome(stored, {}, True, True), hardware
+        )
+
+    return hardware.map(one, stored)
+
+
+def encode_all(tree, stored, hardware=EXPLORER.hardware):
+    return jax.device_get(_encode_all(tree, stored, hardware))
+
+
 def splits(states):
     """The state before each split, and the node that it froze."""
     for before, after in itertools.pairwise(states):
@@ -62,7 +79,7 @@ def test_a_whole_run_is_one_scan_traced_once_that_equals_stepping_by_hand(steppe
     chex.assert_trees_all_equal(jax.device_get(scanned), (states[-1], info))
 
 
-def test_under_vmap_over_seeds_it_trains_only_when_due_and_each_seed_splits():
+def test_under_vmap_over_seeds_it_trains_only_when_due_and_each_seed_splits(stepped):
     stages = []
 
     @dataclasses.dataclass(frozen=True)
@@ -71,11 +88,13 @@ def test_under_vmap_over_seeds_it_trains_only_when_due_and_each_seed_splits():
             jax.debug.callback(lambda count: stages.append(int(count)), archive.count)
             return super().learn(key, state, spec, archive, *rest)
 
-    explorer = small_imgep(Blobs(), Watched(**vars(small_holmes())), learn_every=40)
+    explorer = dataclasses.replace(EXPLORER, space=Watched(**vars(small_holmes())))
     run_seed = jax.vmap(lambda seed: scan(explorer, *keys_for(explorer, seed)))
     state, info = jax.device_get(jax.jit(run_seed)(jnp.arange(2)))
     jax.effects_barrier()
-    assert sorted(stages) == [40, 40, 80, 80, 120, 120]
+    assert sorted(stages) == sorted(2 * [20, 40, 60, 80, 100, 120])
+    # Rounding differs under `vmap`, and a search magnifies it: compare the first stage only.
+    np.testing.assert_allclose(info.lesson.loss[0, 1], stepped[1].lesson.loss[1], rtol=1e-3)
     assert (info.leaves[:, -1] >= 2).all()
     assert not np.array_equal(*state.space.boundaries.weights[:, 0])
 
@@ -87,9 +106,12 @@ def test_a_frozen_nodes_parameters_boundary_and_codes_never_change(stepped):
         chex.assert_trees_all_equal(
             take(last.learners, frozen), take(before.space.learners, frozen)
         )
-        chex.assert_trees_all_equal(
-            plain_pass(last, frozen, stored), plain_pass(before.space, frozen, stored)
-        )
+        # With the frozen node made a leaf again, today's tree gives the codes of that day.
+        then = encode_all(before.space, stored)
+        now = encode_all(last._replace(first_child=before.space.first_child), stored)
+        rows = then.leaf == frozen
+        assert rows.sum() > 20
+        chex.assert_trees_all_equal(take(now, rows), take(then, rows))
         boundaries = [
             take(s.space.boundaries, frozen) for s in states if s.space.first_child[frozen] >= 0
         ]
@@ -108,6 +130,23 @@ def test_routing_equals_scikit_learns_own_predictions(stepped):
         svm = SVC().fit(scaled[members], errors[members] > np.median(errors[members]))
         at = np.where(at == frozen, last.space.first_child[frozen] + svm.predict(scaled), at)
     np.testing.assert_array_equal(last.encodings.leaf, at)
+
+
+def test_the_wide_path_routes_and_trains_as_the_cpu_path_does(stepped):
+    state = jax.device_put(stepped[0][-1])
+    space = small_holmes(boundary="2-means", training=jx.Training(stage_steps=4, minibatch=8))
+
+    @partial(jax.jit, static_argnums=1)
+    def learn(state, hardware):
+        arguments = state.space, Blobs.spec, state.archive, state.encodings, hardware
+        return space.learn(jax.random.key(0), *arguments)[0].learners.params
+
+    paths = Hardware(path="cpu"), Hardware(path="accelerator")
+    routed = [encode_all(state.space, state.archive.observation, path) for path in paths]
+    chex.assert_trees_all_close(*routed, rtol=1e-4, atol=1e-4)
+    chex.assert_trees_all_close(*(learn(state, path) for path in paths), atol=1e-4)
+    lowered = _encode_all.lower(state.space, state.archive.observation, paths[1]).as_text()
+    assert set(re.findall(r"feature_group_count = (\d+)", lowered)) == {"1"}  # shared weights
 
 
 def test_stored_codes_are_always_those_of_the_present_leaves(stepped):

@@ -51,11 +51,11 @@ def test_patterns_get_their_class(name):
     assert jax.jit(classify)(pattern, pattern, 6) == label
 
 
-def test_vmap_and_uint8_give_the_same_classes():
+def test_vmap_and_stored_observations_give_the_same_classes():
     frames = np.stack(
         [np.round(255 * pattern).astype(np.uint8) for pattern, _ in PATTERNS.values()]
     )
-    labels = jax.jit(jax.vmap(classify, (0, 0, None)))(frames, frames, 6)
+    labels = jax.jit(jax.vmap(classify, (0, 0, None)))(frames[..., None], frames[..., None], 6)
     assert labels.tolist() == [label for _, label in PATTERNS.values()]
 
 
