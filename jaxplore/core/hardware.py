@@ -50,6 +50,8 @@ class Hardware:
 
     mesh: Mesh | None = None
     path: str = "auto"
+    cpu_chunk: int = 1
+    """How many individuals a CPU takes together, for work that is too small alone."""
 
     def __post_init__(self) -> None:
         if self.mesh is not None:  # `jax.make_mesh` gives explicit axes, which refuse indexing
@@ -114,7 +116,7 @@ class Hardware:
             return tree
         return lax.with_sharding_constraint(tree, NamedSharding(self.mesh, _WHOLE))
 
-    def new_store(self, rows: int, like: jax.ShapeDtypeStruct) -> Array:
+    def new_store(self, rows: int, like: Array | jax.ShapeDtypeStruct) -> Array:
         """Zeros whose rows, rounded up to equal shares, are split among the devices."""
         shape = (rows + -rows % self.devices, *like.shape)
         if self.mesh is None:
@@ -177,7 +179,7 @@ class Hardware:
     def _slots(self, size: int) -> Int[Array, "chunks width"]:
         """0, 1, 2, ... in equal chunks, as many for each device, and with room for `size`."""
         share = -(-size // self.devices)
-        chunks = -(-share // (_WIDE_CHUNK if self.wide else 1))
+        chunks = -(-share // (_WIDE_CHUNK if self.wide else self.cpu_chunk))
         width = -(-share // chunks)
         return jnp.arange(self.devices * chunks * width).reshape(-1, width)
 
@@ -192,7 +194,7 @@ class Hardware:
         return jax.tree.map(lambda array: array.reshape(slots.shape + array.shape[1:]), population)
 
     def _over_chunk(self, function: Callable[..., T], chunk: PyTree) -> T:
-        if self.wide:
+        if self.wide or self.cpu_chunk > 1:
             return jax.vmap(function)(*chunk)
         return jax.tree.map(lambda array: jnp.expand_dims(array, 0), function(*take(chunk, 0)))
 

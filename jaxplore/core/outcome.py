@@ -8,6 +8,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray, Shaped
 
+from jaxplore.core.settings import JaxploreError
+
 
 class Outcome(NamedTuple):
     """The result of one rollout, or of a batch of them along a first axis."""
@@ -30,10 +32,13 @@ class Spec:
         shape: `(height, width, channels)` for an image with values in [0, 1], else `(length,)`.
         augment: `(key, observation) -> observation`, a random change that keeps an observation
             plausible. A space that pools images calls it on the pooled image.
+        chunk: how many rollouts a CPU runs together under `vmap`. Raise it if one alone is too
+            small to fill the vector lanes.
     """
 
     shape: tuple[int, ...]
     augment: Callable[[PRNGKeyArray, Array], Array] | None = None
+    chunk: int = 1
 
     @property
     def is_image(self) -> bool:
@@ -51,6 +56,15 @@ def unpack(stored: Shaped[ArrayLike, "*shape"]) -> Float[Array, "*shape"]:
     stored = jnp.asarray(stored)
     values = stored.astype(jnp.float32)
     return values / 255 if stored.dtype == jnp.uint8 else values
+
+
+def measure(measures: dict[str, Array], name: str) -> Array:
+    """The measure of this name."""
+    if name not in measures:
+        raise JaxploreError(
+            f"measure must be one of the system's ({', '.join(measures)}), not {name!r}"
+        )
+    return measures[name]
 
 
 def is_usable(outcome: Outcome) -> Bool[Array, ""]:

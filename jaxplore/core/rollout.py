@@ -1,5 +1,7 @@
 """Rolling out a population."""
 
+import dataclasses
+
 import jax.numpy as jnp
 from jaxtyping import PRNGKeyArray, PyTree
 
@@ -32,4 +34,6 @@ def roll_out(system: System, proposal: Proposal, hardware: Hardware) -> Outcome:
     def one(key: PRNGKeyArray, params: PyTree) -> Outcome:
         return screen(system.spec, system.rollout(key, params))
 
-    return hardware.map(one, proposal.keys, proposal.params)
+    return dataclasses.replace(hardware, cpu_chunk=system.spec.chunk).map(
+        one, proposal.keys, proposal.params
+    )

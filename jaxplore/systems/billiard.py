@@ -1,0 +1,192 @@
+"""The billiard of TAXONS (Paolo et al. 2020, arXiv 1909.05508): a two-link arm and a ball.
+
+Lengths are in metres, y points up, and joint angles rise anticlockwise from straight up. A vector
+has x and y on its first axis. The mechanics work with any trailing axes: see `population_last`.
+"""
+
+import dataclasses
+import math
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
+
+from jaxplore.core import draws
+from jaxplore.core.outcome import Outcome, Spec
+from jaxplore.core.settings import Validated, setting
+from jaxplore.systems import planar
+
+Vector = Float[Array, "2 ..."]
+
+TIME_STEP = 1 / 60
+HALF_TABLE, WALL_FACE = 1.5, 1.45
+HOLE_RADIUS, BALL_RADIUS = 0.4, 0.2
+RESTITUTION, FRICTION, DAMPING = 0.7, 0.9, 1.0
+LINK_LENGTHS, LINK_HALF_WIDTH = (1.0, 0.9), 0.05
+JOINT_LIMITS = (0.4 * math.pi, 0.9 * math.pi)
+
+_TABLE = (-HALF_TABLE, HALF_TABLE)
+_REACH = WALL_FACE - BALL_RADIUS  # of the ball's centre
+_LEAST_SCALE = 0.05
+
+
+class Ball(NamedTuple):
+    position: Array
+    velocity: Array
+    spin: Array
+    """In radians a second, anticlockwise."""
+
+
+class Policy(NamedTuple):
+    """A joint's speed is a polynomial of degree 5 in `cos(u / scale)`; `u` runs from 0 to 1."""
+
+    weights: Array
+    """By joint, then by power from 0."""
+    scale: Array
+
+
+def joint_speeds(policy: Policy, progress: Array) -> Vector:
+    """In radians a second."""
+    base = jnp.cos(progress / policy.scale)
+    speeds = policy.weights[:, -1]
+    for power in reversed(range(policy.weights.shape[1] - 1)):
+        speeds = speeds * base + policy.weights[:, power]
+    return jnp.clip(speeds, -1, 1)
+
+
+def arm_points(angles: Vector) -> tuple[Vector, Vector, Vector]:
+    """The base, the elbow and the tip."""
+
+    def link(length: float, angle: Array) -> Array:
+        return length * jnp.stack([-jnp.sin(angle), jnp.cos(angle)])
+
+    base = jnp.zeros_like(angles).at[1].set(-HALF_TABLE)
+    elbow = base + link(LINK_LENGTHS[0], angles[0])
+    return base, elbow, elbow + link(LINK_LENGTHS[1], angles[0] + angles[1])
+
+
+def move_arm(angles: Vector, speeds: Vector) -> Vector:
+    """Turn each joint within its limits, unless that would push the tip into a wall."""
+    for joint, limit in enumerate(JOINT_LIMITS):
+        turned = angles.at[joint].set(
+            jnp.clip(angles[joint] + TIME_STEP * speeds[joint], -limit, limit)
+        )
+        free = jnp.abs(arm_points(turned)[2]).max(axis=0) <= WALL_FACE - LINK_HALF_WIDTH
+        angles = jnp.where(free[None], turned, angles)
+    return angles
+
+
+def coast(ball: Ball) -> Ball:
+    """One step of damped motion."""
+    kept = 1 / (1 + TIME_STEP * DAMPING)
+    return Ball(
+        ball.position + TIME_STEP * kept * ball.velocity, kept * ball.velocity, kept * ball.spin
+    )
+
+
+def collide(ball: Ball, normal: Vector, depth: Array, surface_velocity: Vector) -> Ball:
+    """Bounce a ball that is `depth` deep in a surface, which the ball cannot move."""
+    tangent, relative = jnp.stack([-normal[1], normal[0]]), ball.velocity - surface_velocity
+    approach = jnp.where(depth > 0, jnp.maximum(-_dot(relative, normal), 0), 0)
+    push = (1 + RESTITUTION) * approach
+    # For a uniform disc, an impulse along the rim changes slip three times as much as speed.
+    slip = _dot(relative, tangent) - BALL_RADIUS * ball.spin
+    rub = jnp.clip(-slip / 3, -FRICTION * push, FRICTION * push)
+    return Ball(
+        position=ball.position + jnp.maximum(depth, 0)[None] * normal,
+        velocity=ball.velocity + push[None] * normal + rub[None] * tangent,
+        spin=ball.spin - 2 * rub / BALL_RADIUS,
+    )
+
+
+def meet_arm(ball: Ball, before: tuple[Array, ...], after: tuple[Array, ...]) -> Ball:
+    """Let each link strike or push the ball, as the arm's points go from `before` to `after`."""
+    velocities = [(new - old) / TIME_STEP for old, new in zip(before, after, strict=True)]
+    for link, length in enumerate(LINK_LENGTHS):
+        span, offset = after[link + 1] - after[link], ball.position - after[link]
+        share = jnp.clip(_dot(offset, span) / length**2, 0, 1)[None]
+        away = offset - share * span
+        distance = jnp.sqrt(_dot(away, away))
+        velocity = velocities[link] + share * (velocities[link + 1] - velocities[link])
+        normal = away / jnp.maximum(distance, 1e-9)[None]
+        ball = collide(ball, normal, BALL_RADIUS + LINK_HALF_WIDTH - distance, velocity)
+    return ball
+
+
+def meet_walls(ball: Ball) -> Ball:
+    """Walls come after the arm, so a ball that is squeezed between the two stays on the table."""
+    still = jnp.zeros_like(ball.position)
+    for axis in range(2):
+        normal = still.at[axis].set(-jnp.sign(ball.position[axis]))
+        ball = collide(ball, normal, jnp.abs(ball.position[axis]) - _REACH, still)
+    return ball
+
+
+def hole_distance(x: Array, y: Array) -> Array:
+    """To the edge of the nearer hole; negative within it."""
+    return jnp.sqrt((jnp.abs(x) - HALF_TABLE) ** 2 + (y - HALF_TABLE) ** 2) - HOLE_RADIUS
+
+
+def advance(angles: Vector, ball: Ball, speeds: Vector) -> tuple[Vector, Ball]:
+    """One step. A ball whose centre is over a hole stays there, which ends the episode."""
+    moved = move_arm(angles, speeds)
+    rolled = meet_walls(meet_arm(coast(ball), arm_points(angles), arm_points(moved)))
+    sunk: Bool[Array, "..."] = hole_distance(*ball.position) < 0
+    return moved, rolled._replace(position=jnp.where(sunk[None], ball.position, rolled.position))
+
+
+def _dot(a: Array, b: Array) -> Array:
+    return a[0] * b[0] + a[1] * b[1]
+
+
+@dataclasses.dataclass(frozen=True)
+class Billiard(Validated):
+    """A 3×3 table with two holes, on which an arm moves a ball.
+
+    The observation is a 64×64 picture of the end, without the arm, and the measure `position` is
+    the ball's (x, y).
+    """
+
+    episode_steps: int = setting(300, "steps of 1/60 s in an episode", low=1)
+
+    spec = Spec((planar.IMAGE_SIDE, planar.IMAGE_SIDE, 3), chunk=planar.CHUNK)
+    bounds = (-1.35, 1.35)
+    """Of both coordinates, for coverage."""
+    view = (*_TABLE, *_TABLE)
+    """The left, right, bottom and top of a picture."""
+
+    def sample(self, key: PRNGKeyArray) -> Policy:
+        weights = jnp.clip(draws.normal(key, 2, 6), -planar.MAX_WEIGHT, planar.MAX_WEIGHT)
+        return Policy(weights, jnp.ones(2, jnp.float32))
+
+    def mutate(self, key: PRNGKeyArray, params: Policy) -> Policy:
+        """Every gene gains noise."""
+        noise = planar.MUTATION_NOISE * draws.normal(key, 2, 7)
+        weights = jnp.clip(params.weights + noise[:, :-1], -planar.MAX_WEIGHT, planar.MAX_WEIGHT)
+        return Policy(weights, jnp.maximum(params.scale + noise[:, -1], _LEAST_SCALE))
+
+    def rollout(self, key: PRNGKeyArray, params: Policy) -> Outcome:
+        position = planar.population_last(self._final_position)(params)
+        x, down = planar.pixel_centres(_TABLE, planar.IMAGE_SIDE)
+        ball = jnp.hypot(x - position[0], -down - position[1]) - BALL_RADIUS
+        image = planar.paint(self.scenery(planar.IMAGE_SIDE), ball, (0, 0, 1), _TABLE)
+        return Outcome(image, {"position": position}, jnp.array(True), jnp.array(True))
+
+    def scenery(self, side: int) -> Float[Array, "side side 3"]:
+        """The empty table: black, with red holes and grey walls."""
+        x, down = planar.pixel_centres(_TABLE, side)
+        image = jnp.zeros((side, side, 3), jnp.float32)
+        image = planar.paint(image, hole_distance(x, -down), (1, 0, 0), _TABLE)
+        walls = WALL_FACE - jnp.maximum(jnp.abs(x), jnp.abs(down))
+        return planar.paint(image, walls, (0.5, 0.5, 0.5), _TABLE)
+
+    def _final_position(self, policy: Policy) -> Vector:
+        def step(state: tuple[Array, Ball], progress: Array) -> tuple[tuple[Array, Ball], None]:
+            return advance(*state, joint_speeds(policy, progress)), None
+
+        still = jnp.zeros_like(policy.scale)
+        ball = Ball(still.at[0].set(-0.5).at[1].set(0.2), still, still[0])
+        progress = jnp.arange(self.episode_steps, dtype=jnp.float32) / self.episode_steps
+        (_, ball), _ = lax.scan(step, (still, ball), progress)
+        return ball.position

@@ -1,0 +1,45 @@
+"""What every system promises."""
+
+import chex
+import jax
+import numpy as np
+import pytest
+
+import jaxplore as jx
+from jaxplore.core.control import take
+
+SYSTEMS = {
+    "lenia": jx.Lenia(size=32, frames=4),
+    "maze": jx.Maze(episode_steps=20),
+    "billiard": jx.Billiard(episode_steps=40),
+}
+pytestmark = pytest.mark.parametrize("name", SYSTEMS)
+
+
+@pytest.mark.parametrize("x64", [False, True])
+def test_mutants_are_shaped_like_samples_and_outcomes_like_the_spec(name, x64):
+    system, key = SYSTEMS[name], jax.random.key(0)
+    with jax.enable_x64(x64):
+        params = jax.eval_shape(system.sample, key)
+        chex.assert_trees_all_equal_shapes_and_dtypes(
+            params, jax.eval_shape(system.mutate, key, params)
+        )
+        observation = jax.eval_shape(system.rollout, key, params).observation
+    assert isinstance(system, jx.System)
+    assert (observation.shape, observation.dtype) == (system.spec.shape, np.float32)
+
+
+def test_one_by_one_and_under_nested_vmap_the_same_key_gives_the_same_outcome(name):
+    system, keys = SYSTEMS[name], jax.random.split(jax.random.key(0), (2, 4))
+    params = jax.jit(lambda keys: jax.lax.map(system.sample, keys))(keys.ravel())
+    params = jax.tree.map(lambda array: array.reshape(2, 4, *array.shape[1:]), params)
+    chex.clear_trace_counter()
+    alone = jax.jit(chex.assert_max_traces(lambda *pair: system.rollout(*pair), n=1))
+    together = jax.jit(jax.vmap(jax.vmap(system.rollout)))(keys, params)
+    for index in np.ndindex(2, 4):
+        individual = take((keys, params), index)
+        chex.assert_trees_all_equal(alone(*individual), alone(*individual))
+        chex.assert_trees_all_close(alone(*individual), take(together, index), atol=2e-3)
+    assert together.valid.all()
+    assert 0 <= together.observation.min() < together.observation.max() <= 1
+    assert together.observation.std(axis=(0, 1)).max() > 0.01
