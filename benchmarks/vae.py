@@ -10,8 +10,8 @@ from benchmarks.stock_vae import StockVAE
 from benchmarks.timing import Race, plain_jit
 from jaxplore import Training
 from jaxplore.core.hardware import Hardware
+from jaxplore.spaces.descent import Learner
 from jaxplore.spaces.network import Network
-from jaxplore.spaces.training import Learner
 
 SIZES = {"channels": 8, "hidden": 64, "latents": 16}
 

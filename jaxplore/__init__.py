@@ -14,12 +14,16 @@ from jaxplore.core.protocols import Explorer, Info, System
 from jaxplore.core.settings import JaxploreError
 from jaxplore.explorers.guidance import Count
 from jaxplore.explorers.imgep import IMGEP
+from jaxplore.explorers.novelty import NoveltySearch
 from jaxplore.explorers.random import RandomSearch
-from jaxplore.spaces.fixed import Fixed
+from jaxplore.spaces.autoencoder import Autoencoder
+from jaxplore.spaces.fixed import Fixed, Measured, Noise, Parameters
 from jaxplore.spaces.holmes import Holmes
 from jaxplore.spaces.training import Training
 from jaxplore.spaces.vae import VAE
+from jaxplore.systems.billiard import Billiard
 from jaxplore.systems.lenia import Lenia
+from jaxplore.systems.maze import Maze
 
 __version__ = "0.1.0"
 
@@ -27,6 +31,8 @@ __all__ = [
     "IMGEP",
     "VAE",
     "Archive",
+    "Autoencoder",
+    "Billiard",
     "Count",
     "Explorer",
     "Fixed",
@@ -34,7 +40,12 @@ __all__ = [
     "Info",
     "JaxploreError",
     "Lenia",
+    "Maze",
+    "Measured",
+    "Noise",
+    "NoveltySearch",
     "Outcome",
+    "Parameters",
     "Proposal",
     "RandomSearch",
     "Spec",

@@ -13,7 +13,7 @@ from jaxplore.core.protocols import Explorer
 from jaxplore.core.settings import JaxploreError, Setting, settings_of
 from jaxplore.report import pictures
 from jaxplore.runs import folder, results, runner
-from jaxplore.runs.experiment import METHODS, Experiment
+from jaxplore.runs.experiment import PARTS, Experiment
 
 __all__ = ["Experiment", "main"]
 
@@ -74,9 +74,12 @@ def _run(arguments: list[str], build: Build | None) -> int:
         folder.write_npz(out / folder.DISCOVERIES, found)
         summary = results.summarise(explorer, result, found)
         folder.write_json(out / folder.SUMMARY, summary)
-        pictures.draw(out, found, summary)
+        pictures.draw(out, explorer, result.state, found, summary)
 
-    facts = [f"{share:.1%} {kind.replace('_', '-')}" for kind, share in summary["shares"].items()]
+    facts = [
+        f"{share:.1%} {kind.replace('_', '-')}" for kind, share in summary.get("shares", {}).items()
+    ]
+    facts += [f"{summary['coverage']:.1%} coverage"] if "coverage" in summary else []
     facts += [f"{summary['leaves']} leaves"] if summary.get("leaves", 0) > 1 else []
     print(f"{result.rollouts:,} rollouts in {result.seconds:.0f} s: {', '.join(facts)}")
     print(f"pictures, {folder.SUMMARY} and {folder.DISCOVERIES} are in {out}")
@@ -103,7 +106,7 @@ def _parse_run(arguments: list[str]) -> tuple[Experiment, argparse.Namespace]:
 
     # A first pass must know which flags take a value, to tell such a value from a name.
     scout = _Parser(parents=[parser], add_help=False)
-    every = {n: s for method in METHODS for n, s in Experiment(method=method).declared.items()}
+    every = {name: known for part in PARTS for name, known in settings_of(part).items()}
     for name, declared in every.items():
         _add_flag(scout, name, declared, declared.default)
     options, _ = scout.parse_known_intermixed_args(arguments)
@@ -119,7 +122,8 @@ def _parse_run(arguments: list[str]) -> tuple[Experiment, argparse.Namespace]:
     for part in experiment.parts:
         group = parser.add_argument_group(f"{part.__name__}, at preset {experiment.preset}")
         for name, value in experiment.settings(part).items():
-            _add_flag(group, name, experiment.declared[name], value)
+            if name in experiment.declared:
+                _add_flag(group, name, experiment.declared[name], value)
     if options.help:
         parser.print_help()
         parser.exit()

@@ -57,6 +57,36 @@ def test_the_example_splits_and_leaves_a_summary_and_pictures(example):
         assert np.mean(below_title.min(axis=2) < 0.9) > 0.03
 
 
+def test_the_maze_example_shows_its_coverage_and_leaves_its_pictures(tmp_path):
+    command = [
+        sys.executable,
+        EXAMPLE.with_name("maze_taxons.py"),
+        "--preset=smoke",
+        "--out",
+        tmp_path,
+    ]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    with np.load(tmp_path / "discoveries.npz") as found:
+        covered = len(np.unique(found["position"] // 12, axis=0)) / 2500
+    assert json.loads((tmp_path / "summary.json").read_text())["coverage"] == covered > 0
+    assert f"coverage={covered:.1%}" in done.stderr
+    assert {"positions.png", "reconstructions.png"} <= contents(tmp_path).keys()
+
+
+@pytest.mark.parametrize(
+    ("system", "method", "pictures"),
+    [
+        ("lenia", "taxons", {"reconstructions.png", "gallery-animal.png"}),
+        ("maze", "holmes", {"tree.png", "positions.png"}),
+    ],
+)
+def test_methods_and_systems_combine(system, method, pictures, tmp_path):
+    assert main(["run", system, method, "--preset", "smoke", "--out", str(tmp_path)]) == 0
+    assert pictures <= contents(tmp_path).keys()
+    assert json.loads((tmp_path / "summary.json").read_text())["discoveries"] > 20
+
+
 def test_exports_have_a_row_for_each_discovery(example, tmp_path):
     for name in ("found.npz", "sub folder/found.CSV"):
         assert main(["export", str(example), "--out", str(tmp_path / name)]) == 0
@@ -146,7 +176,9 @@ def test_ctrl_c_after_the_last_step_loses_nothing(tmp_path, monkeypatch):
         ("run lenia holmes --seed -1", "seed must be a whole number of at least 0"),
         ("run lenia holmes --preset fast", "preset must be one of smoke, quick, standard, paper"),
         ("run lenia sherlock", "method must be one of random, imgep, imgep-vae, holmes"),
-        ("run life holmes", "system must be one of lenia, not 'life'"),
+        ("run life holmes", "system must be one of lenia, maze, billiard, not 'life'"),
+        ("run maze holmes-animals", "needs Lenia's classes of pattern, which maze does not have"),
+        ("run maze ns --criterion surprise", "--criterion is not a setting of maze ns"),
         ("run lenia", "required: METHOD"),
         (
             "run lenia random --epochs 3",

@@ -66,6 +66,16 @@ def small_imgep(system, space, **changes):
     return jx.IMGEP(system, space, **settings | changes)
 
 
+def small_autoencoder(**changes):
+    settings = {"input_size": 16, "channels": 2, "batch_norm": False, "subtract_mean": True}
+    return jx.Autoencoder(**settings | {"minibatch": 8} | changes)
+
+
+def small_search(system, space, **changes):
+    settings = {"budget": 120, "batch_size": 10, "learn_every": 30, "novelty_first": 30}
+    return jx.NoveltySearch(system, space, **settings | {"neighbours": 3, "elites": 2} | changes)
+
+
 def keys_for(explorer, seed=0):
     """The key of `init`, and one for each step."""
     init_key, steps_key = jax.random.split(jax.random.key(seed))

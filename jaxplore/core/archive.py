@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Int, PyTree
 
 from jaxplore.core.control import blank, put, take
+from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome
 
@@ -18,7 +19,7 @@ class Proposal(NamedTuple):
     keys: Array
     """The key of each rollout."""
     parents: Array
-    """The archive row that each individual was mutated from, or −1."""
+    """The archive row of each individual's nearest archived ancestor, or −1."""
     leaves: Array
     """The leaf in which each goal was drawn, or −1."""
 
@@ -31,7 +32,7 @@ class Archive(NamedTuple):
     """The rollout's key as `jax.random.key_data`."""
     step: Array
     parent: Array
-    """The row that this one was mutated from, or −1."""
+    """The row of the nearest archived ancestor, or −1."""
     measures: dict[str, Array]
     trainable: Array
     observation: Array
@@ -51,7 +52,6 @@ class Archive(NamedTuple):
         capacity: int, key: Array, params: PyTree, outcome: Outcome, hardware: Hardware
     ) -> "Archive":
         """An archive for discoveries with the shapes and dtypes of the given one."""
-        observation = jax.ShapeDtypeStruct(outcome.observation.shape, outcome.observation.dtype)
         small = Archive(
             params=blank(params, capacity),
             key=blank(jax.random.key_data(key), capacity),
@@ -63,7 +63,7 @@ class Archive(NamedTuple):
             count=jnp.zeros((), jnp.int32),
         )
         return hardware.replicate(small)._replace(
-            observation=hardware.new_store(capacity, observation)
+            observation=hardware.new_store(capacity, outcome.observation)
         )
 
     def add(
@@ -89,6 +89,10 @@ class Archive(NamedTuple):
         small["count"] = self.count + stored.sum(dtype=jnp.int32)
         observation = hardware.write(self.observation, rows, outcomes.observation)
         return Archive(**hardware.replicate(small), observation=observation), rows
+
+    def examples(self) -> Examples:
+        """The discoveries, for a space to learn from."""
+        return Examples((self.observation,), (self.capacity,), self.filled, self.trainable)
 
     def outcomes(self, rows: Int[Array, " n"], hardware: Hardware) -> Outcome:
         """The outcomes at these rows."""

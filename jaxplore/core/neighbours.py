@@ -46,3 +46,28 @@ def nearest(
     )
     distance, _, row = lax.fori_loop(jnp.int32(0), -(-count // chunk), search, nothing)
     return jnp.where(jnp.isfinite(distance), row, -1)
+
+
+def smallest_distances(
+    query: Float[Array, " axes"],
+    points: Float[Array, "axes points"],
+    count: Int[Array, ""],
+    how_many: int,
+    chunk: int = 1024,
+) -> Float[Array, " how_many"]:
+    """The distances to the nearest of the first `count` points, rising; infinite if they run out.
+
+    The points are columns, so that vector lanes run along them. Precision is as in `nearest`.
+    """
+    chunk = min(chunk, points.shape[1])
+
+    def search(index: Array, best: Array) -> Array:
+        start = jnp.minimum(index * chunk, points.shape[1] - chunk)
+        part = lax.dynamic_slice_in_dim(points, start, chunk, axis=1)
+        columns = start + jnp.arange(chunk, dtype=jnp.int32)
+        unseen = (columns >= index * chunk) & (columns < count)
+        closeness = jnp.where(unseen, -jnp.sum((part - query[:, None]) ** 2, axis=0), -jnp.inf)
+        return lax.top_k(jnp.concatenate([best, closeness]), how_many)[0]
+
+    nothing = jnp.full(how_many, -jnp.inf, jnp.result_type(query, points))
+    return jnp.sqrt(-lax.fori_loop(jnp.int32(0), -(-count // chunk), search, nothing))

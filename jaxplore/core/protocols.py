@@ -5,7 +5,8 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray, PyTree
 
-from jaxplore.core.archive import Archive, Proposal
+from jaxplore.core.archive import Proposal
+from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec
 
@@ -85,11 +86,11 @@ class Space(Protocol):
         key: PRNGKeyArray,
         state: Any,
         spec: Spec,
-        archive: Archive,
+        examples: Examples,
         encodings: Encoding,
         hardware: Hardware,
     ) -> tuple[PyTree, Lesson]:
-        """Train on the archive, and perhaps grow. The encodings are out of date afterwards."""
+        """Train, and perhaps grow. The encodings are the archive's, and out of date afterwards."""
 
     def nodes(self, state: Any) -> Nodes: ...
 

@@ -21,7 +21,7 @@ State = TypeVar("State")
 
 @dataclasses.dataclass(frozen=True)
 class BatchedExplorer(Validated, abc.ABC, Generic[State]):
-    """An explorer that archives every valid rollout.
+    """An explorer that spends a budget of rollouts in equal batches.
 
     Attributes:
         system: what is explored.
@@ -88,13 +88,13 @@ class BatchedExplorer(Validated, abc.ABC, Generic[State]):
 
         return jax.eval_shape(individual, key)
 
-    def _empty_archive(self, key: PRNGKeyArray) -> Archive:
-        return Archive.empty(self.steps * self.batch_size, key, *self._example(key), self.hardware)
+    def _empty_archive(self, key: PRNGKeyArray, capacity: int) -> Archive:
+        return Archive.empty(capacity, key, *self._example(key), self.hardware)
 
 
 def account(
     before: Archive, after: Archive, outcomes: Outcome, leaves: Int[Array, ""], lesson: Lesson
 ) -> Info:
-    """What became of a batch of outcomes."""
+    """What became of a batch of outcomes, all of which were to be stored."""
     stored, valid = after.count - before.count, outcomes.valid.sum(dtype=jnp.int32)
     return Info(stored, len(outcomes.valid) - valid, valid - stored, leaves, lesson)

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from jaxplore.core.settings import JaxploreError
+from jaxplore.core.outcome import measure
 
 _EXTREME = 1e30  # stays finite at any allowed inverse temperature
 
@@ -25,11 +25,7 @@ class Count:
     def __call__(
         self, measures: dict[str, Array], members: Bool[Array, " capacity"]
     ) -> Int[Array, ""]:
-        if self.measure not in measures:
-            raise JaxploreError(
-                f"measure must be one of the system's ({', '.join(measures)}), not {self.measure!r}"
-            )
-        return jnp.sum(members & (measures[self.measure] == self.value))
+        return jnp.sum(members & (measure(measures, self.measure) == self.value))
 
 
 def score_leaves(

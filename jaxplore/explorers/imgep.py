@@ -5,20 +5,18 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import lax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
 from jaxplore.core import draws
 from jaxplore.core.archive import Archive, Proposal
-from jaxplore.core.control import blank, put, run_if, select, take
+from jaxplore.core.control import put, run_if, select, take
 from jaxplore.core.neighbours import nearest
 from jaxplore.core.outcome import Outcome
-from jaxplore.core.protocols import Encoding, Info, Lesson, Space
+from jaxplore.core.protocols import Encoding, Info, Lesson
 from jaxplore.core.settings import JaxploreError, setting
-from jaxplore.explorers.base import BatchedExplorer, account
+from jaxplore.explorers.base import account
 from jaxplore.explorers.guidance import Score, choose_leaves, score_leaves
-
-_ROWS_ENCODED_AT_ONCE = 200
+from jaxplore.explorers.spatial import SpatialExplorer
 
 
 class IMGEPState(NamedTuple):
@@ -32,53 +30,44 @@ class IMGEPState(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class IMGEP(BatchedExplorer[IMGEPState]):
+class IMGEP(SpatialExplorer[IMGEPState]):
     """Draws goals in a space, and mutates the discoveries that came nearest to them.
 
     The defaults are those of Etcheverry, Oudeyer and Reinke (2020, hal-03122039).
 
     Attributes:
-        space: how outcomes are described.
         score: `(measures, members) -> number`, given the measures of every archive row and the mask
             of a leaf's members. After each split every leaf is scored, and goals are then drawn in
             leaves by a softmax of the scores. NaN counts as the lowest score. Without it,
             leaves are drawn uniformly.
     """
 
-    space: Space
     _: dataclasses.KW_ONLY
     score: Score | None = None
     random_rollouts: int = setting(1000, "rollouts of random parameters before the first goal")
-    learn_every: int = setting(400, "rollouts between two stages of learning", low=1)
     inverse_temperature: float = setting(5.0, "of the softmax over the scores of leaves", high=1e6)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if isinstance(self.space, type) or not isinstance(self.space, Space):
-            raise JaxploreError(
-                f"space must be an object such as Fixed(...), VAE() or Holmes(), not {self.space!r}"
-            )
-        self.space.check(self.system.spec)
         if not (self.score is None or callable(self.score)):
             raise JaxploreError(f"score must be a function or None, not {self.score!r}")
 
     def init(self, key: PRNGKeyArray) -> IMGEPState:
         """The state before any rollout."""
-        archive = self._empty_archive(key)
-        space = self.space.init(key, self.system.spec)
-        encoding = jax.eval_shape(
-            lambda params, outcome: self.space.encode(key, space, params, outcome, self.hardware),
-            *self._example(key),
-        )
+        archive = self._empty_archive(key, self.steps * self.batch_size)
+        space, encodings = self._new_space(key, archive.capacity)
         scores = jnp.zeros(len(self.space.nodes(space).parent), jnp.float32)
-        rest = jnp.int32(0), space, blank(encoding, archive.capacity), scores
-        return IMGEPState(archive, *self.hardware.replicate(rest))
+        return IMGEPState(
+            archive, *self.hardware.replicate((jnp.int32(0), space, encodings, scores))
+        )
 
     def ask(self, key: PRNGKeyArray, state: IMGEPState) -> Proposal:
         leaf_key, goal_key, tie_key, vary_key, rollout_key = jax.random.split(key, 5)
         archive, encodings = state.archive, state.encodings
 
-        ready = self.space.nodes(state.space).is_leaf & _members(state).any(axis=1)
+        ready = self.space.nodes(state.space).is_leaf & _members(
+            archive, encodings, len(state.scores)
+        ).any(axis=1)
         logits = self.inverse_temperature * state.scores
         leaves = choose_leaves(leaf_key, logits, ready, self.batch_size)
         goals = draws.uniform(goal_key, self.batch_size, encodings.code.shape[1])
@@ -103,73 +92,35 @@ class IMGEP(BatchedExplorer[IMGEPState]):
         self, key: PRNGKeyArray, state: IMGEPState, proposal: Proposal, outcomes: Outcome
     ) -> tuple[IMGEPState, Info]:
         encode_key, learn_key = jax.random.split(key)
-        before = state.archive
-        new = self._encode(encode_key, state.space, proposal.params, outcomes)
-        outcomes = outcomes._replace(valid=outcomes.valid & jnp.isfinite(new.code).all(axis=1))
+        before, due = state.archive, self._is_due(state.step, state.archive)
+        new, outcomes = self._encode(encode_key, state.space, proposal.params, outcomes)
         archive, rows = before.add(state.step, proposal, outcomes, self.hardware)
-        state = state._replace(
-            archive=archive, step=state.step + 1, encodings=put(state.encodings, rows, new)
-        )
-        lesson = Lesson.none()
-        if self.space.learns:
-            crossed = state.step * self.batch_size % self.learn_every < self.batch_size
-            state, lesson = self._learn_if(
-                crossed & (before.count < before.capacity), learn_key, state
-            )
-        leaves = self.space.nodes(state.space).is_leaf.sum(dtype=jnp.int32)
-        info = account(before, archive, outcomes, leaves, lesson)
-        return IMGEPState(archive, *self.hardware.replicate(state[1:])), info
 
-    def _learn_if(
-        self, due: Bool[Array, ""], key: PRNGKeyArray, state: IMGEPState
-    ) -> tuple[IMGEPState, Lesson]:
-        """Train the space, encode the archive again, and score the leaves if any has split."""
-        learn_key, encode_key = jax.random.split(key)
-        archive = state.archive  # kept out of the loop's carry, where `vmap` would copy it
-
+        # The archive stays out of the carry, where `vmap` would copy it.
         def learn(carry: tuple[PyTree, Encoding, Array, Lesson]) -> tuple:
             old, encodings, scores, _ = carry
-            space, lesson = self.space.learn(
-                learn_key, old, self.system.spec, archive, encodings, self.hardware
+            space, encodings, lesson = self._learn(
+                learn_key, old, archive.examples(), archive, encodings
             )
-            encodings = self._encode_again(encode_key, space, archive, encodings)
             if self.score is not None:
-                members = _members(state._replace(encodings=encodings))
+                members = _members(archive, encodings, len(scores))
                 split = jnp.any(self.space.nodes(space).is_leaf != self.space.nodes(old).is_leaf)
                 scores = jnp.where(
                     split, score_leaves(self.score, archive.measures, members), scores
                 )
             return space, encodings, scores, lesson
 
-        unchanged = state.space, state.encodings, state.scores, Lesson.none()
-        space, encodings, scores, lesson = run_if(due, learn, unchanged)
-        return state._replace(space=space, encodings=encodings, scores=scores), lesson
-
-    def _encode(
-        self, key: PRNGKeyArray, space: PyTree, params: PyTree, outcomes: Outcome
-    ) -> Encoding:
-        def one(key: PRNGKeyArray, params: PyTree, outcome: Outcome) -> Encoding:
-            return self.space.encode(key, space, params, outcome, self.hardware)
-
-        return self.hardware.map(one, jax.random.split(key, len(outcomes.valid)), params, outcomes)
-
-    def _encode_again(
-        self, key: PRNGKeyArray, space: PyTree, archive: Archive, encodings: Encoding
-    ) -> Encoding:
-        size = min(_ROWS_ENCODED_AT_ONCE, archive.capacity)
-
-        def encode_block(block: Array, encodings: Encoding) -> Encoding:
-            rows = block * size + jnp.arange(size, dtype=jnp.int32)
-            individuals = take(archive.params, rows), archive.outcomes(rows, self.hardware)
-            new = self._encode(jax.random.fold_in(key, block), space, *individuals)
-            return put(encodings, jnp.where(rows < archive.count, rows, archive.capacity), new)
-
-        return lax.fori_loop(jnp.int32(0), -(-archive.count // size), encode_block, encodings)
+        carry = state.space, put(state.encodings, rows, new), state.scores, Lesson.none()
+        space, encodings, scores, lesson = run_if(due, learn, carry) if self.space.learns else carry
+        leaves = self.space.nodes(space).is_leaf.sum(dtype=jnp.int32)
+        rest = self.hardware.replicate((state.step + 1, space, encodings, scores))
+        return IMGEPState(archive, *rest), account(before, archive, outcomes, leaves, lesson)
 
 
-def _members(state: IMGEPState) -> Bool[Array, "nodes capacity"]:
-    nodes = jnp.arange(len(state.scores), dtype=jnp.int32)
-    return state.archive.filled[None] & (state.encodings.leaf[None] == nodes[:, None])
+def _members(archive: Archive, encodings: Encoding, nodes: int) -> Bool[Array, "nodes capacity"]:
+    return archive.filled[None] & (
+        encodings.leaf[None] == jnp.arange(nodes, dtype=jnp.int32)[:, None]
+    )
 
 
 def _scaled_to_boxes(

@@ -24,7 +24,8 @@ class RandomSearch(BatchedExplorer[RandomState]):
 
     def init(self, key: PRNGKeyArray) -> RandomState:
         """The state before any rollout."""
-        return RandomState(self._empty_archive(key), self.hardware.replicate(jnp.int32(0)))
+        archive = self._empty_archive(key, self.steps * self.batch_size)
+        return RandomState(archive, self.hardware.replicate(jnp.int32(0)))
 
     def ask(self, key: PRNGKeyArray, state: RandomState) -> Proposal:
         sample_keys, rollout_keys = jax.random.split(key, (2, self.batch_size))

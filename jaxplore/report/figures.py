@@ -1,15 +1,15 @@
-"""Matplotlib figures: a gallery of observations, and a tree with samples at its nodes."""
+"""Matplotlib figures: galleries, a tree with samples at its nodes, and positions over a scene."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import UInt8
+from jaxtyping import Float, Int, UInt8
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-Images = UInt8[np.ndarray, "images height width 1"]
+Images = UInt8[np.ndarray, "images height width channels"]
 
 _PAPER, _INK, _FAINT = "#ffffff", "#22222b", "#8b8b99"
 _DPI = 130
@@ -68,6 +68,24 @@ def tree(nodes: Sequence[NodeView], title: str) -> Figure:
     return figure
 
 
+def positions(
+    scenery: Float[np.ndarray, "side side 3"],
+    view: tuple[int | float, ...],
+    points: Float[np.ndarray, "points 2"],
+    rollouts: Int[np.ndarray, " points"],
+    title: str,
+) -> Figure:
+    """Points, coloured by when they came, over a scene of extent `view`."""
+    figure = Figure((8, 7.2), dpi=_DPI, facecolor=_PAPER, layout="constrained")
+    axes = figure.add_subplot(xlabel="x", ylabel="y")
+    left, right, bottom, top = view
+    axes.imshow(scenery.clip(0, 1), extent=(left, right, bottom, top))
+    dots = axes.scatter(points[:, 0], points[:, 1], c=rollouts, s=7, linewidths=0, cmap="cool")
+    axes.set_title(title, color=_INK, size=14, loc="left", pad=12)
+    figure.colorbar(dots, label="rollouts before it was found", shrink=0.8)
+    return figure
+
+
 def _canvas(width: float, height: float) -> tuple[Figure, Axes]:
     """A figure with one set of axes, in inches from the top left corner."""
     figure = Figure((width, height), dpi=min(_DPI, _MOST_PIXELS_WIDE / width), facecolor=_PAPER)
@@ -77,6 +95,8 @@ def _canvas(width: float, height: float) -> tuple[Figure, Axes]:
 
 
 def _coloured(images: Images) -> UInt8[np.ndarray, "images height width 3"]:
+    if images.shape[-1] == 3:
+        return images
     return colormaps["magma"](images[..., 0], bytes=True)[..., :3]
 
 

@@ -1,51 +1,91 @@
-"""The pictures that a Lenia run leaves in its folder."""
+"""The pictures that a run leaves in its folder."""
 
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
+from jaxtyping import Array
+from matplotlib.figure import Figure
 
+from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import unpack
+from jaxplore.core.protocols import Explorer
+from jaxplore.explorers.spatial import SpatialExplorer
 from jaxplore.report import figures
-from jaxplore.runs.folder import GALLERY, TREE
+from jaxplore.runs.folder import GALLERY, POSITIONS, RECONSTRUCTIONS, TREE
 from jaxplore.runs.results import Columns
+from jaxplore.spaces.autoencoder import Autoencoder, AutoencoderState
+from jaxplore.spaces.images import pool
 from jaxplore.systems.lenia import ANIMAL, CLASSES, DEAD
 from jaxplore.systems.lenia.torus import centred
 
 _GALLERY_SIZE = 40
 _NODE_SAMPLES = 9
+_STRIP_LENGTH = 8
+_SCENERY_SIDE = 600
 
 _centred = jax.jit(lambda stored: (255 * centred(unpack(stored))).round().astype(stored.dtype))
 
 
-def draw(folder: Path, found: Columns, summary: dict[str, Any]) -> None:
-    """Write a gallery for each class, and the tree if there is one."""
-    labels = found["label"]
-    for label, name in enumerate(CLASSES):
-        members = labels == label
-        rows = _spread(members, _GALLERY_SIZE)
-        name = name.replace("_", "-")
-        title = f"{name}: {members.sum():,} of {len(labels):,} discoveries"
-        if len(rows) < members.sum():
-            title += f" ({len(rows)} shown, evenly through the run)"
-        gallery = figures.gallery(_images(found, rows), [f"id {row}" for row in rows], title)
-        gallery.savefig(folder / GALLERY.format(name))
+def draw(
+    folder: Path, explorer: Explorer, state: Any, found: Columns, summary: dict[str, Any]
+) -> None:
+    """Write each picture that applies to this system and this space."""
+    if "label" in found:
+        for label, name in enumerate(CLASSES):
+            name = name.replace("_", "-")
+            _gallery(name, found["label"] == label, found).savefig(folder / GALLERY.format(name))
+    if "coverage" in summary:
+        _positions(explorer, found, summary["coverage"]).savefig(folder / POSITIONS)
     if "nodes" in summary:
         views = [_node_view(name, summary["nodes"], found) for name in summary["nodes"]]
         title = f"HOLMES tree after {summary['rollouts']:,} rollouts"
         figures.tree(views, title).savefig(folder / TREE)
+    if isinstance(explorer, SpatialExplorer) and isinstance(explorer.space, Autoencoder):
+        _reconstructions(explorer.space, state.space, found).savefig(folder / RECONSTRUCTIONS)
+
+
+def _gallery(name: str, members: np.ndarray, found: Columns) -> Figure:
+    rows = _spread(members, _GALLERY_SIZE)
+    title = f"{name}: {members.sum():,} of {len(members):,} discoveries"
+    if len(rows) < members.sum():
+        title += f" ({len(rows)} shown, evenly through the run)"
+    return figures.gallery(_images(found, rows), [f"id {row}" for row in rows], title)
+
+
+def _positions(explorer: Explorer, found: Columns, coverage: float) -> Figure:
+    system: Any = explorer.system
+    scenery = np.asarray(jax.jit(system.scenery, static_argnums=0)(_SCENERY_SIDE))
+    title = f"{len(found['step']):,} final positions cover {coverage:.1%}"
+    rollouts = found["step"] * explorer.batch_size
+    return figures.positions(scenery, system.view, found["position"], rollouts, title)
+
+
+def _reconstructions(space: Autoencoder, state: AutoencoderState, found: Columns) -> Figure:
+    rows = _spread(np.ones(len(found["step"]), bool), _STRIP_LENGTH)
+
+    def both(state: AutoencoderState, stored: Array) -> tuple[Array, Array]:
+        return pool(stored, space.input_size), space.reconstruct(state, stored, Hardware())
+
+    images = np.concatenate(jax.jit(jax.vmap(both, (None, 0)))(state, found["observation"][rows]))
+    captions = [f"id {row}" for row in rows] + [
+        f"error {error:.2g}" for error in found["error"][rows]
+    ]
+    stored = np.round(255 * images.clip(0, 1)).astype(np.uint8)
+    return figures.gallery(
+        stored, captions, "observations, and below them their reconstructions", max(len(rows), 1)
+    )
 
 
 def _node_view(name: str, names: list[str], found: Columns) -> figures.NodeView:
-    """All that passed through a node, shown by live patterns if it has any."""
-    below = np.array([other.startswith(name) for other in names])
-    members, labels = below[found["leaf"]], found["label"]
-    live = members & (labels != DEAD)
-    animal, dead = (
-        np.sum(labels[members] == label) / max(members.sum(), 1) for label in (ANIMAL, DEAD)
-    )
-    caption = f"{members.sum():,}: {animal:.0%} animal, {dead:.0%} dead"
+    """All that passed through a node, shown by trainable observations if it has any."""
+    members = np.array([other.startswith(name) for other in names])[found["leaf"]]
+    caption = f"{members.sum():,} discoveries"
+    if "label" in found and members.any():
+        animal, dead = (np.mean(found["label"][members] == label) for label in (ANIMAL, DEAD))
+        caption = f"{members.sum():,}: {animal:.0%} animal, {dead:.0%} dead"
+    live = members & found["trainable"]
     rows = _spread(live if live.any() else members, _NODE_SAMPLES)
     return figures.NodeView(name, caption, _images(found, rows))
 
@@ -59,6 +99,7 @@ def _spread(members: np.ndarray, most: int) -> np.ndarray:
 def _images(found: Columns, rows: np.ndarray) -> np.ndarray:
     """Observations to look at: an animal is centred, as it may lie across an edge of the torus."""
     images = found["observation"][rows]
-    for index in np.flatnonzero(found["label"][rows] == ANIMAL):
-        images[index] = _centred(images[index])
+    if "label" in found:
+        for index in np.flatnonzero(found["label"][rows] == ANIMAL):
+            images[index] = _centred(images[index])
     return images

@@ -6,35 +6,75 @@ from typing import Any, NamedTuple
 
 from jax.sharding import Mesh
 
-from jaxplore.core.protocols import Explorer
+from jaxplore.core.protocols import Explorer, Space
 from jaxplore.core.settings import JaxploreError, Setting, Validated, setting, settings_of
 from jaxplore.explorers.guidance import Count
 from jaxplore.explorers.imgep import IMGEP
+from jaxplore.explorers.novelty import NoveltySearch
 from jaxplore.explorers.random import RandomSearch
-from jaxplore.runs.presets import PRESETS
-from jaxplore.spaces.fixed import Fixed
+from jaxplore.runs.presets import BY_SYSTEM, PRESETS
+from jaxplore.spaces.autoencoder import Autoencoder
+from jaxplore.spaces.fixed import Fixed, Measured, Noise, Parameters
 from jaxplore.spaces.holmes import Holmes
 from jaxplore.spaces.training import Training
 from jaxplore.spaces.vae import VAE
 from jaxplore.systems import lenia
+from jaxplore.systems.billiard import Billiard
+from jaxplore.systems.maze import Maze
+
+
+class SystemKind(NamedTuple):
+    build: type
+    hand_defined: Space
+    """The goal space of `imgep`."""
+    has: str
+    """What methods may rely on: see `Method.needs`."""
 
 
 class Method(NamedTuple):
     explorer: type
-    learned_space: type | None = None
-    score: Count | None = None
+    space: type | None = None
+    """A space that has settings."""
+    given: Mapping[str, Any] = {}
+    """Arguments of the explorer, or settings of any part, that make the method what it is."""
+    needs: str | None = None
 
 
-SYSTEMS = {"lenia": lenia.Lenia}
+_CLASSES, _POSITION = "Lenia's classes of pattern", "a robot's true position"
+
+SYSTEMS = {
+    "lenia": SystemKind(lenia.Lenia, Fixed(lenia.shape_statistics), _CLASSES),
+    "maze": SystemKind(Maze, Measured("position"), _POSITION),
+    "billiard": SystemKind(Billiard, Measured("position"), _POSITION),
+}
 
 METHODS = {
     "random": Method(RandomSearch),
     "imgep": Method(IMGEP),
     "imgep-vae": Method(IMGEP, VAE),
     "holmes": Method(IMGEP, Holmes),
-    "holmes-animals": Method(IMGEP, Holmes, Count("label", lenia.ANIMAL)),
-    "holmes-non-animals": Method(IMGEP, Holmes, Count("label", lenia.NON_ANIMAL)),
+    "holmes-animals": Method(IMGEP, Holmes, {"score": Count("label", lenia.ANIMAL)}, _CLASSES),
+    "holmes-non-animals": Method(
+        IMGEP, Holmes, {"score": Count("label", lenia.NON_ANIMAL)}, _CLASSES
+    ),
+    "taxons": Method(NoveltySearch, Autoencoder, {"criterion": "either"}),
+    "taxon": Method(NoveltySearch, Autoencoder, {"criterion": "novelty"}),
+    "taxos": Method(NoveltySearch, Autoencoder, {"criterion": "surprise"}),
+    "nt": Method(NoveltySearch, Autoencoder, {"criterion": "novelty", "epochs": 0}),
+    "ns": Method(
+        NoveltySearch, None, {"criterion": "novelty", "space": Measured("position")}, _POSITION
+    ),
+    "pns": Method(NoveltySearch, None, {"criterion": "novelty", "space": Parameters()}),
+    "rns": Method(NoveltySearch, None, {"criterion": "novelty", "space": Noise()}),
+    "rs": Method(NoveltySearch, None, {"criterion": "none", "space": Noise()}),
 }
+
+PARTS = {
+    Training,
+    *(system.build for system in SYSTEMS.values()),
+    *(part for method in METHODS.values() for part in (method.explorer, method.space) if part),
+}
+"""Every class that has settings."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,6 +93,11 @@ class Experiment(Validated):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        needs = METHODS[self.method].needs
+        if needs not in (None, SYSTEMS[self.system].has):
+            raise JaxploreError(
+                f"method {self.method} needs {needs}, which {self.system} does not have"
+            )
         known = self.declared
         for name in self.changes:
             if name not in known:
@@ -65,20 +110,24 @@ class Experiment(Validated):
     def parts(self) -> tuple[type, ...]:
         """The classes whose settings apply."""
         method = METHODS[self.method]
-        learned = (method.learned_space, Training) if method.learned_space else ()
-        return SYSTEMS[self.system], method.explorer, *learned
+        spaces = [method.space] if method.space else []
+        spaces += [Training] if method.space in (VAE, Holmes) else []
+        return SYSTEMS[self.system].build, method.explorer, *spaces
 
     @property
     def declared(self) -> dict[str, Setting]:
-        """Every setting of the parts. No two parts use the same name."""
-        return {name: known for part in self.parts for name, known in settings_of(part).items()}
+        """The settings that the method leaves open. No two parts use the same name."""
+        every = {name: known for part in self.parts for name, known in settings_of(part).items()}
+        return {name: every[name] for name in every if name not in METHODS[self.method].given}
 
     def settings(self, part: type) -> dict[str, Any]:
         """The value of each of a part's settings: as changed, else the preset's, else its own."""
         values = {name: known.default for name, known in settings_of(part).items()}
-        for base in reversed(part.__mro__):
-            values |= PRESETS[self.preset].get(base, {})
-        return {name: self.changes.get(name, value) for name, value in values.items()}
+        for table in PRESETS[self.preset], BY_SYSTEM[self.parts[0]].get(self.preset, {}):
+            for base in reversed(part.__mro__):
+                values |= table.get(base, {})
+        changes = {**self.changes, **METHODS[self.method].given}
+        return {name: changes.get(name, value) for name, value in values.items()}
 
     def describe(self) -> dict[str, Any]:
         """The names, the seed, and the value of every setting."""
@@ -90,14 +139,18 @@ class Experiment(Validated):
     def explorer(self, mesh: Mesh | None = None) -> Explorer:
         """Build the parts."""
 
-        def make(part: type, *arguments: Any, **others: Any) -> Any:
-            return part(*arguments, **others, **self.settings(part))
+        def make(part: type, **arguments: Any) -> Any:
+            return part(**arguments | self.settings(part))
 
-        method, system = METHODS[self.method], make(SYSTEMS[self.system])
-        if method.explorer is RandomSearch:
-            return make(RandomSearch, system, mesh=mesh)
-        if method.learned_space is None:
-            space = Fixed(lenia.shape_statistics)
-        else:
-            space = make(method.learned_space, training=make(Training))
-        return make(IMGEP, system, space, score=method.score, mesh=mesh)
+        system, explorer, *spaces = self.parts
+        arguments = {"system": make(system), "mesh": mesh}
+        if explorer is not RandomSearch:
+            arguments["space"] = SYSTEMS[self.system].hand_defined
+        if spaces:
+            training = {"training": make(Training)} if Training in spaces else {}
+            arguments["space"] = make(spaces[0], **training)
+        given = METHODS[self.method].given
+        return make(
+            explorer,
+            **arguments | {name: given[name] for name in given.keys() & {"space", "score"}},
+        )

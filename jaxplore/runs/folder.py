@@ -19,6 +19,8 @@ SETTINGS = "settings.json"
 SUMMARY = "summary.json"
 DISCOVERIES = "discoveries.npz"
 TREE = "tree.png"
+POSITIONS = "positions.png"
+RECONSTRUCTIONS = "reconstructions.png"
 GALLERY = "gallery-{}.png"
 
 
@@ -36,7 +38,15 @@ def claimed(folder: Path, settings: dict[str, Any]) -> Iterator[None]:
     """
     if folder.exists() and not folder.is_dir():
         raise JaxploreError(f"out must be a folder, but {folder} is a file")
-    for pattern in (SETTINGS, SUMMARY, DISCOVERIES, TREE, GALLERY.format("*")):
+    for pattern in (
+        SETTINGS,
+        SUMMARY,
+        DISCOVERIES,
+        TREE,
+        POSITIONS,
+        RECONSTRUCTIONS,
+        GALLERY.format("*"),
+    ):
         for taken in folder.glob(pattern):
             raise JaxploreError(
                 f"out must be a folder without a run, but {folder} holds one ({taken.name})"

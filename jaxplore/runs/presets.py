@@ -4,14 +4,28 @@ from typing import Any
 
 from jaxplore.explorers.base import BatchedExplorer
 from jaxplore.explorers.imgep import IMGEP
+from jaxplore.explorers.novelty import NoveltySearch
+from jaxplore.spaces.autoencoder import Autoencoder
 from jaxplore.spaces.holmes import Holmes
 from jaxplore.spaces.training import Training
 from jaxplore.spaces.vae import VAE, LearnedSpace
+from jaxplore.systems.billiard import Billiard
 from jaxplore.systems.lenia import Lenia
+from jaxplore.systems.maze import Maze
+
+Table = dict[type, dict[str, Any]]
+
+_SLIM = {
+    "channels": 4,
+    "batch_norm": False,
+    "subtract_mean": True,
+    "stage_steps": 200,
+    "minibatch": 32,
+}
 
 # What is given for a class also holds for its subclasses. The light presets do not augment: in so
 # few steps, leaves that are shown augmented images get hardly better than their root.
-PRESETS: dict[str, dict[type, dict[str, Any]]] = {
+PRESETS: dict[str, Table] = {
     "smoke": {
         Lenia: {"size": 32, "frames": 30},
         BatchedExplorer: {"budget": 200, "batch_size": 20},
@@ -19,6 +33,9 @@ PRESETS: dict[str, dict[type, dict[str, Any]]] = {
         LearnedSpace: {"input_size": 32, "channels": 4, "hidden": 16, "latents": 4},
         Holmes: {"max_splits": 3, "split_population": 30, "boundary_sample": 64, "child_steps": 5},
         Training: {"stage_steps": 20, "minibatch": 16},
+        Maze: {"episode_steps": 200},
+        NoveltySearch: {"learn_every": 60, "novelty_first": 60, "neighbours": 5, "elites": 3},
+        Autoencoder: _SLIM | {"input_size": 32, "channels": 2, "stage_steps": 10, "minibatch": 16},
     },
     "quick": {
         BatchedExplorer: {"budget": 1500},
@@ -27,12 +44,30 @@ PRESETS: dict[str, dict[type, dict[str, Any]]] = {
         VAE: {"channels": 16, "hidden": 128},
         Holmes: {"split_population": 300, "child_steps": 50},
         Training: {"epochs": 30, "stage_steps": 300, "minibatch": 32, "augment": False},
+        NoveltySearch: {"budget": 30_000, "batch_size": 100},
+        Autoencoder: _SLIM,
     },
     "standard": {
         LearnedSpace: {"input_size": 64},
         VAE: {"channels": 16, "hidden": 128},
         Holmes: {"child_steps": 100},
         Training: {"epochs": 30, "stage_steps": 600, "minibatch": 64, "augment": False},
+        Autoencoder: _SLIM,
     },
     "paper": {},
+}
+
+# Further changes, by system and then by preset.
+_ON_LENIA = {"learn_every": 400, "novelty_first": 400}
+BY_SYSTEM: dict[type, dict[str, Table]] = {
+    Lenia: {
+        "quick": {NoveltySearch: _ON_LENIA | {"budget": 2000}},
+        "standard": {NoveltySearch: _ON_LENIA | {"budget": 5000}},
+        "paper": {NoveltySearch: _ON_LENIA | {"budget": 5000}},
+    },
+    Maze: {"paper": {LearnedSpace: {"input_size": 64}}},
+    Billiard: {
+        "standard": {NoveltySearch: {"budget": 200_000}},
+        "paper": {NoveltySearch: {"budget": 200_000}, LearnedSpace: {"input_size": 64}},
+    },
 }

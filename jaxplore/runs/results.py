@@ -8,7 +8,8 @@ import numpy as np
 from jaxplore.analysis.reconstruction import coarse_to_fine
 from jaxplore.core.protocols import Explorer
 from jaxplore.explorers.imgep import IMGEP
-from jaxplore.runs.runner import Result, describe_devices
+from jaxplore.explorers.spatial import SpatialExplorer
+from jaxplore.runs.runner import Result, coverage_of, describe_devices
 from jaxplore.spaces.holmes import Holmes
 from jaxplore.systems.lenia import CLASSES, Lenia
 
@@ -20,7 +21,7 @@ def discoveries(explorer: Explorer, state: Any) -> Columns:
     archive = state.archive
     columns = {"step": archive.step, "parent": archive.parent, **archive.measures}
     columns["trainable"] = archive.trainable
-    if isinstance(explorer, IMGEP):
+    if isinstance(explorer, SpatialExplorer):
         columns |= state.encodings._asdict()
     for path, values in jax.tree.leaves_with_path({"params": archive.params}):
         columns[jax.tree_util.keystr(path, simple=True, separator=".")] = values
@@ -33,11 +34,14 @@ def summarise(explorer: Explorer, result: Result, found: Columns) -> dict[str, A
     summary: dict[str, Any] = {
         "rollouts": result.rollouts,
         "invalid": result.invalid,
+        "discoveries": len(found["parent"]),
         "finished": result.finished,
         "seconds": round(result.seconds, 1),
         "compile_seconds": round(result.compile_seconds, 1),
         "devices": describe_devices(),
     }
+    if (covered := coverage_of(explorer, result.state)) is not None:
+        summary["coverage"] = covered
     if isinstance(explorer.system, Lenia):
         counts = np.bincount(found["label"], minlength=len(CLASSES))
         summary["shares"] = dict(

@@ -13,6 +13,7 @@ import psutil
 from jaxtyping import PyTree
 from tqdm import tqdm
 
+from jaxplore.analysis.coverage import coverage
 from jaxplore.core.protocols import Explorer
 from jaxplore.core.settings import JaxploreError
 
@@ -76,14 +77,25 @@ def explore(
             if invalid == rollouts >= min(total, _HOPELESS_ROLLOUTS):
                 raise JaxploreError(f"all {rollouts} rollouts so far were invalid or not finite")
             shown |= {"leaves": f"{info.leaves}"} if info.leaves > 1 else {}
-            shown |= {"error": f"{info.lesson.loss:.0f}"} if info.lesson.steps else {}
+            shown |= {"error": f"{info.lesson.loss:.4g}"} if info.lesson.steps else {}
             shown |= {"invalid": f"{invalid}"} if invalid else {}
+            if progress and (covered := coverage_of(explorer, state)) is not None:
+                shown["coverage"] = f"{covered:.1%}"
             bar.set_postfix(shown, refresh=False)
             bar.update(explorer.batch_size)
             if stop and stop.is_set():
                 break
     seconds = time.perf_counter() - start
     return Result(state, rollouts, invalid, seconds, compile_seconds, finished=rollouts == total)
+
+
+def coverage_of(explorer: Explorer, state: Any) -> float | None:
+    """The archive's coverage, if the system has a `position` and `bounds` for it."""
+    bounds = getattr(explorer.system, "bounds", None)
+    if bounds is None:
+        return None
+    positions, count = jax.device_get((state.archive.measures["position"], state.archive.count))
+    return coverage(positions[:count], bounds)
 
 
 def describe_devices() -> str:

@@ -1,30 +1,66 @@
-"""A goal space that is defined by hand."""
+"""Spaces that never learn."""
 
+import abc
 import dataclasses
 from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
+from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, PRNGKeyArray, PyTree
 
-from jaxplore.core.archive import Archive
+from jaxplore.core import draws
+from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.outcome import Outcome, Spec, unpack
+from jaxplore.core.outcome import Outcome, Spec, measure, unpack
 from jaxplore.core.protocols import Encoding, Lesson, Nodes
 from jaxplore.core.settings import JaxploreError
 
 
+class _Unlearned(abc.ABC):
+    """A space of one leaf that has no state."""
+
+    learns = False
+
+    @abc.abstractmethod
+    def _code(self, key: PRNGKeyArray, params: PyTree, outcome: Outcome) -> Array: ...
+
+    def check(self, spec: Spec) -> None:
+        return None
+
+    def init(self, key: PRNGKeyArray, spec: Spec) -> None:
+        return None
+
+    def encode(
+        self, key: PRNGKeyArray, state: None, params: PyTree, outcome: Outcome, hardware: Hardware
+    ) -> Encoding:
+        code = self._code(key, params, outcome).astype(jnp.float32).ravel()
+        return Encoding(code, jnp.int32(0), jnp.float32(0))
+
+    def learn(
+        self,
+        key: PRNGKeyArray,
+        state: None,
+        spec: Spec,
+        examples: Examples,
+        encodings: Encoding,
+        hardware: Hardware,
+    ) -> tuple[None, Lesson]:
+        return None, Lesson.none()
+
+    def nodes(self, state: None) -> Nodes:
+        return Nodes.one_leaf()
+
+
 @dataclasses.dataclass(frozen=True)
-class Fixed:
-    """A space of one leaf that never learns.
+class Fixed(_Unlearned):
+    """A space that is defined by hand.
 
     Attributes:
         describe: a JAX function from one float32 observation to a vector.
     """
 
     describe: Callable[[Array], Array]
-
-    learns = False
 
     def check(self, spec: Spec) -> None:
         code = jax.eval_shape(self.describe, jax.ShapeDtypeStruct(spec.shape, jnp.float32))
@@ -33,25 +69,31 @@ class Fixed:
                 f"describe must return a vector, not an array of shape {code.shape}"
             )
 
-    def init(self, key: PRNGKeyArray, spec: Spec) -> None:
-        return None
+    def _code(self, key: PRNGKeyArray, params: PyTree, outcome: Outcome) -> Array:
+        return self.describe(unpack(outcome.observation))
 
-    def encode(
-        self, key: PRNGKeyArray, state: None, params: PyTree, outcome: Outcome, hardware: Hardware
-    ) -> Encoding:
-        code = self.describe(unpack(outcome.observation)).astype(jnp.float32)
-        return Encoding(code, jnp.int32(0), jnp.float32(0))
 
-    def learn(
-        self,
-        key: PRNGKeyArray,
-        state: None,
-        spec: Spec,
-        archive: Archive,
-        encodings: Encoding,
-        hardware: Hardware,
-    ) -> tuple[None, Lesson]:
-        return None, Lesson.none()
+@dataclasses.dataclass(frozen=True)
+class Measured(_Unlearned):
+    """The space of one of the system's own measures, such as a robot's true `position`."""
 
-    def nodes(self, state: None) -> Nodes:
-        return Nodes.one_leaf()
+    name: str
+
+    def _code(self, key: PRNGKeyArray, params: PyTree, outcome: Outcome) -> Array:
+        return measure(outcome.measures, self.name)
+
+
+@dataclasses.dataclass(frozen=True)
+class Parameters(_Unlearned):
+    """The space of the parameters themselves, blind to what they do."""
+
+    def _code(self, key: PRNGKeyArray, params: PyTree, outcome: Outcome) -> Array:
+        return ravel_pytree(params)[0]
+
+
+@dataclasses.dataclass(frozen=True)
+class Noise(_Unlearned):
+    """Ten fresh uniform numbers: a space that says nothing."""
+
+    def _code(self, key: PRNGKeyArray, params: PyTree, outcome: Outcome) -> Array:
+        return draws.uniform(key, 10)

@@ -1,30 +1,21 @@
-"""A stage of VAE training on the archive: which images, how many steps, and the steps."""
+"""A stage of VAE training: its settings, which images it draws, and its loss."""
 
 import dataclasses
 from collections.abc import Callable
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import optax
-from jax import lax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
 from jaxplore.core import draws
-from jaxplore.core.archive import Archive
-from jaxplore.core.control import select
+from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Spec
 from jaxplore.core.settings import Validated, setting
+from jaxplore.spaces.descent import Learner, descend, draw_rows, stage_steps
 from jaxplore.spaces.images import pool
 from jaxplore.spaces.network import Network, Pass
-
-
-class Learner(NamedTuple):
-    """A network's parameters, with the moments that its optimiser keeps between stages."""
-
-    params: PyTree
-    optimiser: PyTree
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,12 +45,7 @@ class Training(Validated):
 
     def steps(self, populations: Int[Array, "*leaves"]) -> Int[Array, "*leaves"]:
         """Gradient steps for leaves with these numbers of trainable members."""
-        members = populations.astype(jnp.float32)
-        steps = self.epochs * jnp.ceil(members / self.minibatch)
-        if self.stage_steps:
-            share = jnp.ceil(self.stage_steps * members / jnp.maximum(members.sum(), 1))
-            steps = jnp.minimum(steps, share)
-        return steps.astype(jnp.int32)
+        return stage_steps(populations, self.epochs, self.minibatch, self.stage_steps)
 
     def importance(
         self, members: Bool[Array, " capacity"], seen: Int[Array, ""]
@@ -85,7 +71,7 @@ def train(
     steps: Int[Array, ""],
     chances: Float[Array, " capacity"],
     spec: Spec,
-    archive: Archive,
+    examples: Examples,
     hardware: Hardware,
 ) -> tuple[Learner, Float[Array, "2"]]:
     """Take gradient steps on the VAE loss of `forward(params, image, noise)`.
@@ -93,9 +79,7 @@ def train(
     Returns:
         The learner, and the mean reconstruction error in the first and second half of the steps.
     """
-    cumulative = jnp.cumsum(chances)
-    # A parallel sum need not be monotonic; this way no rounding can lead to a row of chance 0.
-    cumulative = lax.cummax(jnp.where(chances > 0, cumulative, 0))
+    draw = draw_rows(chances)
 
     def loss(params: PyTree, key: PRNGKeyArray, image: Array) -> tuple[Array, Array]:
         augment_key, noise_key = jax.random.split(key)
@@ -106,24 +90,11 @@ def train(
         error = result.features.error(image)
         return error + result.divergence(), error
 
-    def gradient_step(step: Array, carry: tuple[Learner, Array]) -> tuple[Learner, Array]:
-        learner, errors = carry
-        keys = jax.random.split(jax.random.fold_in(key, step), training.minibatch + 1)
-        targets = cumulative[-1] * (1 - draws.uniform(keys[0], training.minibatch))
-        rows = jnp.searchsorted(cumulative, targets)
-        images = hardware.read(archive.observation, rows, lambda stored: pool(stored, network.side))
-        gradient, error = hardware.mean_gradient(loss, learner.params, keys[1:], images)
-        updates, moments = training.optimiser.update(gradient, learner.optimiser, learner.params)
-        updated = Learner(optax.apply_updates(learner.params, updates), moments)
-        # One overflow would otherwise spoil the network, and every code, for the rest of the run.
-        finite = jnp.isfinite(optax.tree.norm(gradient))
-        errors += jnp.where(finite & halves(step), error, 0)
-        return select(finite, updated, learner), errors
+    def gradient(key: PRNGKeyArray, learner: Learner) -> tuple[PyTree, None, Array]:
+        keys = jax.random.split(key, training.minibatch + 1)
+        rows = draw(keys[0], training.minibatch)
+        images = examples.read(rows, lambda stored: pool(stored, network.side), hardware)
+        slope, error = hardware.mean_gradient(loss, learner.params, keys[1:], images)
+        return slope, None, error
 
-    def halves(step: Array) -> Array:
-        """Which halves a step is in. The middle one of an odd number is in both."""
-        return jnp.stack([2 * step < steps, 2 * step >= steps - 1])
-
-    start = learner, jnp.zeros(2, jnp.float32)
-    learner, errors = lax.fori_loop(jnp.int32(0), steps, gradient_step, start)
-    return learner, errors / jnp.maximum((steps + 1) // 2, 1).astype(jnp.float32)
+    return descend(key, learner, gradient, training.optimiser, steps)

@@ -8,14 +8,15 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray, PyTree
 
-from jaxplore.core.archive import Archive
+from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec
 from jaxplore.core.protocols import Encoding, Lesson, Nodes
 from jaxplore.core.settings import JaxploreError, Validated, setting
+from jaxplore.spaces.descent import Learner
 from jaxplore.spaces.images import as_input, check_poolable
 from jaxplore.spaces.network import Network
-from jaxplore.spaces.training import Learner, Training, train
+from jaxplore.spaces.training import Training, train
 
 
 @dataclasses.dataclass(frozen=True)
@@ -79,12 +80,12 @@ class VAE(LearnedSpace):
         key: PRNGKeyArray,
         state: VAEState,
         spec: Spec,
-        archive: Archive,
+        examples: Examples,
         encodings: Encoding,
         hardware: Hardware,
     ) -> tuple[VAEState, Lesson]:
         network = self._network(hardware.wide)
-        steps = self.training.steps(archive.trainable.sum())
+        steps = self.training.steps(examples.trainable.sum())
         learner, errors = train(
             key,
             state.learner,
@@ -92,12 +93,12 @@ class VAE(LearnedSpace):
             network=network,
             training=self.training,
             steps=steps,
-            chances=self.training.importance(archive.trainable, state.seen),
+            chances=self.training.importance(examples.trainable, state.seen),
             spec=spec,
-            archive=archive,
+            examples=examples,
             hardware=hardware,
         )
-        return VAEState(learner, archive.count), Lesson(steps, errors.mean())
+        return VAEState(learner, examples.size), Lesson(steps, errors.mean())
 
     def nodes(self, state: VAEState) -> Nodes:
         return Nodes.one_leaf()

@@ -7,7 +7,17 @@ import pytest
 
 import jaxplore as jx
 from jaxplore.systems.lenia import shape_statistics
-from tests.toys import SIZES, Blobs, Needle, keys_for, scan, small_holmes, small_imgep
+from tests.toys import (
+    SIZES,
+    Blobs,
+    Needle,
+    keys_for,
+    scan,
+    small_autoencoder,
+    small_holmes,
+    small_imgep,
+    small_search,
+)
 
 LENIA = jx.Lenia(size=32, frames=6)
 EXPLORERS = {
@@ -15,12 +25,21 @@ EXPLORERS = {
     "random on lenia": jx.RandomSearch(LENIA, budget=25, batch_size=10),
     "fixed on vectors": small_imgep(Needle(), jx.Fixed(jnp.sin)),
     "fixed on lenia": small_imgep(LENIA, jx.Fixed(shape_statistics)),
+    "novelty on vectors": small_search(Needle(), jx.Fixed(jnp.sin), mutation_rate=1.0),
+    "ns on the maze": small_search(jx.Maze(), jx.Measured("position")),
+    "taxons on the billiard": small_search(
+        jx.Billiard(), small_autoencoder(batch_norm=True, subtract_mean=False), criterion="either"
+    ),
+    "taxons on lenia": small_search(LENIA, small_autoencoder(), criterion="either"),
+    "novelty in a vae": small_search(Blobs(), jx.VAE(**SIZES), criterion="surprise"),
+    "holmes on the maze": small_imgep(jx.Maze(), small_holmes()),
     "vae": small_imgep(Blobs(), jx.VAE(**SIZES)),
     "holmes": small_imgep(LENIA, small_holmes(), score=jx.Count("label", 1)),
     "later holmes, wide": small_imgep(
         LENIA, small_holmes(trigger="plateau", boundary="2-means"), path="accelerator"
     ),
 }
+ON_VECTORS = [name for name in EXPLORERS if name.endswith("on vectors")]
 
 
 @pytest.mark.parametrize("x64", [False, True])
@@ -46,11 +65,11 @@ def test_a_whole_run_traces_under_vmap_over_seeds_with_raw_keys(name):
         return scan(explorer, key, jax.random.split(key, explorer.steps))
 
     state, info = jax.eval_shape(jax.vmap(whole_run), jax.random.split(jax.random.PRNGKey(0), 2))
-    assert state.archive.parent.shape == (2, explorer.steps * explorer.batch_size)
+    assert state.archive.count.shape == (2,)
     assert info.stored.shape == (2, explorer.steps)
 
 
-@pytest.mark.parametrize("name", ["random on vectors", "fixed on vectors"])
+@pytest.mark.parametrize("name", ON_VECTORS)
 def test_ask_and_tell_equal_a_step_and_only_the_key_decides(name):
     explorer = EXPLORERS[name]
 
@@ -71,18 +90,20 @@ def test_ask_and_tell_equal_a_step_and_only_the_key_decides(name):
         state, _ = step(key, state)
 
 
-@pytest.mark.parametrize("name", ["random on vectors", "fixed on vectors"])
+@pytest.mark.parametrize("name", ON_VECTORS)
 def test_a_budget_is_rounded_up_and_a_full_archive_stores_nothing_and_says_so(name):
     explorer = EXPLORERS[name]
     state, info = scan(explorer, *keys_for(explorer))
-    assert state.archive.count == info.stored.sum() == {25: 30, 120: 120}[explorer.budget]
+    each_step = getattr(explorer, "elites", 10)
+    assert state.archive.count == info.stored.sum() == {25: 3, 120: 12}[explorer.budget] * each_step
     after, info = jax.jit(explorer.step)(jax.random.key(5), state)
-    assert (info.stored, info.dropped, info.invalid) == (0, 10, 0)
+    assert (info.stored, info.dropped, info.invalid) == (0, each_step, 0)
     chex.assert_trees_all_equal(after.archive, state.archive)
 
 
-def test_a_discovery_replays_from_its_stored_key_and_parameters():
-    explorer = EXPLORERS["fixed on vectors"]
+@pytest.mark.parametrize("name", ON_VECTORS)
+def test_a_discovery_replays_from_its_stored_key_and_parameters(name):
+    explorer = EXPLORERS[name]
     archive = scan(explorer, *keys_for(explorer))[0].archive
     replayed = jax.vmap(Needle().rollout)(jax.random.wrap_key_data(archive.key), archive.params)
     chex.assert_trees_all_equal(

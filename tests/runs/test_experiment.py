@@ -2,22 +2,47 @@ import pytest
 
 import jaxplore as jx
 from jaxplore.core.settings import settings_of
-from jaxplore.runs.experiment import METHODS, Experiment
-from jaxplore.runs.presets import PRESETS
+from jaxplore.runs.experiment import METHODS, SYSTEMS, Experiment
+from jaxplore.runs.presets import BY_SYSTEM, PRESETS
 from jaxplore.systems.lenia import ANIMAL, NON_ANIMAL
 
+SENSELESS = {("lenia", "ns")} | {
+    (system, f"holmes-{kind}")
+    for system in ("maze", "billiard")
+    for kind in ("animals", "non-animals")
+}
 
-@pytest.mark.parametrize("preset", PRESETS)
+
 @pytest.mark.parametrize("method", METHODS)
-def test_every_method_builds_at_every_preset_with_distinct_names_for_its_settings(method, preset):
-    experiment = Experiment(method=method, preset=preset, changes={"budget": 77})
-    assert experiment.explorer().budget == experiment.describe()["budget"] == 77
-    parts = (Experiment, *experiment.parts)
-    assert len(experiment.describe()) == sum(len(settings_of(part)) for part in parts)
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_every_pair_builds_at_every_preset_or_is_refused_with_the_reason(system, method):
+    if (system, method) in SENSELESS:
+        with pytest.raises(
+            jx.JaxploreError, match=f"{method} needs .*, which {system} does not have"
+        ):
+            Experiment(system, method)
+        return
+    for preset in PRESETS:
+        experiment = Experiment(system, method, preset, changes={"budget": 77})
+        assert experiment.explorer().budget == experiment.describe()["budget"] == 77
+        parts = (Experiment, *experiment.parts)  # no two may have a setting of the same name
+        assert len(experiment.describe()) == sum(len(settings_of(part)) for part in parts)
+
+
+@pytest.mark.parametrize(("system", "generations"), [("maze", 1000), ("billiard", 2000)])
+def test_taxons_and_its_relatives_get_the_papers_budget(system, generations):
+    for method in [name for name in METHODS if METHODS[name].explorer is jx.NoveltySearch]:
+        explorer = Experiment(system, method, "standard").explorer()
+        assert (explorer.steps, explorer.batch_size) == (generations, 100)
+    assert Experiment(system, "taxons", "paper").explorer().space == jx.Autoencoder()
+    assert not Experiment(system, "nt").explorer().space.learns
 
 
 def test_presets_name_only_real_settings():
-    for preset in PRESETS.values():
+    for preset in (
+        *PRESETS.values(),
+        *(table for each in BY_SYSTEM.values() for table in each.values()),
+    ):
         for part, values in preset.items():
             assert values.keys() <= settings_of(part).keys()
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import jaxplore as jx
+from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.spaces.network import Features, Network, Pass
 from jaxplore.spaces.training import train
@@ -61,7 +62,7 @@ def fit_one_logit(hardware, chances, *, invert=None, scale=1.0, **changes):
         steps=jnp.int32(300),
         chances=jnp.array(chances),
         spec=jx.Spec((2, 2, 1), invert),
-        archive=jx.Archive(*6 * [None], observation=store, count=None),
+        examples=Examples((store,), (4,), jnp.ones(4, bool), jnp.ones(4, bool)),
         hardware=hardware,
     )
 

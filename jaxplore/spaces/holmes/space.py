@@ -9,8 +9,8 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree, UInt8
 
 from jaxplore.core import draws
-from jaxplore.core.archive import Archive
 from jaxplore.core.control import blank, put, select, take
+from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec
 from jaxplore.core.protocols import Encoding, Lesson, Nodes
@@ -87,21 +87,21 @@ class Holmes(LearnedSpace):
         key: PRNGKeyArray,
         state: Tree,
         spec: Spec,
-        archive: Archive,
+        examples: Examples,
         encodings: Encoding,
         hardware: Hardware,
     ) -> tuple[Tree, Lesson]:
         split_key, train_key = jax.random.split(key)
-        tree, leaves = self._split_saturated(split_key, state, archive, encodings)
-        populations = _populations(tree, leaves, archive)
+        tree, leaves = self._split_saturated(split_key, state, examples, encodings)
+        populations = _populations(tree, leaves, examples)
         is_new = (jnp.arange(tree.slots) >= state.size) & (populations > 0)
         steps = self.training.steps(populations) + jnp.where(is_new, self.child_steps, 0).astype(
             jnp.int32
         )
-        tree = self._train_leaves(train_key, tree, steps, leaves, spec, archive, hardware)
+        tree = self._train_leaves(train_key, tree, steps, leaves, spec, examples, hardware)
         shares = steps.astype(jnp.float32) / jnp.maximum(steps.sum(dtype=jnp.float32), 1)
         lesson = Lesson(steps.sum(dtype=jnp.int32), jnp.sum(shares * tree.errors.mean(axis=1)))
-        return tree._replace(seen=archive.count), lesson
+        return tree._replace(seen=examples.size), lesson
 
     def nodes(self, state: Tree) -> Nodes:
         return Nodes(state.parent, state.is_leaf)
@@ -113,13 +113,13 @@ class Holmes(LearnedSpace):
         return saturated
 
     def _split_saturated(
-        self, key: PRNGKeyArray, tree: Tree, archive: Archive, encodings: Encoding
+        self, key: PRNGKeyArray, tree: Tree, examples: Examples, encodings: Encoding
     ) -> tuple[Tree, Int[Array, " capacity"]]:
         """Split the saturated leaves, the most populous first. Also gives each row's leaf after."""
         if self.max_splits == 0:
             return tree, encodings.leaf
-        populations = _populations(tree, encodings.leaf, archive)
-        luck = draws.uniform(key, archive.capacity)
+        populations = _populations(tree, encodings.leaf, examples)
+        luck = draws.uniform(key, len(examples.filled))
 
         def is_due(carry: tuple[Tree, Array, Array]) -> Array:
             tree, _, waiting = carry
@@ -128,7 +128,7 @@ class Holmes(LearnedSpace):
         def split_next(carry: tuple[Tree, Array, Array]) -> tuple[Tree, Array, Array]:
             tree, leaves, waiting = carry
             leaf = jnp.where(waiting, populations, -1).argmax().astype(jnp.int32)
-            members = archive.filled & (leaves == leaf)
+            members = examples.filled & (leaves == leaf)
             order = jnp.argsort(jnp.where(members, luck, 2))
             sample = jnp.resize(order, (self.boundary_sample,))
             used = jnp.arange(self.boundary_sample) < members.sum()
@@ -151,7 +151,7 @@ class Holmes(LearnedSpace):
         steps: Int[Array, " slots"],
         leaves: Int[Array, " capacity"],
         spec: Spec,
-        archive: Archive,
+        examples: Examples,
         hardware: Hardware,
     ) -> Tree:
         """Train each node that has steps to take, on its own members, over its frozen ancestors."""
@@ -173,9 +173,9 @@ class Holmes(LearnedSpace):
                 network=network,
                 training=self.training,
                 steps=steps[leaf],
-                chances=self.training.importance(archive.trainable & (leaves == leaf), tree.seen),
+                chances=self.training.importance(examples.trainable & (leaves == leaf), tree.seen),
                 spec=spec,
-                archive=archive,
+                examples=examples,
                 hardware=hardware,
             )
             return trained._replace(
@@ -188,7 +188,7 @@ class Holmes(LearnedSpace):
 
 
 def _populations(
-    tree: Tree, leaves: Int[Array, " capacity"], archive: Archive
+    tree: Tree, leaves: Int[Array, " capacity"], examples: Examples
 ) -> Int[Array, " slots"]:
     """Each node's number of trainable members."""
-    return jnp.zeros(tree.slots, jnp.int32).at[leaves].add(archive.trainable.astype(jnp.int32))
+    return jnp.zeros(tree.slots, jnp.int32).at[leaves].add(examples.trainable.astype(jnp.int32))

@@ -8,10 +8,10 @@ from jaxtyping import Array, Bool, Int
 
 from jaxplore.core.control import put, select, take
 from jaxplore.core.protocols import Encoding
+from jaxplore.spaces.descent import Learner
 from jaxplore.spaces.holmes import node
 from jaxplore.spaces.holmes.boundary import Boundary
 from jaxplore.spaces.network import Features, Image, Network
-from jaxplore.spaces.training import Learner
 
 
 class Tree(NamedTuple):

@@ -84,9 +84,9 @@ def test_under_vmap_over_seeds_it_trains_only_when_due_and_each_seed_splits(step
 
     @dataclasses.dataclass(frozen=True)
     class Watched(jx.Holmes):
-        def learn(self, key, state, spec, archive, *rest):
-            jax.debug.callback(lambda count: stages.append(int(count)), archive.count)
-            return super().learn(key, state, spec, archive, *rest)
+        def learn(self, key, state, spec, examples, *rest):
+            jax.debug.callback(lambda count: stages.append(int(count)), examples.size)
+            return super().learn(key, state, spec, examples, *rest)
 
     explorer = dataclasses.replace(EXPLORER, space=Watched(**vars(small_holmes())))
     run_seed = jax.vmap(lambda seed: scan(explorer, *keys_for(explorer, seed)))
@@ -138,7 +138,7 @@ def test_the_wide_path_routes_and_trains_as_the_cpu_path_does(stepped):
 
     @partial(jax.jit, static_argnums=1)
     def learn(state, hardware):
-        arguments = state.space, Blobs.spec, state.archive, state.encodings, hardware
+        arguments = state.space, Blobs.spec, state.archive.examples(), state.encodings, hardware
         return space.learn(jax.random.key(0), *arguments)[0].learners.params
 
     paths = Hardware(path="cpu"), Hardware(path="accelerator")
@@ -200,8 +200,10 @@ def before_first_split(stepped):
 
 
 def size_after_splitting(space, tree, archive, encodings):
-    split = jax.jit(space._split_saturated)
-    return split(jax.random.key(0), tree, archive, encodings)[0].size
+    def split(tree, archive, encodings):
+        return space._split_saturated(jax.random.key(0), tree, archive.examples(), encodings)
+
+    return jax.jit(split)(tree, archive, encodings)[0].size
 
 
 @pytest.mark.parametrize(("errors", "size"), [((100, 90), 1), ((100, 99.5), 3), ((100, 103), 3)])

@@ -1,0 +1,34 @@
+"""What a space learns from."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jaxtyping import Array, Int, Shaped
+
+from jaxplore.core.hardware import Hardware
+
+
+class Examples(NamedTuple):
+    """Stored observations, numbered through one or more stores. The first rows are an archive's."""
+
+    stores: tuple[Array, ...]
+    lengths: tuple[int, ...]
+    """The rows of each store that count, as a store on a mesh may be longer."""
+    filled: Array
+    trainable: Array
+
+    @property
+    def size(self) -> Int[Array, ""]:
+        return self.filled.sum(dtype=jnp.int32)
+
+    def read(
+        self, rows: Int[Array, " n"], shrink: Callable[[Array], Array], hardware: Hardware
+    ) -> Shaped[Array, "n ..."]:
+        """`shrink` of the observation at each row."""
+        parts = []
+        for store, length in zip(self.stores, self.lengths, strict=True):
+            here = (rows >= 0) & (rows < length)
+            parts.append(hardware.read(store, jnp.where(here, rows, len(store)), shrink))
+            rows -= length
+        return sum(parts[1:], parts[0])

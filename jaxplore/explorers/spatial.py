@@ -1,0 +1,86 @@
+"""What explorers with a space share: they own the codes, and keep them up to date."""
+
+import dataclasses
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Bool, Int, PRNGKeyArray, PyTree
+
+from jaxplore.core.archive import Archive
+from jaxplore.core.control import blank, put, take
+from jaxplore.core.examples import Examples
+from jaxplore.core.outcome import Outcome
+from jaxplore.core.protocols import Encoding, Lesson, Space
+from jaxplore.core.settings import JaxploreError, setting
+from jaxplore.explorers.base import BatchedExplorer, State
+
+_ROWS_ENCODED_AT_ONCE = 200
+
+
+@dataclasses.dataclass(frozen=True)
+class SpatialExplorer(BatchedExplorer[State]):
+    """An explorer that describes outcomes in a space.
+
+    Attributes:
+        space: how outcomes are described.
+    """
+
+    space: Space
+    _: dataclasses.KW_ONLY
+    learn_every: int = setting(400, "rollouts between two stages of learning", low=1)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(self.space, type) or not isinstance(self.space, Space):
+            raise JaxploreError(
+                f"space must be an object such as Fixed(...), VAE() or Holmes(), not {self.space!r}"
+            )
+        self.space.check(self.system.spec)
+
+    def _new_space(self, key: PRNGKeyArray, rows: int) -> tuple[PyTree, Encoding]:
+        """The space's first state, and blank encodings."""
+        space = self.space.init(key, self.system.spec)
+        encoding = jax.eval_shape(
+            lambda params, outcome: self.space.encode(key, space, params, outcome, self.hardware),
+            *self._example(key),
+        )
+        return space, blank(encoding, rows)
+
+    def _encode(
+        self, key: PRNGKeyArray, space: PyTree, params: PyTree, outcomes: Outcome
+    ) -> tuple[Encoding, Outcome]:
+        """The encodings of a batch, and its outcomes: invalid too where a code is not finite."""
+
+        def one(key: PRNGKeyArray, params: PyTree, outcome: Outcome) -> Encoding:
+            return self.space.encode(key, space, params, outcome, self.hardware)
+
+        new = self.hardware.map(one, jax.random.split(key, len(outcomes.valid)), params, outcomes)
+        return new, outcomes._replace(valid=outcomes.valid & jnp.isfinite(new.code).all(axis=1))
+
+    def _is_due(self, step: Int[Array, ""], archive: Archive) -> Bool[Array, ""]:
+        """Whether this step, which starts from this archive, ends in a stage of learning."""
+        crosses = (step + 1) * self.batch_size % self.learn_every < self.batch_size
+        return crosses & (archive.count < archive.capacity)
+
+    def _learn(
+        self,
+        key: PRNGKeyArray,
+        space: PyTree,
+        examples: Examples,
+        archive: Archive,
+        encodings: Encoding,
+    ) -> tuple[PyTree, Encoding, Lesson]:
+        """Train the space, and encode the archive again."""
+        learn_key, encode_key = jax.random.split(key)
+        spec, size = self.system.spec, min(_ROWS_ENCODED_AT_ONCE, archive.capacity)
+        space, lesson = self.space.learn(learn_key, space, spec, examples, encodings, self.hardware)
+
+        def encode_block(block: Array, encodings: Encoding) -> Encoding:
+            rows = block * size + jnp.arange(size, dtype=jnp.int32)
+            individuals = take(archive.params, rows), archive.outcomes(rows, self.hardware)
+            new, _ = self._encode(jax.random.fold_in(encode_key, block), space, *individuals)
+            return put(encodings, jnp.where(rows < archive.count, rows, archive.capacity), new)
+
+        blocks = -(-archive.count // size)
+        return space, lax.fori_loop(jnp.int32(0), blocks, encode_block, encodings), lesson

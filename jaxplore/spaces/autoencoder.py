@@ -1,0 +1,204 @@
+"""The outcome space of TAXONS (Paolo et al. 2020, arXiv 1909.05508): an autoencoder's latents."""
+
+import dataclasses
+from functools import partial
+from typing import Any, NamedTuple, cast
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Float, PRNGKeyArray, PyTree, UInt8
+
+from jaxplore.core.examples import Examples
+from jaxplore.core.hardware import Hardware
+from jaxplore.core.outcome import Outcome, Spec
+from jaxplore.core.protocols import Encoding, Lesson, Nodes
+from jaxplore.core.settings import Validated, setting
+from jaxplore.spaces.convolutions import double, halve
+from jaxplore.spaces.descent import Learner, descend, draw_rows, stage_steps
+from jaxplore.spaces.images import as_input, check_poolable
+from jaxplore.spaces.network import Image, kaiming_uniform
+
+_MEAN_SAMPLE = 512
+
+
+def _lecun_uniform(key: PRNGKeyArray, shape: tuple[int, ...], dtype: object = None) -> Array:
+    """Variance 1 / fan-in, which SELU keeps from layer to layer."""
+    return kaiming_uniform(key, shape) * 0.5**0.5
+
+
+class Hourglass(nn.Module):
+    """Four convolutions and three dense layers down, two and four up. SELU, and no biases."""
+
+    channels: int
+    latents: int
+    batch_norm: bool
+    native: bool
+
+    @nn.compact
+    def __call__(self, image: Image, training: bool = False) -> tuple[Array, Image]:
+        """The code and the decoded image. Training with batch norm needs a `vmap` named "batch"."""
+
+        def convolutions(x: Array, name: str, widths: tuple[int, ...]) -> Array:
+            for layer, width in enumerate(widths):
+                if layer:
+                    x = normalised(nn.selu(x))
+                kernel = self.param(f"{name}_{layer}", _lecun_uniform, (4, 4, len(x), width))
+                x = (halve if name == "down" else double)(x, kernel, self.native)
+            return x
+
+        def normalised(x: Array) -> Array:
+            if not self.batch_norm:
+                return x
+            return nn.BatchNorm(not training, axis=0, momentum=0.9, axis_name="batch")(x)
+
+        def dense(x: Array, widths: tuple[int, ...]) -> Array:
+            for width in widths:
+                x = nn.selu(nn.Dense(width, use_bias=False, kernel_init=_lecun_uniform)(x))
+            return x
+
+        c = self.channels
+        small = nn.selu(convolutions(image, "down", (c, 4 * c, 4 * c, 2 * c)))
+        code = dense(small.ravel(), (32 * c, 8 * c, self.latents))
+        small = dense(code, (8 * c, small.size // 2)).reshape(c, *small.shape[1:])
+        return code, convolutions(small, "up", (2 * c, c, c, len(image)))
+
+
+class AutoencoderState(NamedTuple):
+    learner: Learner
+    mean: Array
+    """The image that is subtracted from each input, with its channels first."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Autoencoder(Validated):
+    """A space of one leaf, whose error is the mean squared one. The defaults are the paper's."""
+
+    input_size: int = setting(
+        64, "side that observations are pooled to", choices=(16, 32, 64, 128, 256)
+    )
+    channels: int = setting(
+        32, "channels of the first convolution; all widths follow it", low=1, high=256
+    )
+    latents: int = setting(10, "length of a code", low=1, high=1024)
+    batch_norm: bool = setting(True, "normalise between convolutions")
+    subtract_mean: bool = setting(
+        False, "model only how an observation differs from the mean one, with a linear output"
+    )
+    epochs: int = setting(5, "passes over the examples in a stage; 0: never train", high=10**5)
+    stage_steps: int = setting(0, "cap on a stage's gradient steps; 0: none")
+    minibatch: int = setting(128, "images in a gradient step", low=1, high=4096)
+    learning_rate: float = setting(1e-3, "Adam's learning rate", high=1)
+
+    @property
+    def learns(self) -> bool:
+        return self.epochs > 0
+
+    def check(self, spec: Spec) -> None:
+        check_poolable(spec, self.input_size)
+
+    @partial(jax.jit, static_argnums=(0, 2))
+    def init(self, key: PRNGKeyArray, spec: Spec) -> AutoencoderState:
+        blank = jnp.zeros((spec.shape[-1], self.input_size, self.input_size), jnp.float32)
+        variables = self._network(native=False).init(key, blank)
+        params, statistics = variables["params"], variables.get("batch_stats", {})
+        moments = optax.adam(self.learning_rate).init(params)
+        return AutoencoderState(Learner(params, moments, statistics), blank)
+
+    def encode(
+        self,
+        key: PRNGKeyArray,
+        state: AutoencoderState,
+        params: PyTree,
+        outcome: Outcome,
+        hardware: Hardware,
+    ) -> Encoding:
+        image = as_input(outcome.observation, self.input_size)
+        code, reconstruction, _ = self._run(state.learner, state.mean, image, hardware)
+        return Encoding(code, jnp.int32(0), jnp.mean((reconstruction - image) ** 2))
+
+    def reconstruct(
+        self,
+        state: AutoencoderState,
+        stored: UInt8[Array, "height width colours"],
+        hardware: Hardware,
+    ) -> Float[Array, "side side colours"]:
+        """What the autoencoder makes of an observation."""
+        image = as_input(stored, self.input_size)
+        return self._run(state.learner, state.mean, image, hardware)[1].transpose(1, 2, 0)
+
+    def learn(
+        self,
+        key: PRNGKeyArray,
+        state: AutoencoderState,
+        spec: Spec,
+        examples: Examples,
+        encodings: Encoding,
+        hardware: Hardware,
+    ) -> tuple[AutoencoderState, Lesson]:
+        mean_key, descent_key = jax.random.split(key)
+        draw = draw_rows(examples.trainable.astype(jnp.float32))
+        steps = stage_steps(examples.trainable.sum(), self.epochs, self.minibatch, self.stage_steps)
+
+        def read(key: PRNGKeyArray, count: int) -> Array:
+            return examples.read(
+                draw(key, count), partial(as_input, side=self.input_size), hardware
+            )
+
+        mean = state.mean
+        if self.subtract_mean:
+            mean = jnp.where(steps > 0, read(mean_key, _MEAN_SAMPLE).mean(axis=0), mean)
+
+        def gradient(key: PRNGKeyArray, learner: Learner) -> tuple[PyTree, PyTree, Array]:
+            def error(params: PyTree, image: Array) -> tuple[Array, PyTree]:
+                trial = learner._replace(params=params)
+                _, reconstruction, statistics = self._run(
+                    trial, mean, image, hardware, training=True
+                )
+                return jnp.mean((reconstruction - image) ** 2), statistics
+
+            images = read(key, self.minibatch)
+            if not self.batch_norm:
+                found, value = hardware.mean_gradient(
+                    lambda *pair: 2 * error(*pair)[:1], learner.params, images
+                )
+                return found, learner.statistics, value
+
+            def batch_error(params: PyTree) -> tuple[Array, PyTree]:
+                """Batch norm ties the images together, so they cannot go in chunks."""
+                together = jax.vmap(error, (None, 0), (0, None), axis_name="batch")
+                errors, statistics = together(params, images)
+                return errors.mean(), statistics
+
+            (value, statistics), found = jax.value_and_grad(batch_error, has_aux=True)(
+                learner.params
+            )
+            return found, statistics, value
+
+        optimiser = optax.adam(self.learning_rate)
+        learner, errors = descend(descent_key, state.learner, gradient, optimiser, steps)
+        return AutoencoderState(learner, mean), Lesson(steps, errors.mean())
+
+    def nodes(self, state: AutoencoderState) -> Nodes:
+        return Nodes.one_leaf()
+
+    def _network(self, native: bool) -> Hourglass:
+        return Hourglass(self.channels, self.latents, self.batch_norm, native)
+
+    def _run(
+        self,
+        learner: Learner,
+        mean: Image,
+        image: Image,
+        hardware: Hardware,
+        training: bool = False,
+    ) -> tuple[Array, Image, PyTree]:
+        """The code, the reconstruction, and batch norm's running statistics."""
+        variables = {"params": learner.params, "batch_stats": learner.statistics}
+        network = self._network(hardware.wide)
+        (code, decoded), updated = cast(
+            Any, network.apply(variables, image - mean, training, mutable="batch_stats")
+        )
+        reconstruction = mean + decoded if self.subtract_mean else nn.relu(decoded)
+        return code, reconstruction, updated.get("batch_stats", {})

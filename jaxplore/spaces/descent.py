@@ -1,0 +1,71 @@
+"""Gradient descent as every learned space does it: how many steps, on which rows, and the loop."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax import lax
+from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
+
+from jaxplore.core import draws
+from jaxplore.core.control import select
+
+
+class Learner(NamedTuple):
+    """A network's parameters, with the moments that its optimiser keeps between stages."""
+
+    params: PyTree
+    optimiser: PyTree
+    statistics: PyTree = None
+    """What a network learns other than by gradients: the running averages of batch norm."""
+
+
+def stage_steps(
+    populations: Int[Array, "*leaves"], epochs: int, minibatch: int, cap: int
+) -> Int[Array, "*leaves"]:
+    """Steps for leaves with so many examples: whole epochs, or a share of a cap above 0."""
+    examples = populations.astype(jnp.float32)
+    steps = epochs * jnp.ceil(examples / minibatch)
+    if cap:
+        steps = jnp.minimum(steps, jnp.ceil(cap * examples / jnp.maximum(examples.sum(), 1)))
+    return steps.astype(jnp.int32)
+
+
+def draw_rows(weights: Float[Array, " rows"]) -> Callable[[PRNGKeyArray, int], Array]:
+    """A function `(key, count) -> rows` that draws by weight, with replacement."""
+    # A parallel sum need not be monotonic; this way no rounding can lead to a row of weight 0.
+    cumulative = lax.cummax(jnp.where(weights > 0, jnp.cumsum(weights), 0))
+
+    def draw(key: PRNGKeyArray, count: int) -> Int[Array, " count"]:
+        return jnp.searchsorted(cumulative, cumulative[-1] * (1 - draws.uniform(key, count)))
+
+    return draw
+
+
+def descend(
+    key: PRNGKeyArray,
+    learner: Learner,
+    gradient: Callable[[PRNGKeyArray, Learner], tuple[PyTree, PyTree, Array]],
+    optimiser: optax.GradientTransformation,
+    steps: Int[Array, ""],
+) -> tuple[Learner, Float[Array, "2"]]:
+    """Follow `gradient(key, learner)`, which gives a gradient, new statistics and an error.
+
+    Returns:
+        The learner, and the mean error in the first and in the second half of the steps.
+    """
+
+    def step(number: Array, carry: tuple[Learner, Array]) -> tuple[Learner, Array]:
+        learner, errors = carry
+        slope, statistics, error = gradient(jax.random.fold_in(key, number), learner)
+        updates, moments = optimiser.update(slope, learner.optimiser, learner.params)
+        updated = Learner(optax.apply_updates(learner.params, updates), moments, statistics)
+        # One overflow would otherwise spoil the network, and every code, for the rest of the run.
+        finite = jnp.isfinite(optax.tree.norm(slope))
+        halves = jnp.stack([2 * number < steps, 2 * number >= steps - 1])  # a middle one is in both
+        return select(finite, updated, learner), errors + jnp.where(finite & halves, error, 0)
+
+    learner, errors = lax.fori_loop(jnp.int32(0), steps, step, (learner, jnp.zeros(2, jnp.float32)))
+    return learner, errors / jnp.maximum((steps + 1) // 2, 1).astype(jnp.float32)
