@@ -76,9 +76,8 @@ def _run(arguments: list[str], build: Build | None) -> int:
         folder.write_json(out / folder.SUMMARY, summary)
         pictures.draw(out, explorer, result.state, found, summary)
 
-    facts = [
-        f"{share:.1%} {kind.replace('_', '-')}" for kind, share in summary.get("shares", {}).items()
-    ]
+    shares = summary.get("shares", {})
+    facts = [f"{share:.1%} {kind.replace('_', '-')}" for kind, share in shares.items()]
     facts += [f"{summary['coverage']:.1%} coverage"] if "coverage" in summary else []
     facts += [f"{summary['leaves']} leaves"] if summary.get("leaves", 0) > 1 else []
     print(f"{result.rollouts:,} rollouts in {result.seconds:.0f} s: {', '.join(facts)}")
@@ -87,7 +86,33 @@ def _run(arguments: list[str], build: Build | None) -> int:
 
 
 def _parse_run(arguments: list[str]) -> tuple[Experiment, argparse.Namespace]:
-    """Read the names first: they decide which settings there are, and their defaults."""
+    # Which settings apply depends on the names, so read those of every part, and then check them.
+    every = {name: known for part in PARTS for name, known in settings_of(part).items()}
+    parser = _run_parser()
+    for name, declared in every.items():
+        _add_flag(parser, name, declared, argparse.SUPPRESS)
+    options, unknown = parser.parse_known_intermixed_args(arguments)
+    if options.method is None:
+        if options.help:
+            _show_help(None)
+        missing = "METHOD" if options.system else "SYSTEM and METHOD"
+        raise JaxploreError(f"required: {missing}; see --help")
+    experiment = Experiment(options.system, options.method, options.preset, options.seed)
+    if options.help:
+        _show_help(experiment)
+
+    changes = {name: value for name, value in vars(options).items() if name in every}
+    unknown += [_flag(name) for name in changes if name not in experiment.declared]
+    if unknown:
+        raise JaxploreError(
+            f"{unknown[0].partition('=')[0]} is not a setting of {options.system} "
+            f"{options.method}, which has {', '.join(map(_flag, experiment.declared))}"
+        )
+    return dataclasses.replace(experiment, changes=changes), options
+
+
+def _run_parser() -> _Parser:
+    """The options that every run has."""
     parser = _Parser(
         prog="jaxplore run",
         usage="jaxplore run SYSTEM METHOD [--preset P] [--seed N] [--out DIR] [settings]",
@@ -103,41 +128,19 @@ def _parse_run(arguments: list[str]) -> tuple[Experiment, argparse.Namespace]:
     parser.add_argument("--out", type=Path, metavar="DIR", help="by default a new folder in runs/")
     parser.add_argument("--quiet", action="store_true", help="show no progress")
     parser.add_argument("-h", "--help", action="store_true", help="show this help")
+    return parser
 
-    # A first pass must know which flags take a value, to tell such a value from a name.
-    scout = _Parser(parents=[parser], add_help=False)
-    every = {name: known for part in PARTS for name, known in settings_of(part).items()}
-    for name, declared in every.items():
-        _add_flag(scout, name, declared, declared.default)
-    options, _ = scout.parse_known_intermixed_args(arguments)
-    if options.method is None:
-        if not options.help:
-            parser.error(
-                f"required: {'METHOD' if options.system else 'SYSTEM and METHOD'}; see --help"
-            )
-        parser.print_help()
-        parser.exit()
 
-    experiment = Experiment(**{name: getattr(options, name) for name in own})
-    for part in experiment.parts:
-        group = parser.add_argument_group(f"{part.__name__}, at preset {experiment.preset}")
-        for name, value in experiment.settings(part).items():
-            if name in experiment.declared:
-                _add_flag(group, name, experiment.declared[name], value)
-    if options.help:
-        parser.print_help()
-        parser.exit()
-    options, unknown = parser.parse_known_intermixed_args(arguments)
-    if unknown:
-        word = next((word for word in unknown if word.startswith("-")), unknown[0]).partition("=")[
-            0
-        ]
-        parser.error(
-            f"{word} is not a setting of {experiment.system} {experiment.method}, "
-            f"which has {', '.join(map(_flag, experiment.declared))}"
-        )
-    changes = {name: getattr(options, name) for name in experiment.declared}
-    return dataclasses.replace(experiment, changes=changes), options
+def _show_help(experiment: Experiment | None) -> NoReturn:
+    parser = _run_parser()
+    if experiment is not None:
+        for part in experiment.parts:
+            group = parser.add_argument_group(f"{part.__name__}, at preset {experiment.preset}")
+            for name, value in experiment.settings(part).items():
+                if name in experiment.declared:
+                    _add_flag(group, name, experiment.declared[name], value)
+    parser.print_help()
+    parser.exit()
 
 
 def _flag(name: str) -> str:
@@ -145,18 +148,20 @@ def _flag(name: str) -> str:
 
 
 def _add_flag(parser: Any, name: str, declared: Setting, default: Any) -> None:
+    kind = type(declared.default)
+
     def parse(text: str) -> Any:
         """Text of the wrong kind stays text, for the setting's own check to refuse."""
         try:
-            return type(default)(text)
+            return kind(text)
         except ValueError:
             return text
 
     flag, meaning = _flag(name), f"{declared.meaning} ({default})"
-    if isinstance(default, bool):
+    if kind is bool:
         parser.add_argument(
             flag, action=argparse.BooleanOptionalAction, default=default, help=meaning
         )
     else:
-        shown = "|".join(map(str, declared.choices)) or ("N" if isinstance(default, int) else "X")
+        shown = "|".join(map(str, declared.choices)) or ("N" if kind is int else "X")
         parser.add_argument(flag, type=parse, default=default, metavar=shown, help=meaning)
