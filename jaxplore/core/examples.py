@@ -19,8 +19,9 @@ class Examples(NamedTuple):
     trainable: Array
 
     @property
-    def size(self) -> Int[Array, ""]:
-        return self.filled.sum(dtype=jnp.int32)
+    def archived(self) -> Int[Array, ""]:
+        """The archive's count: at the next stage, every row from this one on is new."""
+        return self.filled[: self.lengths[0]].sum(dtype=jnp.int32)
 
     def read(
         self, rows: Int[Array, " n"], shrink: Callable[[Array], Array], hardware: Hardware

@@ -98,7 +98,7 @@ class VAE(LearnedSpace):
             examples=examples,
             hardware=hardware,
         )
-        return VAEState(learner, examples.size), Lesson(steps, errors.mean())
+        return VAEState(learner, examples.archived), Lesson(steps, errors.mean())
 
     def nodes(self, state: VAEState) -> Nodes:
         return Nodes.one_leaf()

@@ -101,7 +101,7 @@ class Holmes(LearnedSpace):
         tree = self._train_leaves(train_key, tree, steps, leaves, spec, examples, hardware)
         shares = steps.astype(jnp.float32) / jnp.maximum(steps.sum(dtype=jnp.float32), 1)
         lesson = Lesson(steps.sum(dtype=jnp.int32), jnp.sum(shares * tree.errors.mean(axis=1)))
-        return tree._replace(seen=examples.size), lesson
+        return tree._replace(seen=examples.archived), lesson
 
     def nodes(self, state: Tree) -> Nodes:
         return Nodes(state.parent, state.is_leaf)

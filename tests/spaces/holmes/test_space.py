@@ -85,7 +85,7 @@ def test_under_vmap_over_seeds_it_trains_only_when_due_and_each_seed_splits(step
     @dataclasses.dataclass(frozen=True)
     class Watched(jx.Holmes):
         def learn(self, key, state, spec, examples, *rest):
-            jax.debug.callback(lambda count: stages.append(int(count)), examples.size)
+            jax.debug.callback(lambda count: stages.append(int(count)), examples.archived)
             return super().learn(key, state, spec, examples, *rest)
 
     explorer = dataclasses.replace(EXPLORER, space=Watched(**vars(small_holmes())))
