@@ -105,9 +105,8 @@ class IMGEP(SpatialExplorer[IMGEPState]):
             if self.score is not None:
                 members = _members(archive, encodings, len(scores))
                 split = jnp.any(self.space.nodes(space).is_leaf != self.space.nodes(old).is_leaf)
-                scores = jnp.where(
-                    split, score_leaves(self.score, archive.measures, members), scores
-                )
+                renewed = score_leaves(self.score, archive.measures, members)
+                scores = jnp.where(split, renewed, scores)
             return space, encodings, scores, lesson
 
         carry = state.space, put(state.encodings, rows, new), state.scores, Lesson.none()

@@ -157,12 +157,8 @@ class NoveltySearch(SpatialExplorer[NoveltyState]):
         population = Population(proposal.params, proposal.parents.at[best].set(ancestors), viable)
         population = put(population, worst, take(population, best))
 
-        space, encodings, lesson = (
-            state.space,
-            put(state.encodings, rows, take(new, best)),
-            Lesson.none(),
-        )
-        recent = state.recent
+        encodings = put(state.encodings, rows, take(new, best))
+        space, recent, lesson = state.space, state.recent, Lesson.none()
         if recent is not None:
             recent = self._remember(recent, state.step, outcomes)
             examples, due = _examples(archive, recent), self._is_due(state.step, state.archive)

@@ -150,7 +150,5 @@ class Experiment(Validated):
             training = {"training": make(Training)} if Training in spaces else {}
             arguments["space"] = make(spaces[0], **training)
         given = METHODS[self.method].given
-        return make(
-            explorer,
-            **arguments | {name: given[name] for name in given.keys() & {"space", "score"}},
-        )
+        arguments |= {name: given[name] for name in ("space", "score") if name in given}
+        return make(explorer, **arguments)

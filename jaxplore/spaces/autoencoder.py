@@ -151,30 +151,7 @@ class Autoencoder(Validated):
             mean = jnp.where(steps > 0, read(mean_key, _MEAN_SAMPLE).mean(axis=0), mean)
 
         def gradient(key: PRNGKeyArray, learner: Learner) -> tuple[PyTree, PyTree, Array]:
-            def error(params: PyTree, image: Array) -> tuple[Array, PyTree]:
-                trial = learner._replace(params=params)
-                _, reconstruction, statistics = self._run(
-                    trial, mean, image, hardware, training=True
-                )
-                return jnp.mean((reconstruction - image) ** 2), statistics
-
-            images = read(key, self.minibatch)
-            if not self.batch_norm:
-                found, value = hardware.mean_gradient(
-                    lambda *pair: 2 * error(*pair)[:1], learner.params, images
-                )
-                return found, learner.statistics, value
-
-            def batch_error(params: PyTree) -> tuple[Array, PyTree]:
-                """Batch norm ties the images together, so they cannot go in chunks."""
-                together = jax.vmap(error, (None, 0), (0, None), axis_name="batch")
-                errors, statistics = together(params, images)
-                return errors.mean(), statistics
-
-            (value, statistics), found = jax.value_and_grad(batch_error, has_aux=True)(
-                learner.params
-            )
-            return found, statistics, value
+            return self._gradient(learner, mean, read(key, self.minibatch), hardware)
 
         optimiser = optax.adam(self.learning_rate)
         learner, errors = descend(descent_key, state.learner, gradient, optimiser, steps)
@@ -185,6 +162,32 @@ class Autoencoder(Validated):
 
     def _network(self, native: bool) -> Hourglass:
         return Hourglass(self.channels, self.latents, self.batch_norm, native)
+
+    def _gradient(
+        self, learner: Learner, mean: Image, images: Array, hardware: Hardware
+    ) -> tuple[PyTree, PyTree, Float[Array, ""]]:
+        """The gradient of a minibatch's error, the new running statistics, and that error."""
+
+        def error(params: PyTree, image: Array) -> tuple[Array, PyTree]:
+            trial = learner._replace(params=params)
+            _, reconstruction, statistics = self._run(trial, mean, image, hardware, training=True)
+            return jnp.mean((reconstruction - image) ** 2), statistics
+
+        def loss_and_report(params: PyTree, image: Array) -> tuple[Array, Array]:
+            value, _ = error(params, image)
+            return value, value
+
+        def batch_error(params: PyTree) -> tuple[Array, PyTree]:
+            together = jax.vmap(error, (None, 0), (0, None), axis_name="batch")
+            errors, statistics = together(params, images)
+            return errors.mean(), statistics
+
+        if self.batch_norm:  # it ties the images together, so they cannot go in chunks
+            differentiate = jax.value_and_grad(batch_error, has_aux=True)
+            (value, statistics), slope = differentiate(learner.params)
+            return slope, statistics, value
+        slope, value = hardware.mean_gradient(loss_and_report, learner.params, images)
+        return slope, learner.statistics, value
 
     def _run(
         self,

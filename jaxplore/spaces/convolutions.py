@@ -41,9 +41,8 @@ def _halve(image: Array, kernel: Array) -> Array:
     inputs, height, width = len(image), image.shape[1] // 2, image.shape[2] // 2
     # Rows by (tap, output), columns by (place in the block, input).
     matrix = kernel.reshape(2, 2, 2, 2, inputs, -1).transpose(0, 2, 5, 1, 3, 4)
-    terms = (matrix.reshape(-1, 4 * inputs) @ _blocks(image)).reshape(
-        2, 2, -1, height + 1, width + 1
-    )
+    terms = matrix.reshape(-1, 4 * inputs) @ _blocks(image)
+    terms = terms.reshape(2, 2, -1, height + 1, width + 1)
     first, *rest = (terms[y, x, :, y : y + height, x : x + width] for y, x in _TAPS)
     return sum(rest, first)
 

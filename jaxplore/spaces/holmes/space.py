@@ -95,9 +95,7 @@ class Holmes(LearnedSpace):
         tree, leaves = self._split_saturated(split_key, state, examples, encodings)
         populations = _populations(tree, leaves, examples)
         is_new = (jnp.arange(tree.slots) >= state.size) & (populations > 0)
-        steps = self.training.steps(populations) + jnp.where(is_new, self.child_steps, 0).astype(
-            jnp.int32
-        )
+        steps = self.training.steps(populations) + self.child_steps * is_new.astype(jnp.int32)
         tree = self._train_leaves(train_key, tree, steps, leaves, spec, examples, hardware)
         shares = steps.astype(jnp.float32) / jnp.maximum(steps.sum(dtype=jnp.float32), 1)
         lesson = Lesson(steps.sum(dtype=jnp.int32), jnp.sum(shares * tree.errors.mean(axis=1)))

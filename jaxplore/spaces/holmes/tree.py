@@ -44,9 +44,8 @@ class Tree(NamedTuple):
         """Freeze a leaf behind a boundary, and give it two children."""
         params = self.learners.params
         for child in (self.size, self.size + 1):
-            params = put(
-                params, child, node.inherit(network, take(params, leaf), take(params, child))
-            )
+            heir = node.inherit(network, take(params, leaf), take(params, child))
+            params = put(params, child, heir)
         return self._replace(
             learners=self.learners._replace(params=params),
             boundaries=put(self.boundaries, leaf, boundary),
@@ -71,9 +70,8 @@ class Tree(NamedTuple):
         """What the last of `path[:depth]` makes of an image, each node decoding its mean code."""
 
         def descend(level: Array, parent: Features) -> Features:
-            return node.run(
-                network, take(self.learners.params, path[level]), parent, image
-            ).features
+            params = take(self.learners.params, path[level])
+            return node.run(network, params, parent, image).features
 
         return lax.fori_loop(jnp.int32(0), depth, descend, node.no_parent(network, image))
 
@@ -86,9 +84,8 @@ class Tree(NamedTuple):
 
         def visit(here: Array, parent: Features) -> tuple[Array, Array, Features]:
             result = node.run(network, take(self.learners.params, here), parent, image)
-            child = self.first_child[here] + take(self.boundaries, here).side(result.mean).astype(
-                jnp.int32
-            )
+            side = take(self.boundaries, here).side(result.mean)
+            child = self.first_child[here] + side.astype(jnp.int32)
             return jnp.where(self.first_child[here] < 0, here, child), result.mean, result.features
 
         def step(
@@ -98,10 +95,7 @@ class Tree(NamedTuple):
                 return select(carry[0] == here, visit(here, carry[2]), carry)
             return lax.cond(carry[0] == here, lambda: visit(here, carry[2]), lambda: carry)
 
-        start = (
-            jnp.int32(0),
-            jnp.zeros(network.latents, jnp.float32),
-            node.no_parent(network, image),
-        )
+        no_code = jnp.zeros(network.latents, jnp.float32)
+        start = jnp.int32(0), no_code, node.no_parent(network, image)
         leaf, code, features = lax.fori_loop(jnp.int32(0), self.size, step, start)
         return Encoding(code, leaf, features.error(image))
