@@ -25,6 +25,7 @@ def race(hardware: Hardware, side: int, batch: int) -> Race:
     noise = jnp.asarray(random.standard_normal((batch, SIZES["latents"]), np.float32))
     params = jax.jit(network.init)(jax.random.key(0), jnp.zeros((1, side, side)))
     arguments = Training().learner(params), images, noise
+    placed = hardware.replicate(arguments)  # as they are within a run
 
     def adam(learner: Learner, gradient: PyTree, loss: Array) -> tuple[Learner, Array]:
         updates, moments = optimiser.update(gradient, learner.optimiser, learner.params)
@@ -35,7 +36,8 @@ def race(hardware: Hardware, side: int, batch: int) -> Race:
         def loss(params: PyTree, image: Array, noise: Array) -> tuple[Array, Array]:
             image = image.transpose(2, 0, 1)
             result = network.run(params, image, noise)
-            return 2 * (result.features.error(image) + result.divergence(),)
+            value = result.features.error(image) + result.divergence()
+            return value, value
 
         return adam(learner, *hardware.mean_gradient(loss, learner.params, images, noise))
 
@@ -47,12 +49,12 @@ def race(hardware: Hardware, side: int, batch: int) -> Race:
         value, gradient = jax.value_and_grad(loss)(learner.params)
         return adam(learner, gradient, value)
 
-    np.testing.assert_allclose(fast(*arguments)[1], plain(*arguments)[1], rtol=1e-2)
+    np.testing.assert_allclose(fast(*placed)[1], plain(*arguments)[1], rtol=1e-2)
     return Race(
         name=f"VAE training, {side}², batch {batch}",
         unit="images",
         items=batch,
-        fast=lambda: fast(*arguments),
+        fast=lambda: fast(*placed),
         plain=lambda: plain(*arguments),
         cpu_target=5,
     )
