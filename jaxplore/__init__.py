@@ -22,6 +22,7 @@ from jaxplore.spaces.holmes import Holmes
 from jaxplore.spaces.training import Training
 from jaxplore.spaces.vae import VAE
 from jaxplore.systems.billiard import Billiard
+from jaxplore.systems.brax import Ant, Brax, Kuka
 from jaxplore.systems.lenia import Lenia
 from jaxplore.systems.maze import Maze
 
@@ -30,15 +31,18 @@ __version__ = "0.1.0"
 __all__ = [
     "IMGEP",
     "VAE",
+    "Ant",
     "Archive",
     "Autoencoder",
     "Billiard",
+    "Brax",
     "Count",
     "Explorer",
     "Fixed",
     "Holmes",
     "Info",
     "JaxploreError",
+    "Kuka",
     "Lenia",
     "Maze",
     "Measured",

@@ -163,5 +163,5 @@ def _add_flag(parser: Any, name: str, declared: Setting, default: Any) -> None:
             flag, action=argparse.BooleanOptionalAction, default=default, help=meaning
         )
     else:
-        shown = "|".join(map(str, declared.choices)) or ("N" if kind is int else "X")
+        shown = "|".join(map(str, declared.choices)) or {int: "N", float: "X"}.get(kind, "NAME")
         parser.add_argument(flag, type=parse, default=default, metavar=shown, help=meaning)

@@ -176,7 +176,7 @@ def test_ctrl_c_after_the_last_step_loses_nothing(tmp_path, monkeypatch):
         ("run lenia holmes --seed -1", "seed must be a whole number of at least 0"),
         ("run lenia holmes --preset fast", "preset must be one of smoke, quick, standard, paper"),
         ("run lenia sherlock", "method must be one of random, imgep, imgep-vae, holmes"),
-        ("run life holmes", "system must be one of lenia, maze, billiard, not 'life'"),
+        ("run life holmes", "system must be one of lenia, maze, billiard, ant, kuka"),
         ("run maze holmes-animals", "needs Lenia's classes of pattern, which maze does not have"),
         ("run maze ns --criterion surprise", "--criterion is not a setting of maze ns"),
         ("run lenia", "required: METHOD"),

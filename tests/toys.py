@@ -1,10 +1,12 @@
 """Small systems and spaces that compile quickly, and ways to run them."""
 
 import dataclasses
+import importlib.util
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pytest
 
 import jaxplore as jx
 
@@ -74,6 +76,11 @@ def small_autoencoder(**changes):
 def small_search(system, space, **changes):
     settings = {"budget": 120, "batch_size": 10, "learn_every": 30, "novelty_first": 30}
     return jx.NoveltySearch(system, space, **settings | {"neighbours": 3, "elites": 2} | changes)
+
+
+def skip_without_brax():
+    if importlib.util.find_spec("brax") is None:
+        pytest.skip('needs the extra: pip install -e ".[brax]"')
 
 
 def keys_for(explorer, seed=0):

@@ -4,12 +4,11 @@ import numpy as np
 from jaxtyping import ArrayLike, Float
 
 
-def coverage(
-    positions: Float[ArrayLike, "discoveries 2"],
-    bounds: tuple[int | float, int | float],
-    bins: int = 50,
-) -> float:
-    """The share of a square grid's cells that hold a position. `bounds` apply to both axes."""
-    x, y = np.asarray(positions).T
-    counts, _, _ = np.histogram2d(x, y, bins, [bounds, bounds])
+def coverage(positions: Float[ArrayLike, "discoveries 2"], bounds: tuple, bins: int = 50) -> float:
+    """The share of a grid's cells that hold a position; one outside counts in the nearest cell.
+
+    `bounds` are `((x_low, x_high), (y_low, y_high))`.
+    """
+    x, y = np.clip(np.asarray(positions, np.float64), *np.transpose(bounds)).T
+    counts, _, _ = np.histogram2d(x, y, bins, bounds)
     return float(np.mean(counts > 0))

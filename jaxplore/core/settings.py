@@ -9,6 +9,8 @@ import numbers
 from collections.abc import Collection
 from typing import Any, TypeVar
 
+import numpy as np
+
 T = TypeVar("T")
 
 _LARGEST_INTEGER = 2**31 - 1  # counters are int32
@@ -16,6 +18,11 @@ _LARGEST_INTEGER = 2**31 - 1  # counters are int32
 
 class JaxploreError(ValueError):
     """Input that jaxplore refuses. The message is one line, and names the cause."""
+
+
+def one_line(error: BaseException) -> str:
+    """Someone else's error, short enough to quote in one of ours."""
+    return f"{type(error).__name__}: {next(iter(str(error).strip().splitlines()), '')}"[:300]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,6 +42,8 @@ class Setting:
             return "one of " + ", ".join(map(str, self.choices))
         if isinstance(self.default, bool):
             return "true or false"
+        if isinstance(self.default, str):
+            return "text"
         kind = "a whole number" if isinstance(self.default, int) else "a number"
         if self.high == math.inf:
             return f"{kind} of at least {self.low}"
@@ -55,7 +64,7 @@ class Setting:
             return False
         if self.choices:
             return value in self.choices
-        return self.low <= value <= self.high and value != math.inf
+        return isinstance(value, str) or (self.low <= value <= self.high and value != math.inf)
 
 
 def setting(
@@ -75,6 +84,17 @@ def settings_of(part: Any) -> dict[str, Setting]:
     """The settings that a dataclass, or an instance of one, declares."""
     fields = dataclasses.fields(part)
     return {field.name: field.metadata["setting"] for field in fields if field.metadata}
+
+
+def finite_numbers(name: str, fields: str, given: object) -> tuple[float, ...]:
+    """A sequence with a number for each of `fields`, as a tuple so that it can be hashed."""
+    try:
+        values = np.asarray(given, np.float64)
+    except (TypeError, ValueError):
+        values = np.array(np.nan)
+    if values.shape != (len(fields.split()),) or not np.isfinite(values).all():
+        raise JaxploreError(f"{name} must be the finite numbers {fields}, not {given!r}")
+    return tuple(values.tolist())
 
 
 class Validated:

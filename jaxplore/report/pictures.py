@@ -35,7 +35,12 @@ def draw(
     if "label" in found:
         for label, name in enumerate(CLASSES):
             name = name.replace("_", "-")
-            _gallery(name, found["label"] == label, found).savefig(folder / GALLERY.format(name))
+            figure = _gallery(name, found["label"] == label, found)
+            figure.savefig(folder / GALLERY.format(f"-{name}"))
+    elif explorer.system.spec.is_image:
+        _gallery(None, np.ones(len(found["step"]), bool), found).savefig(
+            folder / GALLERY.format("")
+        )
     if "coverage" in summary:
         _positions(explorer, found, summary["coverage"]).savefig(folder / POSITIONS)
     if "nodes" in summary:
@@ -46,12 +51,18 @@ def draw(
         _reconstructions(explorer.space, state.space, found).savefig(folder / RECONSTRUCTIONS)
 
 
-def _gallery(name: str, members: np.ndarray, found: Columns) -> Figure:
+def _gallery(name: str | None, members: np.ndarray, found: Columns) -> Figure:
     rows = _spread(members, _GALLERY_SIZE)
-    title = f"{name}: {members.sum():,} of {len(members):,} discoveries"
+    title = f"{len(members):,} discoveries"
+    if name:
+        title = f"{name}: {members.sum():,} of {title}"
     if len(rows) < members.sum():
         title += f" ({len(rows)} shown, evenly through the run)"
-    return figures.gallery(_images(found, rows), [f"id {row}" for row in rows], title)
+    captions = [f"id {row}" for row in rows]
+    if "position" in found:
+        places = zip(captions, found["position"][rows], strict=True)
+        captions = [f"{caption} at {x:.3g}, {y:.3g}" for caption, (x, y) in places]
+    return figures.gallery(_images(found, rows), captions, title)
 
 
 def _positions(explorer: Explorer, found: Columns, coverage: float) -> Figure:

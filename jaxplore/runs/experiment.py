@@ -20,6 +20,7 @@ from jaxplore.spaces.training import Training
 from jaxplore.spaces.vae import VAE
 from jaxplore.systems import lenia
 from jaxplore.systems.billiard import Billiard
+from jaxplore.systems.brax import Ant, Brax, Kuka
 from jaxplore.systems.maze import Maze
 
 
@@ -46,6 +47,9 @@ SYSTEMS = {
     "lenia": SystemKind(lenia.Lenia, Fixed(lenia.shape_statistics), _CLASSES),
     "maze": SystemKind(Maze, Measured("position"), _POSITION),
     "billiard": SystemKind(Billiard, Measured("position"), _POSITION),
+    "ant": SystemKind(Ant, Measured("position"), _POSITION),
+    "kuka": SystemKind(Kuka, Measured("position"), _POSITION),
+    "brax": SystemKind(Brax, Measured("position"), _POSITION),
 }
 
 METHODS = {
@@ -123,11 +127,12 @@ class Experiment(Validated):
     def settings(self, part: type) -> dict[str, Any]:
         """The value of each of a part's settings: as changed, else the preset's, else its own."""
         values = {name: known.default for name, known in settings_of(part).items()}
-        for table in PRESETS[self.preset], BY_SYSTEM[self.parts[0]].get(self.preset, {}):
+        by_system = [BY_SYSTEM.get(base, {}) for base in reversed(self.parts[0].__mro__)]
+        for table in (tables.get(self.preset, {}) for tables in (PRESETS, *by_system)):
             for base in reversed(part.__mro__):
                 values |= table.get(base, {})
-        changes = {**self.changes, **METHODS[self.method].given}
-        return {name: changes.get(name, value) for name, value in values.items()}
+        values |= {**self.changes, **METHODS[self.method].given}
+        return {name: values[name] for name in settings_of(part)}
 
     def describe(self) -> dict[str, Any]:
         """The names, the seed, and the value of every setting."""

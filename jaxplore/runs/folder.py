@@ -21,7 +21,7 @@ DISCOVERIES = "discoveries.npz"
 TREE = "tree.png"
 POSITIONS = "positions.png"
 RECONSTRUCTIONS = "reconstructions.png"
-GALLERY = "gallery-{}.png"
+GALLERY = "gallery{}.png"
 
 
 def unused_folder(name: str) -> Path:

@@ -10,6 +10,7 @@ from jaxplore.spaces.holmes import Holmes
 from jaxplore.spaces.training import Training
 from jaxplore.spaces.vae import VAE, LearnedSpace
 from jaxplore.systems.billiard import Billiard
+from jaxplore.systems.brax import Brax
 from jaxplore.systems.lenia import Lenia
 from jaxplore.systems.maze import Maze
 
@@ -34,6 +35,7 @@ PRESETS: dict[str, Table] = {
         Holmes: {"max_splits": 3, "split_population": 30, "boundary_sample": 64, "child_steps": 5},
         Training: {"stage_steps": 20, "minibatch": 16},
         Maze: {"episode_steps": 200},
+        Brax: {"episode_steps": 50},
         NoveltySearch: {"learn_every": 60, "novelty_first": 60, "neighbours": 5, "elites": 3},
         Autoencoder: _SLIM | {"input_size": 32, "channels": 2, "stage_steps": 10, "minibatch": 16},
     },
@@ -69,5 +71,10 @@ BY_SYSTEM: dict[type, dict[str, Table]] = {
     Billiard: {
         "standard": {NoveltySearch: {"budget": 200_000}},
         "paper": {NoveltySearch: {"budget": 200_000}, LearnedSpace: {"input_size": 64}},
+    },
+    Brax: {
+        "quick": {NoveltySearch: {"budget": 10_000, "learn_every": 1000, "novelty_first": 1000}},
+        "standard": {NoveltySearch: {"budget": 50_000}},
+        "paper": {NoveltySearch: {"budget": 50_000}, LearnedSpace: {"input_size": 64}},
     },
 }

@@ -90,8 +90,8 @@ def explore(
 
 
 def coverage_of(explorer: Explorer, state: Any) -> float | None:
-    """The archive's coverage, if the system has a `position` and `bounds` for it."""
-    bounds = getattr(explorer.system, "bounds", None)
+    """The archive's coverage, if the system has a `position` and `position_bounds`."""
+    bounds = getattr(explorer.system, "position_bounds", None)
     if bounds is None:
         return None
     positions, count = jax.device_get((state.archive.measures["position"], state.archive.count))

@@ -151,8 +151,8 @@ class Billiard(Validated):
     episode_steps: int = setting(300, "steps of 1/60 s in an episode", low=1)
 
     spec = Spec((planar.IMAGE_SIDE, planar.IMAGE_SIDE, 3), chunk=planar.CHUNK)
-    bounds = (-1.35, 1.35)
-    """Of both coordinates, for coverage."""
+    position_bounds = ((-1.35, 1.35), (-1.35, 1.35))
+    """Of x and of y, for coverage."""
     view = (*_TABLE, *_TABLE)
     """The left, right, bottom and top of a picture."""
 

@@ -17,7 +17,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxplore.core import draws
 from jaxplore.core.outcome import Outcome, Spec
-from jaxplore.core.settings import JaxploreError, Validated, setting
+from jaxplore.core.settings import JaxploreError, Validated, finite_numbers, setting
 from jaxplore.systems import planar
 
 SIDE = 600
@@ -25,6 +25,7 @@ RADIUS = 10.0
 LASER_RANGE = 100.0
 _BORDER, _WALL = 9.0, 7.0  # half-widths
 _TOP_SPEED = 4.0
+_SQUARE = (0, SIDE)
 
 WALLS = (
     (175.5, 147, 175.5, 453),
@@ -177,8 +178,8 @@ class Maze(Validated):
     episode_steps: int = setting(2000, "steps in an episode", low=1)
 
     spec = Spec((planar.IMAGE_SIDE, planar.IMAGE_SIDE, 3), chunk=planar.CHUNK)
-    bounds = (0, SIDE)
-    """Of both coordinates, for coverage."""
+    position_bounds = (_SQUARE, _SQUARE)
+    """Of x and of y, for coverage."""
     view = (0, SIDE, SIDE, 0)
     """The left, right, bottom and top of a picture."""
 
@@ -187,9 +188,9 @@ class Maze(Validated):
         if not np.iterable(self.walls):
             raise JaxploreError(f"walls must be rows of x1, y1, x2, y2, not {self.walls!r}")
         # As tuples, whatever they came as, so that the maze can be hashed.
-        walls = tuple(_numbers("a wall", "x1, y1, x2, y2", wall) for wall in self.walls)
+        walls = tuple(finite_numbers("a wall", "x1, y1, x2, y2", wall) for wall in self.walls)
         object.__setattr__(self, "walls", walls)
-        object.__setattr__(self, "start", _numbers("start", "x, y, heading", self.start))
+        object.__setattr__(self, "start", finite_numbers("start", "x, y, heading", self.start))
         _check_start(np.array(self.start[:2]), walls)
 
     def sample(self, key: PRNGKeyArray) -> Policy:
@@ -208,18 +209,16 @@ class Maze(Validated):
 
     def rollout(self, key: PRNGKeyArray, params: Policy) -> Outcome:
         position = planar.population_last(self._final_position)(params)
-        x, y = planar.pixel_centres(self.bounds, planar.IMAGE_SIDE)
+        x, y = planar.pixel_centres(_SQUARE, planar.IMAGE_SIDE)
         # At three times its size, or the robot would be a single pixel.
         robot = jnp.hypot(x - position[0], y - position[1]) - 3 * RADIUS
-        image = planar.paint(self.scenery(planar.IMAGE_SIDE), robot, (1, 1, 1), self.bounds)
+        image = planar.paint(self.scenery(planar.IMAGE_SIDE), robot, (1, 1, 1), _SQUARE)
         return Outcome(image, {"position": position}, jnp.array(True), jnp.array(True))
 
     def scenery(self, side: int) -> Float[Array, "side side 3"]:
         """The empty maze, white on black."""
-        distance = Walls.of(self.walls, 2).clearance(*planar.pixel_centres(self.bounds, side))
-        return planar.paint(
-            jnp.zeros((side, side, 3), jnp.float32), distance, (1, 1, 1), self.bounds
-        )
+        distance = Walls.of(self.walls, 2).clearance(*planar.pixel_centres(_SQUARE, side))
+        return planar.paint(jnp.zeros((side, side, 3), jnp.float32), distance, (1, 1, 1), _SQUARE)
 
     def _final_position(self, policy: Policy) -> Float[Array, "2 ..."]:
         walls, zero = Walls.of(self.walls, policy.stop.ndim), jnp.zeros_like(policy.stop)
@@ -241,16 +240,6 @@ class Maze(Validated):
 def _least(by_wall: Array) -> Array:
     """`min(axis=0)`, which XLA does not spread over a CPU's vector lanes."""
     return functools.reduce(jnp.minimum, list(by_wall))
-
-
-def _numbers(name: str, fields: str, given: object) -> tuple[float, ...]:
-    try:
-        values = np.asarray(given, np.float64)
-    except (TypeError, ValueError):
-        values = np.array(np.nan)
-    if values.shape != (len(fields.split()),) or not np.isfinite(values).all():
-        raise JaxploreError(f"{name} must be the finite numbers {fields}, not {given!r}")
-    return tuple(values.tolist())
 
 
 def _check_start(place: np.ndarray, walls: tuple[tuple[float, ...], ...]) -> None:

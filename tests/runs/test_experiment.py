@@ -5,10 +5,12 @@ from jaxplore.core.settings import settings_of
 from jaxplore.runs.experiment import METHODS, SYSTEMS, Experiment
 from jaxplore.runs.presets import BY_SYSTEM, PRESETS
 from jaxplore.systems.lenia import ANIMAL, NON_ANIMAL
+from tests.toys import skip_without_brax
 
+ON_BRAX = "ant", "kuka", "brax"
 SENSELESS = {("lenia", "ns")} | {
     (system, f"holmes-{kind}")
-    for system in ("maze", "billiard")
+    for system in ("maze", "billiard", *ON_BRAX)
     for kind in ("animals", "non-animals")
 }
 
@@ -22,6 +24,8 @@ def test_every_pair_builds_at_every_preset_or_is_refused_with_the_reason(system,
         ):
             Experiment(system, method)
         return
+    if system in ON_BRAX:
+        skip_without_brax()
     for preset in PRESETS:
         experiment = Experiment(system, method, preset, changes={"budget": 77})
         assert experiment.explorer().budget == experiment.describe()["budget"] == 77

@@ -7,18 +7,27 @@ import pytest
 
 import jaxplore as jx
 from jaxplore.core.control import take
+from tests.toys import skip_without_brax
 
 SYSTEMS = {
-    "lenia": jx.Lenia(size=32, frames=4),
-    "maze": jx.Maze(episode_steps=20),
-    "billiard": jx.Billiard(episode_steps=40),
+    "lenia": lambda: jx.Lenia(size=32, frames=4),
+    "maze": lambda: jx.Maze(episode_steps=20),
+    "billiard": lambda: jx.Billiard(episode_steps=40),
+    "ant": lambda: jx.Ant(episode_steps=8),
+    "kuka": lambda: jx.Kuka(episode_steps=40),
 }
-pytestmark = pytest.mark.parametrize("name", SYSTEMS)
+
+
+@pytest.fixture(scope="module", params=SYSTEMS)
+def system(request):
+    if request.param in ("ant", "kuka"):
+        skip_without_brax()
+    return SYSTEMS[request.param]()
 
 
 @pytest.mark.parametrize("x64", [False, True])
-def test_mutants_are_shaped_like_samples_and_outcomes_like_the_spec(name, x64):
-    system, key = SYSTEMS[name], jax.random.key(0)
+def test_mutants_are_shaped_like_samples_and_outcomes_like_the_spec(system, x64):
+    key = jax.random.key(0)
     with jax.enable_x64(x64):
         params = jax.eval_shape(system.sample, key)
         chex.assert_trees_all_equal_shapes_and_dtypes(
@@ -29,8 +38,8 @@ def test_mutants_are_shaped_like_samples_and_outcomes_like_the_spec(name, x64):
     assert (observation.shape, observation.dtype) == (system.spec.shape, np.float32)
 
 
-def test_one_by_one_and_under_nested_vmap_the_same_key_gives_the_same_outcome(name):
-    system, keys = SYSTEMS[name], jax.random.split(jax.random.key(0), (2, 4))
+def test_one_by_one_and_under_nested_vmap_the_same_key_gives_the_same_outcome(system):
+    keys = jax.random.split(jax.random.key(0), (2, 4))
     params = jax.jit(lambda keys: jax.lax.map(system.sample, keys))(keys.ravel())
     params = jax.tree.map(lambda array: array.reshape(2, 4, *array.shape[1:]), params)
     chex.clear_trace_counter()

@@ -1,0 +1,196 @@
+"""Any Brax environment, with a policy and an observer, as a system."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Bool, Float, PRNGKeyArray, PyTree
+
+from jaxplore.core.outcome import Outcome, Spec
+from jaxplore.core.settings import JaxploreError, setting, settings_of
+from jaxplore.systems.brax import library
+from jaxplore.systems.brax.camera import Camera
+from jaxplore.systems.brax.policies import Policy, Sinusoids
+
+_DIVERGED_SPEED = 1e3  # m/s or rad/s
+_CHUNK = 50
+
+
+@dataclasses.dataclass(frozen=True)
+class Brax:
+    """One episode of a Brax environment, on the MJX back end. It needs the extra `brax`.
+
+    The outcome is that of the state in which the episode ended, and its measure `position` is the
+    (x, y) of one body. A simulation that diverges is invalid. Building one starts JAX's devices, so
+    call `use_all_cores` first.
+
+    Attributes:
+        environment: a registered name, or a `brax.envs.Env` made with `backend="mjx"`.
+        policy: the controllers to explore. Their actions in [−1, 1] go to `step` as they are.
+        observer: `(env, state) -> image or vector`. By default, a `Camera` that looks at the start
+            from the side and above.
+        body: the name in the model of the body whose position is measured; by default the first.
+        position_bounds: `((x_low, x_high), (y_low, y_high))`. With them, runs report coverage.
+    """
+
+    environment: Any = setting("halfcheetah", "the name of one of Brax's environments")
+    policy: Policy = dataclasses.field(default_factory=Sinusoids)
+    observer: Callable[[Any, Any], Array] | None = None
+    _: dataclasses.KW_ONLY
+    episode_steps: int = setting(100, "most steps of the environment in an episode", low=1)
+    body: str | None = None
+    position_bounds: Any = None
+
+    def __post_init__(self) -> None:
+        for name, declared in settings_of(self).items():
+            if name != "environment":  # which only on the command line has to be a name
+                declared.check(name, getattr(self, name))
+        library.check(self.env)
+        if isinstance(self.policy, type) or not isinstance(self.policy, Policy):
+            raise JaxploreError(f"policy must be such as Sinusoids() or MLP(), not {self.policy!r}")
+        if self.observer is None:
+            object.__setattr__(self, "observer", _overview(self.env.sys))
+        if not callable(self.observer):
+            raise JaxploreError(f"observer must be a Camera or a function, not {self.observer!r}")
+        if self.body not in (None, *self.env.sys.link_names):
+            names = ", ".join(filter(None, self.env.sys.link_names))
+            raise JaxploreError(f"body must be one of {names}, not {self.body!r}")
+        if self.position_bounds is not None:
+            object.__setattr__(self, "position_bounds", _box(self.position_bounds))
+
+    @functools.cached_property
+    def env(self) -> Any:
+        """The Brax environment itself."""
+        named = isinstance(self.environment, str)
+        return library.environment(self.environment) if named else self.environment
+
+    @functools.cached_property
+    def spec(self) -> Spec:
+        return Spec(jax.eval_shape(self._observe, self._start_shapes).shape, chunk=_CHUNK)
+
+    def sample(self, key: PRNGKeyArray) -> PyTree:
+        senses = sum(leaf.size for leaf in jax.tree.leaves(self._start_shapes.obs))
+        return self.policy.sample(key, senses, self.env.action_size)
+
+    def mutate(self, key: PRNGKeyArray, params: Any) -> PyTree:
+        return self.policy.mutate(key, params)
+
+    def rollout(self, key: PRNGKeyArray, params: Any) -> Outcome:
+        return self._rollout(key, params)
+
+    @property
+    def view(self) -> tuple[float, ...]:
+        """The left, right, bottom and top of `scenery`."""
+        bounds = np.array(self.position_bounds)
+        half = 0.6 * np.ptp(bounds, axis=1).max()
+        return tuple(
+            (bounds.mean(axis=1, keepdims=True) + half * np.array([-1, 1])).ravel().tolist()
+        )
+
+    def scenery(self, side: int) -> Float[Array, "side side 3"]:
+        """The start as a map: from above, and so far off that there is hardly any perspective."""
+        left, right, bottom, top = self.view
+        x, y, height = (left + right) / 2, (bottom + top) / 2, 20 * (right - left)
+        field = 2 * np.degrees(np.arctan((right - left) / 2 / height))
+        camera = Camera((x, y, height), (x, y, 0), (0, 1, 0), float(field), side)
+        start = _start_pose(self.env.sys)
+        axes = jnp.array(start.geom_xmat.reshape(-1, 3, 3))
+        return camera.draw(self.env.sys.mj_model, jnp.array(start.geom_xpos), axes)
+
+    def _has_ended(self, state: Any) -> Bool[Array, ""]:
+        return state.done > 0
+
+    def _pose_for_picture(self, joints: Float[Array, " joints"]) -> Float[Array, " joints"]:
+        return joints
+
+    @functools.cached_property
+    def _start_shapes(self) -> Any:
+        with library.tracing_physics():
+            return jax.eval_shape(lambda: _reset(self.env, jax.random.key(0)))
+
+    @functools.cached_property
+    def _rollout(self) -> Callable[[Array, Any], Outcome]:
+        """Jitted so that MJX, which takes seconds to trace, is traced once."""
+
+        def rollout(key: PRNGKeyArray, params: Any) -> Outcome:
+            with library.tracing_physics():
+                state = self._episode(key, params)
+                valid, state = _is_sound(state), self._placed(state)
+            body = 0 if self.body is None else self.env.sys.link_names.index(self.body)
+            position = state.pipeline_state.xpos[body + 1, :2].astype(jnp.float32)
+            return Outcome(self._observe(state), {"position": position}, valid, jnp.array(True))
+
+        return jax.jit(rollout)
+
+    def _episode(self, key: PRNGKeyArray, params: Any) -> Any:
+        """The last state. The loop stops at it, and under `vmap` holds it while others go on."""
+
+        def goes_on(carry: tuple[Array, Any]) -> Array:
+            number, state = carry
+            return (number < self.episode_steps) & ~self._has_ended(state) & _is_sound(state)
+
+        def step(carry: tuple[Array, Any]) -> tuple[Array, Any]:
+            number, state = carry
+            sensed = jnp.concatenate([leaf.ravel() for leaf in jax.tree.leaves(state.obs)])
+            clock = number * self.env.dt, number / self.episode_steps
+            action = self.policy.act(params, sensed, *clock).astype(state.pipeline_state.ctrl.dtype)
+            return number + 1, self.env.step(state, action)
+
+        return lax.while_loop(goes_on, step, (jnp.int32(0), _reset(self.env, key)))[1]
+
+    def _placed(self, state: Any) -> Any:
+        """MuJoCo places the bodies before it moves the joints, so after a step they lag behind."""
+        physics = state.pipeline_state
+        physics = physics.replace(qpos=self._pose_for_picture(physics.qpos))
+        placed = library.need("mujoco.mjx").kinematics(self.env.sys, physics)
+        return state.replace(pipeline_state=placed)
+
+    def _observe(self, state: Any) -> Array:
+        assert self.observer is not None
+        return jnp.asarray(self.observer(self.env, state), jnp.float32)
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _reset(env: Any, key: PRNGKeyArray) -> Any:
+    return env.reset(key)
+
+
+def _is_sound(state: Any) -> Bool[Array, ""]:
+    """False once the simulation has diverged, to NaN or only to an absurd speed."""
+    physics = state.pipeline_state
+    return jnp.isfinite(physics.qpos).all() & (jnp.abs(physics.qvel) < _DIVERGED_SPEED).all()
+
+
+def _start_pose(sys: Any) -> Any:
+    """A `mujoco.MjData` with the bodies where an episode starts."""
+    mujoco = library.need("mujoco")
+    data = mujoco.MjData(sys.mj_model)
+    data.qpos = np.asarray(sys.init_q)
+    mujoco.mj_kinematics(sys.mj_model, data)
+    return data
+
+
+def _overview(sys: Any) -> Camera:
+    """A camera that sees the moving parts, and about three times as far on each side."""
+    moving = sys.mj_model.geom_bodyid > 0
+    centres, radii = _start_pose(sys).geom_xpos[moving], sys.mj_model.geom_rbound[moving]
+    target = (centres.min(axis=0) + centres.max(axis=0)) / 2
+    reach = np.max(np.linalg.norm(centres - target, axis=1) + radii)
+    return Camera(target + reach * np.array([0, -4, 3]), target)
+
+
+def _box(bounds: Any) -> tuple[tuple[float, ...], ...]:
+    try:
+        (x_low, x_high), (y_low, y_high) = box = np.array(bounds, np.float64)
+    except (TypeError, ValueError):
+        x_low = x_high = y_low = y_high = 0
+    if not (x_low < x_high and y_low < y_high and np.isfinite(box).all()):
+        raise JaxploreError(
+            f"position_bounds must be ((x_low, x_high), (y_low, y_high)), not {bounds!r}"
+        )
+    return tuple(map(tuple, box.tolist()))
