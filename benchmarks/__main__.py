@@ -10,7 +10,7 @@ from benchmarks import lenia, vae
 from benchmarks.timing import rates, spread
 from jaxplore import use_all_cores
 from jaxplore.core.hardware import Hardware
-from jaxplore.runs.runner import describe_devices
+from jaxplore.runs.machine import describe_devices
 
 RACES = {
     "lenia": lenia.race,

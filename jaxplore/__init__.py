@@ -16,6 +16,7 @@ from jaxplore.explorers.guidance import Count
 from jaxplore.explorers.imgep import IMGEP
 from jaxplore.explorers.novelty import NoveltySearch
 from jaxplore.explorers.random import RandomSearch
+from jaxplore.runs.discoveries import load
 from jaxplore.spaces.autoencoder import Autoencoder
 from jaxplore.spaces.fixed import Fixed, Measured, Noise, Parameters
 from jaxplore.spaces.holmes import Holmes
@@ -23,6 +24,7 @@ from jaxplore.spaces.training import Training
 from jaxplore.spaces.vae import VAE
 from jaxplore.systems.billiard import Billiard
 from jaxplore.systems.brax import Ant, Brax, Kuka
+from jaxplore.systems.custom import Custom
 from jaxplore.systems.lenia import Lenia
 from jaxplore.systems.maze import Maze
 
@@ -37,6 +39,7 @@ __all__ = [
     "Billiard",
     "Brax",
     "Count",
+    "Custom",
     "Explorer",
     "Fixed",
     "Holmes",
@@ -55,5 +58,6 @@ __all__ = [
     "Spec",
     "System",
     "Training",
+    "load",
     "use_all_cores",
 ]

@@ -1,18 +1,18 @@
-import csv
 import json
 import os
-import shutil
-import signal
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import numpy as np
 import pytest
 from matplotlib.image import imread
 
+import jaxplore as jx
 from jaxplore.cli import main
-from jaxplore.runs import results, runner
+from jaxplore.runs import runner
+from tests.commands import contents, refusal
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "lenia_holmes.py"
 TINY = ["--preset", "smoke", "--budget", "20", "--quiet"]
@@ -35,22 +35,15 @@ def example(tmp_path_factory):
     return home / "runs" / "lenia-holmes-smoke"
 
 
-def refusal(capsys, *arguments):
-    assert main([str(argument) for argument in arguments]) == 2
-    (line,) = capsys.readouterr().err.splitlines()
-    return line
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
-
-
 def test_the_example_splits_and_leaves_a_summary_and_pictures(example):
     summary = json.loads((example / "summary.json").read_text())
     assert (summary["rollouts"], summary["invalid"]) == (200, 0)
     assert len(summary["nodes"]) == 2 * summary["leaves"] - 1 > 1
-    with np.load(example / "discoveries.npz") as found:
-        shares = np.bincount(found["label"], minlength=3) / 200
+    found = jx.load(example).discoveries
+    assert {len(column) for column in found.values()} == {200}
+    assert (found["observation"].shape, found["observation"].dtype) == ((200, 32, 32, 1), np.uint8)
+    assert not np.ptp(found["observation"][found["label"] == 0], axis=(1, 2, 3)).any()
+    shares = np.bincount(found["label"], minlength=3) / 200
     assert summary["shares"] == dict(zip(("dead", "animal", "non_animal"), shares, strict=True))
     for name in ("tree", "gallery-dead", "gallery-animal", "gallery-non-animal"):
         below_title = imread(example / f"{name}.png")[80:, :, :3]
@@ -67,8 +60,7 @@ def test_the_maze_example_shows_its_coverage_and_leaves_its_pictures(tmp_path):
     ]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    with np.load(tmp_path / "discoveries.npz") as found:
-        covered = len(np.unique(found["position"] // 12, axis=0)) / 2500
+    covered = len(np.unique(jx.load(tmp_path).discoveries["position"] // 12, axis=0)) / 2500
     assert json.loads((tmp_path / "summary.json").read_text())["coverage"] == covered > 0
     assert f"coverage={covered:.1%}" in done.stderr
     assert {"positions.png", "reconstructions.png"} <= contents(tmp_path).keys()
@@ -87,42 +79,13 @@ def test_methods_and_systems_combine(system, method, pictures, tmp_path):
     assert json.loads((tmp_path / "summary.json").read_text())["discoveries"] > 20
 
 
-def test_exports_have_a_row_for_each_discovery(example, tmp_path):
-    for name in ("found.npz", "sub folder/found.CSV"):
-        assert main(["export", str(example), "--out", str(tmp_path / name)]) == 0
-    found = dict(np.load(tmp_path / "found.npz"))
-    assert {len(column) for column in found.values()} == {200}
-    assert (found["observation"].shape, found["observation"].dtype) == ((200, 32, 32, 1), np.uint8)
-    assert (found["parent"] < np.arange(200)).all()
-    dead = found["observation"][found["label"] == 0]
-    assert (np.ptp(dead, axis=(1, 2, 3)) == 0).all()
-
-    with (tmp_path / "sub folder/found.CSV").open(newline="") as file:
-        rows = list(csv.DictReader(file))
-    assert [int(row["parent"]) for row in rows] == found["parent"].tolist()
-    rings = np.float32([row["params.rule.rings.1"] for row in rows])
-    np.testing.assert_array_equal(rings, found["params.rule.rings"][:, 1])
-
-
-def test_a_run_and_an_export_are_never_overwritten(example, capsys):
+def test_a_run_is_never_overwritten(example, capsys):
     before = contents(example)
     assert "holds one" in refusal(capsys, "run", "lenia", "random", *TINY, "--out", example)
     assert "is a file" in refusal(
         capsys, "run", "lenia", "random", *TINY, "--out", example / "tree.png"
     )
-    assert "exists" in refusal(capsys, "export", example, "--out", example / "discoveries.npz")
     assert contents(example) == before
-
-
-def test_a_bad_export_says_why_and_writes_nothing(example, tmp_path, capsys):
-    assert ".npz or .csv" in refusal(capsys, "export", example, "--out", tmp_path / "found.txt")
-    assert "no discoveries.npz" in refusal(capsys, "export", tmp_path, "--out", tmp_path / "a.npz")
-    shutil.copy(example / "discoveries.npz", tmp_path)
-    os.truncate(tmp_path / "discoveries.npz", 5000)
-    assert "cut short" in refusal(capsys, "export", tmp_path, "--out", tmp_path / "a.npz")
-    np.savez(tmp_path / "discoveries.npz", other=[1])
-    assert "damaged" in refusal(capsys, "export", tmp_path, "--out", tmp_path / "a.npz")
-    assert list(contents(tmp_path)) == ["discoveries.npz"]
 
 
 def test_runs_without_a_folder_get_a_new_one_each_and_record_their_settings(tmp_path, monkeypatch):
@@ -132,28 +95,9 @@ def test_runs_without_a_folder_get_a_new_one_each_and_record_their_settings(tmp_
         main(["run", "--seed", "4", "--size", "24", "lenia", "imgep", "--growth=step", *TINY]) == 0
     )
     folder = tmp_path / "runs" / "lenia-imgep-smoke-2"
-    settings = json.loads((folder / "settings.json").read_text())
+    settings = tomllib.loads((folder / "settings.toml").read_text())
     assert [settings[name] for name in ("seed", "size", "growth", "frames")] == [4, 24, "step", 30]
     assert not (folder / "tree.png").exists()
-
-
-def test_a_run_that_fails_gives_its_folder_back(tmp_path, monkeypatch):
-    def interrupt(*_, **__):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(runner, "explore", interrupt)
-    assert main(["run", "lenia", "random", *TINY, "--out", str(tmp_path / "new")]) == 130
-    assert not contents(tmp_path)
-
-
-def test_ctrl_c_after_the_last_step_loses_nothing(tmp_path, monkeypatch):
-    def interrupted(*arguments, summarise=results.summarise):
-        signal.raise_signal(signal.SIGINT)
-        return summarise(*arguments)
-
-    monkeypatch.setattr(results, "summarise", interrupted)
-    assert main(["run", "lenia", "random", *TINY, "--out", str(tmp_path)]) == 0
-    assert {"discoveries.npz", "summary.json", "gallery-dead.png"} <= contents(tmp_path).keys()
 
 
 @pytest.mark.usefixtures("unchecked")
@@ -177,6 +121,14 @@ def test_ctrl_c_after_the_last_step_loses_nothing(tmp_path, monkeypatch):
         ("run lenia holmes --preset fast", "preset must be one of smoke, quick, standard, paper"),
         ("run lenia sherlock", "method must be one of random, imgep, imgep-vae, holmes"),
         ("run life holmes", "system must be one of lenia, maze, billiard, ant, kuka"),
+        ("run nowhere:system holmes", "cannot import nowhere"),
+        ("run tests.toys:Blob holmes", "tests.toys has no 'Blob'; the nearest is Blobs"),
+        ("run tests.toys:run holmes", "lacks sample and mutate and spec"),
+        ("run tests.toys:Blobs imgep", "imgep needs a vector for an observation"),
+        ("run tests.toys:Blobs ns", "ns needs a robot's measure named position"),
+        ("run lenia holmes --config none.toml", "there is no file none.toml"),
+        ("run lenia holmes --resume", "--resume needs --out"),
+        ("run lenia holmes --save-every -1", "save_every must be a number of at least 0"),
         ("run maze holmes-animals", "needs Lenia's classes of pattern, which maze does not have"),
         ("run maze ns --criterion surprise", "--criterion is not a setting of maze ns"),
         ("run lenia", "required: METHOD"),
@@ -184,7 +136,7 @@ def test_ctrl_c_after_the_last_step_loses_nothing(tmp_path, monkeypatch):
             "run lenia random --epochs 3",
             "--epochs is not a setting of lenia random, which has --size",
         ),
-        ("run lenia holmes --bugdet=3", "--bugdet is not a setting of lenia holmes"),
+        ("run lenia holmes --bugdet=3", "--bugdet is not a setting; the nearest is --budget"),
         ("run lenia holmes quick", "quick is not a setting"),
         ("run lenia holmes --budget", "--budget: expected one argument"),
         ("explore", "invalid choice: 'explore'"),

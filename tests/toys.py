@@ -54,6 +54,8 @@ class Needle:
         return jx.Outcome(params, {"luck": jax.random.uniform(key, (), jnp.float32)}, True, True)
 
 
+BROKEN = Blobs(broken_below=2.0)
+
 TRAINING = jx.Training(stage_steps=40, minibatch=8, learning_rate=5e-3)
 SIZES = {"input_size": 32, "channels": 4, "hidden": 16, "latents": 3, "training": TRAINING}
 

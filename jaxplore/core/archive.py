@@ -11,6 +11,8 @@ from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome
 
+_SMALL_FIELDS = "params", "key", "step", "parent", "measures", "trainable"
+
 
 class Proposal(NamedTuple):
     """A batch to roll out, one individual a row."""
@@ -84,11 +86,21 @@ class Archive(NamedTuple):
             "parent": proposal.parents,
             "measures": outcomes.measures,
             "trainable": outcomes.trainable,
+            "observation": outcomes.observation,
         }
-        small = {name: put(getattr(self, name), rows, values) for name, values in new.items()}
-        small["count"] = self.count + stored.sum(dtype=jnp.int32)
-        observation = hardware.write(self.observation, rows, outcomes.observation)
-        return Archive(**hardware.replicate(small), observation=observation), rows
+        count = hardware.replicate(self.count + stored.sum(dtype=jnp.int32))
+        return self.set(rows, new, hardware)._replace(count=count), rows
+
+    def get(self, rows: Int[Array, " n"], hardware: Hardware) -> dict[str, PyTree]:
+        """These rows of every field."""
+        small = {name: take(getattr(self, name), rows) for name in _SMALL_FIELDS}
+        return small | {"observation": hardware.read(self.observation, rows)}
+
+    def set(self, rows: Int[Array, " n"], new: dict[str, PyTree], hardware: Hardware) -> "Archive":
+        """The reverse of `get`. A row past the end is dropped, and `count` stays."""
+        small = {name: put(getattr(self, name), rows, new[name]) for name in _SMALL_FIELDS}
+        observation = hardware.write(self.observation, rows, new["observation"])
+        return self._replace(**hardware.replicate(small), observation=observation)
 
     def examples(self) -> Examples:
         """The discoveries, for a space to learn from."""

@@ -31,6 +31,18 @@ def blank(like: T, *leading: int) -> T:
     return jax.tree.map(lambda leaf: jnp.zeros((*leading, *leaf.shape), leaf.dtype), like)
 
 
+def overlay(large: T, small: Any) -> T:
+    """Each array of `large`, with its first rows replaced by those of its twin in `small`."""
+
+    def one(large: Array, small: Array) -> Array:
+        if large.shape == small.shape:
+            return small
+        rows = min(len(large), len(small))
+        return large.at[:rows].set(small[:rows])
+
+    return jax.tree.map(one, large, small)
+
+
 def run_if(due: Bool[Array, ""], work: Callable[[T], T], value: T) -> T:
     """`work(value)` if due, else `value`.
 

@@ -1,8 +1,8 @@
 """What a rollout gives, and the form in which its observation is stored."""
 
 import dataclasses
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,11 +16,11 @@ class Outcome(NamedTuple):
 
     observation: Array
     """What a space describes."""
-    measures: dict[str, Array]
+    measures: dict[str, Array] = {}  # noqa: RUF012
     """Named values for analysis and guidance, such as Lenia's class."""
-    valid: Array
+    valid: Any = True
     """If false, the rollout is counted and never used."""
-    trainable: Array
+    trainable: Any = True
     """If false, the rollout is kept and may be a parent, but no space trains on it."""
 
 
@@ -34,11 +34,27 @@ class Spec:
             plausible. A space that pools images calls it on the pooled image.
         chunk: how many rollouts a CPU runs together under `vmap`. Raise it if one alone is too
             small to fill the vector lanes.
+        periodic: whether an image wraps round. Resampling would spoil its edges, so a learned space
+            then takes only a side that its own divides.
+        measures: for a system without `rollout`, an example value of each of its measures.
     """
 
     shape: tuple[int, ...]
     augment: Callable[[PRNGKeyArray, Array], Array] | None = None
     chunk: int = 1
+    periodic: bool = False
+    measures: Mapping[str, Any] = dataclasses.field(default_factory=dict, compare=False)
+
+    def __post_init__(self) -> None:
+        shape = tuple(self.shape) if isinstance(self.shape, list | tuple) else ()
+        if len(shape) not in (1, 3) or min(shape) < 1:
+            raise JaxploreError(
+                "an observation's shape must be (length,) for a vector or "
+                f"(height, width, channels) for an image, not {self.shape}"
+            )
+        if self.chunk < 1:
+            raise JaxploreError(f"chunk must be at least 1, not {self.chunk}")
+        object.__setattr__(self, "shape", shape)
 
     @property
     def is_image(self) -> bool:
@@ -49,6 +65,18 @@ class Spec:
         if self.is_image:
             return jnp.round(jnp.clip(observation, 0, 1) * 255).astype(jnp.uint8)
         return jnp.asarray(observation, jnp.float32)
+
+
+def as_outcome(result: Any) -> Outcome:
+    """What a rollout returned, an outcome or only its observation, as an outcome of JAX arrays."""
+    if isinstance(result, dict | tuple | None) and not isinstance(result, Outcome):
+        raise JaxploreError(
+            "an outcome must be an array or an Outcome(observation, measures), "
+            f"not a {type(result).__name__}"
+        )
+    observation, measures, *flags = result if isinstance(result, Outcome) else Outcome(result)
+    arrays = {name: jnp.asarray(value) for name, value in measures.items()}
+    return Outcome(jnp.asarray(observation), arrays, *(jnp.asarray(flag, bool) for flag in flags))
 
 
 def unpack(stored: Shaped[ArrayLike, "*shape"]) -> Float[Array, "*shape"]:

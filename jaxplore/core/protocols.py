@@ -13,7 +13,15 @@ from jaxplore.core.outcome import Outcome, Spec
 
 @runtime_checkable
 class System(Protocol):
-    """What is explored. Each function is pure, and for one individual."""
+    """What is explored. Each function is pure, and for one individual.
+
+    A system may also have:
+
+    - `rollout(key, params) -> Outcome`, which runs it. Without it, use `ask` and `tell`.
+    - `film(key, params, count) -> observations`, evenly through a rollout, for `jaxplore replay`.
+    - `position_bounds`, as `((x_low, x_high), (y_low, y_high))`, and a measure `position`, for
+      coverage.
+    """
 
     @property
     def spec(self) -> Spec: ...
@@ -23,9 +31,6 @@ class System(Protocol):
 
     def mutate(self, key: PRNGKeyArray, params: Any) -> PyTree:
         """Parameters near the given ones."""
-
-    def rollout(self, key: PRNGKeyArray, params: Any) -> Outcome:
-        """Run the system."""
 
 
 class Encoding(NamedTuple):
@@ -125,11 +130,14 @@ class Explorer(Protocol):
 
     def init(self, key: PRNGKeyArray) -> Any: ...
 
+    def enlarge(self, state: Any) -> Any:
+        """The state of the same explorer with a smaller budget, with room for this one's."""
+
     def ask(self, key: PRNGKeyArray, state: Any) -> Proposal:
         """A batch of parameters to try."""
 
     def tell(
-        self, key: PRNGKeyArray, state: Any, proposal: Proposal, outcomes: Outcome
+        self, key: PRNGKeyArray, state: Any, proposal: Proposal, outcomes: Any
     ) -> tuple[Any, Info]:
         """Store the outcomes of a proposal, and learn when it is due."""
 

@@ -1,35 +1,91 @@
-"""Rolling out a population."""
+"""Rolling out a population, and bringing outcomes into the form in which they are stored."""
 
 import dataclasses
+from typing import Any
 
+import jax
 import jax.numpy as jnp
-from jaxtyping import PRNGKeyArray, PyTree
+from jaxtyping import Array, PRNGKeyArray, PyTree
 
 from jaxplore.core.archive import Proposal
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.outcome import Outcome, Spec, is_usable
-from jaxplore.core.protocols import System
+from jaxplore.core.outcome import Outcome, Spec, as_outcome, is_usable
 from jaxplore.core.settings import JaxploreError
 
 
-def screen(spec: Spec, outcome: Outcome) -> Outcome:
+def check_parts(system: Any) -> None:
+    """Refuse what is not a system."""
+    if isinstance(system, type):
+        raise JaxploreError(f"system must be an object, such as {system.__name__}(), not a class")
+    missing = [name for name in ("sample", "mutate") if not callable(getattr(system, name, None))]
+    missing += [] if isinstance(getattr(system, "spec", None), Spec) else ["spec (a Spec)"]
+    if missing:
+        raise JaxploreError(
+            f"system must be an object with spec, sample, mutate and rollout, but {system!r} lacks "
+            f"{' and '.join(missing)}; Custom(rollout, bounds=(low, high)) makes one"
+        )
+
+
+def has_rollout(system: Any) -> bool:
+    return getattr(system, "rollout", None) is not None
+
+
+def example_of(system: Any) -> tuple[PyTree, Outcome]:
+    """The shapes and dtypes of one individual's parameters and screened outcome."""
+
+    def individual() -> tuple[PyTree, Outcome]:
+        key, spec = jax.random.key(0), system.spec
+        params = system.sample(key)
+        if has_rollout(system):
+            return params, screen(spec, system.rollout(key, params))
+        return params, screen(spec, Outcome(jnp.zeros(spec.shape), dict(spec.measures)))
+
+    return jax.eval_shape(individual)
+
+
+def screen(spec: Spec, result: Any) -> Outcome:
     """One outcome as it is stored: packed, and invalid if anything in it is not finite."""
-    observation = jnp.asarray(outcome.observation)
+    outcome = as_outcome(result)
+    observation = outcome.observation
     if observation.shape != spec.shape:
         raise JaxploreError(
             f"an observation has shape {observation.shape}, but the system's spec says {spec.shape}"
         )
+    for name in ("valid", "trainable"):
+        if shape := getattr(outcome, name).shape:
+            raise JaxploreError(f"an outcome's {name} must be one flag, not of shape {shape}")
     packed = spec.is_image and observation.dtype == jnp.uint8
-    return Outcome(
-        observation=observation if packed else spec.pack(observation),
-        measures={name: jnp.asarray(value) for name, value in outcome.measures.items()},
-        valid=is_usable(outcome),
-        trainable=jnp.asarray(outcome.trainable, bool),
-    )
+    outcome = outcome._replace(observation=observation if packed else spec.pack(observation))
+    # Packing hides an image's NaN, and can overflow a float64 vector.
+    return outcome._replace(valid=is_usable(outcome) & jnp.isfinite(observation).all())
 
 
-def roll_out(system: System, proposal: Proposal, hardware: Hardware) -> Outcome:
+def screen_batch(spec: Spec, results: Any, size: int, measures: dict[str, Array]) -> Outcome:
+    """`screen` for a batch from outside. `measures` are the archive's, which it must match."""
+    outcomes = as_outcome(results)
+    valid, trainable = (flag if flag.ndim else jnp.full(size, flag) for flag in outcomes[2:])
+    outcomes = outcomes._replace(valid=valid, trainable=trainable)
+    if outcomes.measures.keys() != measures.keys():
+        raise JaxploreError(
+            f"the measures must be the system's, {list(measures)}, not {list(outcomes.measures)}; "
+            "a system without rollout declares them in Spec(measures=...)"
+        )
+    one = Outcome(jnp.zeros(spec.shape), {name: rows[0] for name, rows in measures.items()})
+    for (path, values), like in zip(
+        jax.tree.leaves_with_path(outcomes), jax.tree.leaves(one), strict=True
+    ):
+        if values.shape != (size, *jnp.shape(like)):
+            raise JaxploreError(
+                f"outcomes{jax.tree_util.keystr(path)} must have a row for each individual, and "
+                f"so the shape {(size, *jnp.shape(like))}, not {values.shape}"
+            )
+    return jax.vmap(lambda outcome: screen(spec, outcome))(outcomes)
+
+
+def roll_out(system: Any, proposal: Proposal, hardware: Hardware) -> Outcome:
     """The screened outcomes of a proposal. Neither chunks nor devices change a rollout's key."""
+    if not has_rollout(system):
+        raise JaxploreError("this system has no rollout: call ask, simulate, and then call tell")
 
     def one(key: PRNGKeyArray, params: PyTree) -> Outcome:
         return screen(system.spec, system.rollout(key, params))

@@ -4,6 +4,7 @@ One declaration gives the validation, the command-line flag and its help.
 """
 
 import dataclasses
+import difflib
 import math
 import numbers
 from collections.abc import Collection
@@ -84,6 +85,10 @@ def settings_of(part: Any) -> dict[str, Setting]:
     """The settings that a dataclass, or an instance of one, declares."""
     fields = dataclasses.fields(part)
     return {field.name: field.metadata["setting"] for field in fields if field.metadata}
+
+
+def nearest_name(name: str, names: Collection[str]) -> str:
+    return difflib.get_close_matches(name.lower(), names, n=1, cutoff=0)[0]
 
 
 def finite_numbers(name: str, fields: str, given: object) -> tuple[float, ...]:

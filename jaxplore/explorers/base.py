@@ -2,21 +2,22 @@
 
 import abc
 import dataclasses
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import jax
 import jax.numpy as jnp
 from jax.sharding import Mesh
-from jaxtyping import Array, Int, PRNGKeyArray, PyTree
+from jaxtyping import Array, Int, PRNGKeyArray
 
 from jaxplore.core.archive import Archive, Proposal
+from jaxplore.core.control import overlay
 from jaxplore.core.hardware import PATHS, Hardware
 from jaxplore.core.outcome import Outcome
 from jaxplore.core.protocols import Info, Lesson, System
-from jaxplore.core.rollout import roll_out, screen
+from jaxplore.core.rollout import check_parts, example_of, roll_out, screen_batch
 from jaxplore.core.settings import JaxploreError, Validated, setting
 
-State = TypeVar("State")
+State = TypeVar("State", bound=Any)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,11 +38,7 @@ class BatchedExplorer(Validated, abc.ABC, Generic[State]):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if isinstance(self.system, type) or not isinstance(self.system, System):
-            raise JaxploreError(
-                f"system must be an object with spec, sample, mutate and rollout, "
-                f"not {self.system!r}"
-            )
+        check_parts(self.system)
         if not isinstance(self.mesh, Mesh | None):
             raise JaxploreError(f"mesh must be a jax.sharding.Mesh or None, not {self.mesh!r}")
 
@@ -55,6 +52,25 @@ class BatchedExplorer(Validated, abc.ABC, Generic[State]):
         return Hardware(self.mesh, self.path)
 
     @abc.abstractmethod
+    def init(self, key: PRNGKeyArray) -> State:
+        """The state before any rollout."""
+
+    def enlarge(self, state: State) -> State:
+        """The state of the same explorer with a smaller budget, with room for this one's.
+
+        Shapes change, so call it between scans: `replace(explorer, budget=more).enlarge(state)`.
+        """
+        empty = jax.eval_shape(lambda: self.init(jax.random.key(0)))
+        if state.archive.capacity > empty.archive.capacity:
+            raise JaxploreError(
+                f"budget must not shrink, but {self.budget} gives room for "
+                f"{empty.archive.capacity} discoveries, and this state has {state.archive.capacity}"
+            )
+        fresh = jax.jit(lambda: self.init(jax.random.key(0)))()
+        places = jax.tree.map(lambda leaf: leaf.sharding, fresh)
+        return jax.jit(overlay, donate_argnums=0, out_shardings=places)(fresh, state)
+
+    @abc.abstractmethod
     def ask(self, key: PRNGKeyArray, state: State) -> Proposal:
         """A batch of parameters to try."""
 
@@ -65,10 +81,15 @@ class BatchedExplorer(Validated, abc.ABC, Generic[State]):
         """`tell`, for outcomes that are already screened."""
 
     def tell(
-        self, key: PRNGKeyArray, state: State, proposal: Proposal, outcomes: Outcome
+        self, key: PRNGKeyArray, state: State, proposal: Proposal, outcomes: Any
     ) -> tuple[State, Info]:
-        """Store the outcomes of a proposal, given along a first axis, and learn when it is due."""
-        screened = jax.vmap(lambda outcome: screen(self.system.spec, outcome))(outcomes)
+        """Store the outcomes of a proposal, and learn when it is due.
+
+        Args:
+            outcomes: an `Outcome`, or only the observations, with a row for each individual.
+        """
+        measures = state.archive.measures
+        screened = screen_batch(self.system.spec, outcomes, self.batch_size, measures)
         return self._store(key, state, proposal, screened)
 
     def step(self, key: PRNGKeyArray, state: State) -> tuple[State, Info]:
@@ -79,17 +100,8 @@ class BatchedExplorer(Validated, abc.ABC, Generic[State]):
             tell_key, state, proposal, roll_out(self.system, proposal, self.hardware)
         )
 
-    def _example(self, key: PRNGKeyArray) -> tuple[PyTree, Outcome]:
-        """The shapes and dtypes of one individual's parameters and screened outcome."""
-
-        def individual(key: PRNGKeyArray) -> tuple[PyTree, Outcome]:
-            params = self.system.sample(key)
-            return params, screen(self.system.spec, self.system.rollout(key, params))
-
-        return jax.eval_shape(individual, key)
-
     def _empty_archive(self, key: PRNGKeyArray, capacity: int) -> Archive:
-        return Archive.empty(capacity, key, *self._example(key), self.hardware)
+        return Archive.empty(capacity, key, *example_of(self.system), self.hardware)
 
 
 def account(

@@ -15,6 +15,7 @@ from jaxplore.core.hardware import Hardware
 from jaxplore.core.neighbours import smallest_distances
 from jaxplore.core.outcome import Outcome
 from jaxplore.core.protocols import Encoding, Info, Lesson
+from jaxplore.core.rollout import example_of
 from jaxplore.core.settings import JaxploreError, setting
 from jaxplore.explorers.spatial import SpatialExplorer
 
@@ -109,7 +110,7 @@ class NoveltySearch(SpatialExplorer[NoveltyState]):
     def init(self, key: PRNGKeyArray) -> NoveltyState:
         """The state before any rollout."""
         archive = self._empty_archive(key, self.steps * self.elites)
-        params, outcome = self._example(key)
+        params, outcome = example_of(self.system)
         none = jnp.full(self.batch_size, -1, jnp.int32)
         population = Population(blank(params, self.batch_size), none, none >= 0)
         rest = jnp.int32(0), *self._new_space(key, archive.capacity), population

@@ -12,6 +12,7 @@ from jaxplore.core.control import blank, put, take
 from jaxplore.core.examples import Examples
 from jaxplore.core.outcome import Outcome
 from jaxplore.core.protocols import Encoding, Lesson, Space
+from jaxplore.core.rollout import example_of
 from jaxplore.core.settings import JaxploreError, setting
 from jaxplore.explorers.base import BatchedExplorer, State
 
@@ -43,7 +44,7 @@ class SpatialExplorer(BatchedExplorer[State]):
         space = self.space.init(key, self.system.spec)
         encoding = jax.eval_shape(
             lambda params, outcome: self.space.encode(key, space, params, outcome, self.hardware),
-            *self._example(key),
+            *example_of(self.system),
         )
         return space, blank(encoding, rows)
 

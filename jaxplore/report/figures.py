@@ -13,6 +13,7 @@ Images = UInt8[np.ndarray, "images height width channels"]
 
 _PAPER, _INK, _FAINT = "#ffffff", "#22222b", "#8b8b99"
 _DPI = 130
+_CHART = 128
 _MOST_PIXELS_WIDE = 6000
 
 
@@ -31,7 +32,7 @@ def gallery(images: Images, captions: Sequence[str], title: str, columns: int = 
     pitch_x, pitch_y, header = 1.56, 1.72, 0.6
     figure, axes = _canvas(columns * pitch_x + 0.2, rows * pitch_y + header + 0.05)
     axes.text(0.13, 0.35, title, color=_INK, size=14, va="center")
-    for index, (image, caption) in enumerate(zip(_coloured(images), captions, strict=True)):
+    for index, (image, caption) in enumerate(zip(coloured(images), captions, strict=True)):
         x, y = 0.13 + index % columns * pitch_x, header + index // columns * pitch_y
         axes.imshow(image, extent=(x, x + 1.5, y + 1.5, y))
         axes.text(x, y + 1.53, caption, color=_FAINT, size=8, va="top")
@@ -94,7 +95,17 @@ def _canvas(width: float, height: float) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def _coloured(images: Images) -> UInt8[np.ndarray, "images height width 3"]:
+def as_images(observations: np.ndarray) -> Images:
+    """Stored images as they are, and vectors as bar charts on one scale."""
+    if observations.ndim > 2:
+        return observations
+    entries = observations[:, np.arange(_CHART) * observations.shape[1] // _CHART][:, None]
+    levels = np.linspace(entries.max(initial=0), entries.min(initial=0), _CHART)[:, None]
+    bars = (np.minimum(entries, 0) <= levels) & (levels <= np.maximum(entries, 0))
+    return (200 * bars[..., None]).astype(np.uint8)
+
+
+def coloured(images: Images) -> UInt8[np.ndarray, "images height width 3"]:
     if images.shape[-1] == 3:
         return images
     return colormaps["magma"](images[..., 0], bytes=True)[..., :3]
@@ -103,7 +114,7 @@ def _coloured(images: Images) -> UInt8[np.ndarray, "images height width 3"]:
 def _mosaic(images: Images, across: int = 3) -> UInt8[np.ndarray, "rows columns 3"]:
     """Images on a square grid, with a gap between them. Spare places are light grey."""
     tiles = np.full((across**2, *images.shape[1:3], 3), 238, np.uint8)
-    tiles[: len(images)] = _coloured(images[: len(tiles)])
+    tiles[: len(images)] = coloured(images[: len(tiles)])
     gap = max(1, images.shape[1] // 40)
     tiles = np.pad(tiles, ((0, 0), (0, gap), (0, gap), (0, 0)), constant_values=255)
     rows = [np.hstack(list(row)) for row in np.split(tiles, across)]

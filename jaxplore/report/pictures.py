@@ -1,23 +1,25 @@
 """The pictures that a run leaves in its folder."""
 
+import dataclasses
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 from matplotlib.figure import Figure
 
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import unpack
-from jaxplore.core.protocols import Explorer
-from jaxplore.explorers.spatial import SpatialExplorer
+from jaxplore.explorers.base import BatchedExplorer
 from jaxplore.report import figures
+from jaxplore.runs import files, transfer
 from jaxplore.runs.folder import GALLERY, POSITIONS, RECONSTRUCTIONS, TREE
-from jaxplore.runs.results import Columns
 from jaxplore.spaces.autoencoder import Autoencoder, AutoencoderState
-from jaxplore.spaces.images import pool
-from jaxplore.systems.lenia import ANIMAL, CLASSES, DEAD
+from jaxplore.spaces.inputs import pool
+from jaxplore.systems.lenia import ANIMAL, CLASSES, DEAD, Lenia
 from jaxplore.systems.lenia.torus import centred
 
 _GALLERY_SIZE = 40
@@ -28,89 +30,106 @@ _SCENERY_SIDE = 600
 _centred = jax.jit(lambda stored: (255 * centred(unpack(stored))).round().astype(stored.dtype))
 
 
-def draw(
-    folder: Path, explorer: Explorer, state: Any, found: Columns, summary: dict[str, Any]
-) -> None:
+def draw(folder: Path, explorer: BatchedExplorer, state: Any, summary: dict[str, Any]) -> None:
     """Write each picture that applies to this system and this space."""
-    if "label" in found:
-        for label, name in enumerate(CLASSES):
-            name = name.replace("_", "-")
-            figure = _gallery(name, found["label"] == label, found)
-            figure.savefig(folder / GALLERY.format(f"-{name}"))
-    elif explorer.system.spec.is_image:
-        _gallery(None, np.ones(len(found["step"]), bool), found).savefig(
-            folder / GALLERY.format("")
-        )
-    if "coverage" in summary:
-        _positions(explorer, found, summary["coverage"]).savefig(folder / POSITIONS)
-    if "nodes" in summary:
-        views = [_node_view(name, summary["nodes"], found) for name in summary["nodes"]]
-        title = f"HOLMES tree after {summary['rollouts']:,} rollouts"
-        figures.tree(views, title).savefig(folder / TREE)
-    if isinstance(explorer, SpatialExplorer) and isinstance(explorer.space, Autoencoder):
-        _reconstructions(explorer.space, state.space, found).savefig(folder / RECONSTRUCTIONS)
+    for name, figure in _Album(explorer, state, summary).pages():
+        with files.whole(folder / name) as partial:
+            figure.savefig(partial)
 
 
-def _gallery(name: str | None, members: np.ndarray, found: Columns) -> Figure:
-    rows = _spread(members, _GALLERY_SIZE)
-    title = f"{len(members):,} discoveries"
-    if name:
-        title = f"{name}: {members.sum():,} of {title}"
-    if len(rows) < members.sum():
-        title += f" ({len(rows)} shown, evenly through the run)"
-    captions = [f"id {row}" for row in rows]
-    if "position" in found:
-        places = zip(captions, found["position"][rows], strict=True)
-        captions = [f"{caption} at {x:.3g}, {y:.3g}" for caption, (x, y) in places]
-    return figures.gallery(_images(found, rows), captions, title)
+@dataclasses.dataclass
+class _Album:
+    explorer: Any
+    state: Any
+    summary: dict[str, Any]
 
+    def pages(self) -> Iterator[tuple[str, Figure]]:
+        everything = np.ones(self.summary["discoveries"], bool)
+        if self.labels is None:
+            yield GALLERY.format(""), self.gallery(None, everything)
+        else:
+            for label, name in enumerate(CLASSES):
+                name = name.replace("_", "-")
+                yield GALLERY.format(f"-{name}"), self.gallery(name, self.labels == label)
+        if "coverage" in self.summary:
+            yield POSITIONS, self.positions()
+        if "nodes" in self.summary:
+            title = f"HOLMES tree after {self.summary['rollouts']:,} rollouts"
+            yield TREE, figures.tree([self.node(name) for name in self.summary["nodes"]], title)
+        space = getattr(self.explorer, "space", None)
+        if isinstance(space, Autoencoder) and self.explorer.system.spec.is_image:
+            yield RECONSTRUCTIONS, self.reconstructions(space, _spread(everything, _STRIP_LENGTH))
 
-def _positions(explorer: Explorer, found: Columns, coverage: float) -> Figure:
-    system: Any = explorer.system
-    scenery = np.asarray(jax.jit(system.scenery, static_argnums=0)(_SCENERY_SIDE))
-    title = f"{len(found['step']):,} final positions cover {coverage:.1%}"
-    rollouts = found["step"] * explorer.batch_size
-    return figures.positions(scenery, system.view, found["position"], rollouts, title)
+    @property
+    def labels(self) -> np.ndarray | None:
+        is_lenia = isinstance(self.explorer.system, Lenia)
+        return self.filled(self.state.archive.measures["label"]) if is_lenia else None
 
+    def filled(self, column: Array) -> np.ndarray:
+        return np.asarray(column)[: self.summary["discoveries"]]
 
-def _reconstructions(space: Autoencoder, state: AutoencoderState, found: Columns) -> Figure:
-    rows = _spread(np.ones(len(found["step"]), bool), _STRIP_LENGTH)
+    def observations(self, rows: np.ndarray) -> np.ndarray:
+        padded = jnp.asarray(np.resize(rows, _GALLERY_SIZE), jnp.int32)  # one shape, one program
+        stored = transfer.observations(self.state.archive, padded, self.explorer.hardware)
+        return np.array(stored)[: len(rows)]
 
-    def both(state: AutoencoderState, stored: Array) -> tuple[Array, Array]:
-        return pool(stored, space.input_size), space.reconstruct(state, stored, Hardware())
+    def images(self, rows: np.ndarray) -> np.ndarray:
+        """Observations to look at: an animal is centred, as it may lie across an edge."""
+        images = figures.as_images(self.observations(rows))
+        if self.labels is not None:
+            for index in np.flatnonzero(self.labels[rows] == ANIMAL):
+                images[index] = _centred(images[index])
+        return images
 
-    images = np.concatenate(jax.jit(jax.vmap(both, (None, 0)))(state, found["observation"][rows]))
-    captions = [f"id {row}" for row in rows] + [
-        f"error {error:.2g}" for error in found["error"][rows]
-    ]
-    stored = np.round(255 * images.clip(0, 1)).astype(np.uint8)
-    return figures.gallery(
-        stored, captions, "observations, and below them their reconstructions", max(len(rows), 1)
-    )
+    def gallery(self, name: str | None, members: np.ndarray) -> Figure:
+        rows, title = _spread(members, _GALLERY_SIZE), f"{len(members):,} discoveries"
+        if name:
+            title = f"{name}: {members.sum():,} of {title}"
+        if len(rows) < members.sum():
+            title += f" ({len(rows)} shown, evenly through the run)"
+        captions = [f"id {row}" for row in rows]
+        positions = self.state.archive.measures.get("position")
+        if positions is not None and positions.shape[1:] == (2,):
+            places = zip(captions, self.filled(positions)[rows].round(2) + 0, strict=True)
+            captions = [f"{caption} at {x:.3g}, {y:.3g}" for caption, (x, y) in places]
+        return figures.gallery(self.images(rows), captions, title)
 
+    def positions(self) -> Figure:
+        system, archive = self.explorer.system, self.state.archive
+        scenery, view = np.zeros((1, 1, 3)), tuple(np.ravel(system.position_bounds).tolist())
+        if hasattr(system, "scenery"):
+            scenery = np.asarray(jax.jit(system.scenery, static_argnums=0)(_SCENERY_SIDE))
+            view = system.view
+        points = self.filled(archive.measures["position"])
+        title = f"{len(points):,} final positions cover {self.summary['coverage']:.1%}"
+        rollouts = self.filled(archive.step) * self.explorer.batch_size
+        return figures.positions(scenery, view, points, rollouts, title)
 
-def _node_view(name: str, names: list[str], found: Columns) -> figures.NodeView:
-    """All that passed through a node, shown by trainable observations if it has any."""
-    members = np.array([other.startswith(name) for other in names])[found["leaf"]]
-    caption = f"{members.sum():,} discoveries"
-    if "label" in found and members.any():
-        animal, dead = (np.mean(found["label"][members] == label) for label in (ANIMAL, DEAD))
-        caption = f"{members.sum():,}: {animal:.0%} animal, {dead:.0%} dead"
-    live = members & found["trainable"]
-    rows = _spread(live if live.any() else members, _NODE_SAMPLES)
-    return figures.NodeView(name, caption, _images(found, rows))
+    def reconstructions(self, space: Autoencoder, rows: np.ndarray) -> Figure:
+        def both(state: AutoencoderState, stored: Array) -> tuple[Array, Array]:
+            return pool(stored, space.input_size), space.reconstruct(state, stored, Hardware())
+
+        pairs = jax.jit(jax.vmap(both, (None, 0)))(self.state.space, self.observations(rows))
+        images = np.round(255 * np.concatenate(pairs).clip(0, 1)).astype(np.uint8)
+        errors = self.filled(self.state.encodings.error)[rows]
+        captions = [f"id {row}" for row in rows] + [f"error {error:.2g}" for error in errors]
+        title = "observations, and below them their reconstructions"
+        return figures.gallery(images, captions, title, max(len(rows), 1))
+
+    def node(self, name: str) -> figures.NodeView:
+        """All that passed through a node, shown by trainable observations if it has any."""
+        below = np.array([other.startswith(name) for other in self.summary["nodes"]])
+        members = below[self.filled(self.state.encodings.leaf)]
+        caption = f"{members.sum():,} discoveries"
+        if self.labels is not None and members.any():
+            animal, dead = (np.mean(self.labels[members] == label) for label in (ANIMAL, DEAD))
+            caption = f"{members.sum():,}: {animal:.0%} animal, {dead:.0%} dead"
+        live = members & self.filled(self.state.archive.trainable)
+        rows = _spread(live if live.any() else members, _NODE_SAMPLES)
+        return figures.NodeView(name, caption, self.images(rows))
 
 
 def _spread(members: np.ndarray, most: int) -> np.ndarray:
     """Up to `most` rows, evenly spaced among the members."""
     rows = np.flatnonzero(members)
     return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)]
-
-
-def _images(found: Columns, rows: np.ndarray) -> np.ndarray:
-    """Observations to look at: an animal is centred, as it may lie across an edge of the torus."""
-    images = found["observation"][rows]
-    if "label" in found:
-        for index in np.flatnonzero(found["label"][rows] == ANIMAL):
-            images[index] = _centred(images[index])
-    return images

@@ -4,14 +4,25 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import jax.numpy as jnp
 from jax.sharding import Mesh
 
-from jaxplore.core.protocols import Explorer, Space
-from jaxplore.core.settings import JaxploreError, Setting, Validated, setting, settings_of
+from jaxplore.core.protocols import Space, System
+from jaxplore.core.rollout import example_of
+from jaxplore.core.settings import (
+    JaxploreError,
+    Setting,
+    Validated,
+    nearest_name,
+    setting,
+    settings_of,
+)
+from jaxplore.explorers.base import BatchedExplorer
 from jaxplore.explorers.guidance import Count
 from jaxplore.explorers.imgep import IMGEP
 from jaxplore.explorers.novelty import NoveltySearch
 from jaxplore.explorers.random import RandomSearch
+from jaxplore.runs.own_system import import_system
 from jaxplore.runs.presets import BY_SYSTEM, PRESETS
 from jaxplore.spaces.autoencoder import Autoencoder
 from jaxplore.spaces.fixed import Fixed, Measured, Noise, Parameters
@@ -41,7 +52,8 @@ class Method(NamedTuple):
     needs: str | None = None
 
 
-_CLASSES, _POSITION = "Lenia's classes of pattern", "a robot's true position"
+_CLASSES, _POSITION = "Lenia's classes of pattern", "a robot's measure named position"
+_VECTOR = "a vector for an observation, as its hand-defined space"
 
 SYSTEMS = {
     "lenia": SystemKind(lenia.Lenia, Fixed(lenia.shape_statistics), _CLASSES),
@@ -51,6 +63,7 @@ SYSTEMS = {
     "kuka": SystemKind(Kuka, Measured("position"), _POSITION),
     "brax": SystemKind(Brax, Measured("position"), _POSITION),
 }
+SYSTEM_NAMES = f"one of {', '.join(SYSTEMS)}, or module:object for your own"
 
 METHODS = {
     "random": Method(RandomSearch),
@@ -86,10 +99,11 @@ class Experiment(Validated):
     """Everything that decides what a run finds.
 
     Attributes:
+        system: a name, or `module:object` for a system of your own.
         changes: settings of the parts, by name, that replace the preset's.
     """
 
-    system: str = setting("lenia", "what to explore", choices=SYSTEMS)
+    system: str = setting("lenia", "what to explore")
     method: str = setting("holmes", "how to explore it", choices=METHODS)
     preset: str = setting("quick", "the settings to start from", choices=PRESETS)
     seed: int = setting(0, "of every random draw")
@@ -97,18 +111,27 @@ class Experiment(Validated):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        needs = METHODS[self.method].needs
-        if needs not in (None, SYSTEMS[self.system].has):
-            raise JaxploreError(
-                f"method {self.method} needs {needs}, which {self.system} does not have"
-            )
+        if self.system in SYSTEMS:
+            self._require(METHODS[self.method].needs, SYSTEMS[self.system].has)
+        elif ":" not in self.system:
+            raise JaxploreError(f"system must be {SYSTEM_NAMES}, not {self.system!r}")
         known = self.declared
-        for name in self.changes:
+        for name, value in self.changes.items():
             if name not in known:
                 raise JaxploreError(
-                    f"{name} is not a setting of {self.system} {self.method}, "
-                    f"which has: {', '.join(known)}"
+                    f"{name} is not a setting of {self.system} {self.method}; "
+                    f"the nearest is {nearest_name(name, [*known, *settings_of(self)])}"
                 )
+            known[name].check(name, value)
+
+    @staticmethod
+    def from_settings(values: Mapping[str, Any]) -> "Experiment":
+        """The reverse of `describe`. What is left out comes from the preset."""
+        own = settings_of(Experiment)
+        if missing := [name for name in ("system", "method") if values.get(name) is None]:
+            raise JaxploreError(f"required: {' and '.join(missing).upper()}; see --help")
+        changes = {name: value for name, value in values.items() if name not in own}
+        return Experiment(**{name: values[name] for name in own if name in values}, changes=changes)
 
     @property
     def parts(self) -> tuple[type, ...]:
@@ -116,7 +139,8 @@ class Experiment(Validated):
         method = METHODS[self.method]
         spaces = [method.space] if method.space else []
         spaces += [Training] if method.space in (VAE, Holmes) else []
-        return SYSTEMS[self.system].build, method.explorer, *spaces
+        system = [SYSTEMS[self.system].build] if self.system in SYSTEMS else []
+        return *system, method.explorer, *spaces
 
     @property
     def declared(self) -> dict[str, Setting]:
@@ -135,25 +159,47 @@ class Experiment(Validated):
         return {name: values[name] for name in settings_of(part)}
 
     def describe(self) -> dict[str, Any]:
-        """The names, the seed, and the value of every setting."""
+        """The names, the seed, and the value of every setting that the method leaves open."""
         own = {name: getattr(self, name) for name in settings_of(self)}
-        return own | {
-            name: value for part in self.parts for name, value in self.settings(part).items()
-        }
+        values = {name: value for part in self.parts for name, value in self.settings(part).items()}
+        return own | {name: values[name] for name in self.declared}
 
-    def explorer(self, mesh: Mesh | None = None) -> Explorer:
+    def build_system(self) -> System:
+        if self.system not in SYSTEMS:
+            return import_system(self.system)
+        build = SYSTEMS[self.system].build
+        return build(**self.settings(build))
+
+    def explorer(self, mesh: Mesh | None = None) -> BatchedExplorer:
         """Build the parts."""
 
         def make(part: type, **arguments: Any) -> Any:
             return part(**arguments | self.settings(part))
 
-        system, explorer, *spaces = self.parts
-        arguments = {"system": make(system), "mesh": mesh}
-        if explorer is not RandomSearch:
-            arguments["space"] = SYSTEMS[self.system].hand_defined
-        if spaces:
-            training = {"training": make(Training)} if Training in spaces else {}
-            arguments["space"] = make(spaces[0], **training)
-        given = METHODS[self.method].given
-        arguments |= {name: given[name] for name in ("space", "score") if name in given}
-        return make(explorer, **arguments)
+        system, method = self.build_system(), METHODS[self.method]
+        arguments: dict[str, Any] = {"system": system, "mesh": mesh}
+        if self.system not in SYSTEMS and method.needs:
+            self._require(
+                method.needs, _POSITION if "position" in example_of(system)[1].measures else None
+            )
+        if method.space:
+            training = {"training": make(Training)} if Training in self.parts else {}
+            arguments["space"] = make(method.space, **training)
+        elif method.explorer is IMGEP:
+            arguments["space"] = self._hand_defined(system)
+        arguments |= {
+            name: method.given[name] for name in ("space", "score") if name in method.given
+        }
+        return make(method.explorer, **arguments)
+
+    def _hand_defined(self, system: System) -> Space:
+        if self.system in SYSTEMS:
+            return SYSTEMS[self.system].hand_defined
+        self._require(_VECTOR, None if system.spec.is_image else _VECTOR)
+        return Fixed(jnp.asarray)
+
+    def _require(self, needs: str | None, has: str | None) -> None:
+        if needs not in (None, has):
+            raise JaxploreError(
+                f"method {self.method} needs {needs}, which {self.system} does not have"
+            )

@@ -1,119 +1,159 @@
-"""The folder of a run, and exports from it."""
+"""The folder of a run: what says that it is one, and who may write to it."""
 
 import contextlib
-import csv
 import itertools
 import json
-import zipfile
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
+import filelock
 
 from jaxplore.core.settings import JaxploreError
-from jaxplore.runs.results import Columns
+from jaxplore.runs import config, files
+from jaxplore.runs.experiment import Experiment
+from jaxplore.runs.machine import versions
+from jaxplore.runs.saves import DamageError, Saves
 
-SETTINGS = "settings.json"
+FORMAT = 1
+
+RECORD = "run.json"
+SETTINGS = "settings.toml"
 SUMMARY = "summary.json"
-DISCOVERIES = "discoveries.npz"
+METRICS = "metrics.csv"
 TREE = "tree.png"
 POSITIONS = "positions.png"
 RECONSTRUCTIONS = "reconstructions.png"
 GALLERY = "gallery{}.png"
+_LOCK = ".lock"
+_OURS = RECORD, "saves", SETTINGS, SUMMARY, METRICS, TREE, POSITIONS, RECONSTRUCTIONS
 
 
-def unused_folder(name: str) -> Path:
-    """`runs/NAME`, or else the first of `runs/NAME-2`, `runs/NAME-3`, ... that does not exist."""
-    candidates = (Path("runs", name if n == 1 else f"{name}-{n}") for n in itertools.count(1))
-    return next(folder for folder in candidates if not folder.exists())
+class Record(NamedTuple):
+    """What a run is."""
+
+    experiment: Experiment
+    own_explorer: bool
+    """Whether a script built an explorer that the settings alone do not give."""
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "settings": self.experiment.describe(),
+            "own_explorer": self.own_explorer,
+            "versions": versions(),
+        }
+
+    @staticmethod
+    def from_json(values: dict[str, Any]) -> "Record":
+        return Record(Experiment.from_settings(values["settings"]), values["own_explorer"])
+
+
+def require_run(folder: Path) -> None:
+    if not (folder / RECORD).is_file():
+        why = f"it has no {RECORD}" if folder.exists() else "it does not exist"
+        raise JaxploreError(f"{folder} is not the folder of a run: {why}")
+
+
+def read(folder: Path, last_good: bool = False) -> tuple[Record, Saves]:
+    """Open a run. This takes no lock, and works while the run goes on."""
+    require_run(folder)
+    try:
+        values = json.loads((folder / RECORD).read_bytes())
+        is_newer = values["format"] > FORMAT
+        record = None if is_newer else Record.from_json(values)
+    except JaxploreError as error:
+        raise JaxploreError(f"{folder / RECORD}: {error}") from error
+    except (KeyError, TypeError, ValueError) as error:
+        saves = Saves.open(folder, last_good=True)
+        if last_good and saves.notes:
+            return Record.from_json(saves.notes[-1]), saves
+        hint = f"; --last-good opens the save of step {saves.step}" if saves.notes else ""
+        raise JaxploreError(f"{DamageError(folder / RECORD)}{hint}") from error
+    if record is None:
+        raise JaxploreError(
+            f"{folder} has format {values['format']}, but this jaxplore reads only up to "
+            f"{FORMAT}: upgrade it"
+        )
+    return record, Saves.open(folder, last_good)
+
+
+def read_saved(folder: Path, last_good: bool = False) -> tuple[Record, Saves]:
+    """`read`, for those who need something to have been saved."""
+    record, saves = read(folder, last_good)
+    if not saves.notes:
+        raise JaxploreError(f"{folder} has no save yet: wait for one, or resume it")
+    return record, saves
+
+
+def write(folder: Path, record: Record) -> None:
+    """The record comes first, and in one piece: with it, a folder can be resumed."""
+    with files.whole(folder / RECORD) as partial:
+        files.write_json(partial, record.as_json())
+    with files.whole(folder / SETTINGS) as partial:
+        partial.write_text(config.as_toml(record.experiment), "utf-8")
 
 
 @contextlib.contextmanager
-def claimed(folder: Path, settings: dict[str, Any]) -> Iterator[None]:
-    """Make a folder a new run's, by writing its settings there. Nothing is ever overwritten.
-
-    A run that fails, and so has nothing to save, gives the folder back.
-    """
-    if folder.exists() and not folder.is_dir():
-        raise JaxploreError(f"out must be a folder, but {folder} is a file")
-    for pattern in (
-        SETTINGS,
-        SUMMARY,
-        DISCOVERIES,
-        TREE,
-        POSITIONS,
-        RECONSTRUCTIONS,
-        GALLERY.format("*"),
-    ):
-        for taken in folder.glob(pattern):
-            raise JaxploreError(
-                f"out must be a folder without a run, but {folder} holds one ({taken.name})"
-            )
-    is_new = not folder.exists()
-    folder.mkdir(parents=True, exist_ok=True)
-    write_json(folder / SETTINGS, settings)
+def locked(folder: Path) -> Iterator[None]:
+    """Be the only writer. The operating system drops the lock if this process dies."""
+    lock = filelock.FileLock(folder / _LOCK, blocking=False)
+    try:
+        lock.acquire()
+    except filelock.Timeout as error:
+        raise JaxploreError(f"another process is writing to {folder}") from error
+    except OSError as error:
+        raise JaxploreError(f"cannot write to {folder}: {error.strerror}") from error
     try:
         yield
-    except BaseException:
-        (folder / SETTINGS).unlink()
-        if is_new:
-            folder.rmdir()
-        raise
-
-
-def read_discoveries(folder: Path) -> Columns:
-    if not (folder / DISCOVERIES).is_file():
-        raise JaxploreError(f"{folder} is not the folder of an ended run: it has no {DISCOVERIES}")
-    try:
-        with (folder / DISCOVERIES).open("rb") as file, np.load(file) as stored:
-            return {"parent": stored["parent"], **stored}
-    except (zipfile.BadZipFile, EOFError, KeyError, ValueError, zlib.error) as error:
-        raise JaxploreError(f"{folder / DISCOVERIES} is damaged or cut short") from error
-
-
-def export(folder: Path, out: Path) -> int:
-    """Write a run's discoveries to a new file, of the kind that its name says. Returns how many."""
-    write = {".npz": write_npz, ".csv": _write_csv}.get(out.suffix.lower())
-    if write is None:
-        raise JaxploreError(f"out must end in .npz or .csv, not {out.name!r}")
-    if out.exists():
-        raise JaxploreError(f"out must be a new file, but {out} exists")
-    found = read_discoveries(folder)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    write(out, found)
-    return len(found["parent"])
-
-
-def write_json(path: Path, values: dict[str, Any]) -> None:
-    with path.open("x", encoding="utf-8") as file:
-        print(json.dumps(values, indent=2, ensure_ascii=False), file=file)
-
-
-def write_npz(path: Path, columns: Columns) -> None:
-    with _whole(path) as partial, partial.open("wb") as file:
-        np.savez_compressed(file, allow_pickle=False, **columns)
-
-
-def _write_csv(path: Path, columns: Columns) -> None:
-    """A column for each number and for each entry of a vector. Matrices and images are left out."""
-    table = {"id": np.arange(len(columns["parent"]))}
-    for name, values in columns.items():
-        if values.ndim == 1:
-            table[name] = values
-        elif values.ndim == 2:
-            table |= {f"{name}.{index}": entry for index, entry in enumerate(values.T)}
-    with _whole(path) as partial, partial.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([table, *zip(*table.values(), strict=True)])
+    finally:
+        lock.release()
 
 
 @contextlib.contextmanager
-def _whole(path: Path) -> Iterator[Path]:
-    """Where to write a file, so that it gets its name only once it is complete."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        yield partial
-        partial.rename(path)
-    finally:
-        partial.unlink(missing_ok=True)
+def claimed(wanted: Path | None, record: Record) -> Iterator[Path]:
+    """Make a folder a new run's, and lock it. Nothing is ever overwritten.
+
+    A run that fails before it has saved anything gives the folder back.
+    """
+    is_new = wanted is None or not wanted.exists()
+    folder = wanted or _new_folder(record.experiment)
+    _require_unused(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    with locked(folder):
+        _require_unused(folder)
+        try:
+            write(folder, record)
+            yield folder
+        except Exception:
+            if not any(folder.glob("saves/[0-9]*")):
+                for name in (*_OURS, _LOCK):
+                    files.remove(folder / name)
+                if is_new and not any(folder.iterdir()):
+                    folder.rmdir()
+            raise
+
+
+def _new_folder(experiment: Experiment) -> Path:
+    """Make `runs/SYSTEM-METHOD-PRESET`, with a number added if that exists."""
+    system = Path(experiment.system.rpartition(":")[0] or experiment.system).stem
+    name = f"{system}-{experiment.method}-{experiment.preset}"
+    Path("runs").mkdir(exist_ok=True)
+    for number in itertools.count(1):
+        folder = Path("runs", name if number == 1 else f"{name}-{number}")
+        with contextlib.suppress(FileExistsError):
+            folder.mkdir()
+            break
+    return folder
+
+
+def _require_unused(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise JaxploreError(f"out must be a folder, but {folder} is a file")
+    if (folder / RECORD).exists():
+        raise JaxploreError(
+            f"out must be a folder without a run, but {folder} holds one: --resume goes on with it"
+        )
+    for pattern in (*_OURS, GALLERY.format("*")):
+        for taken in folder.glob(pattern):
+            raise JaxploreError(f"out must not hold a file that a run writes, but {taken} exists")

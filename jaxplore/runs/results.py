@@ -1,4 +1,4 @@
-"""What a run found, as plain arrays and numbers."""
+"""The summary of a run, and its metrics as a table."""
 
 from typing import Any
 
@@ -6,54 +6,50 @@ import jax
 import numpy as np
 
 from jaxplore.analysis.reconstruction import coarse_to_fine
-from jaxplore.core.protocols import Explorer
+from jaxplore.explorers.base import BatchedExplorer
 from jaxplore.explorers.imgep import IMGEP
-from jaxplore.explorers.spatial import SpatialExplorer
-from jaxplore.runs.runner import Result, coverage_of, describe_devices
+from jaxplore.runs import files, folder
+from jaxplore.runs.saves import Saves
 from jaxplore.spaces.holmes import Holmes
 from jaxplore.systems.lenia import CLASSES, Lenia
 
-Columns = dict[str, np.ndarray]
+
+def write(saves: Saves, summary: dict[str, Any]) -> None:
+    """`summary.json` and `metrics.csv`."""
+    with files.whole(saves.folder / folder.SUMMARY) as partial:
+        files.write_json(partial, summary)
+    with files.whole(saves.folder / folder.METRICS) as partial:
+        rows = saves.metrics
+        files.write_csv(partial, [list(rows[0]), *(list(row.values()) for row in rows)])
 
 
-def discoveries(explorer: Explorer, state: Any) -> Columns:
-    """Named arrays with a row for each discovery. A parameter's name is its path in `params`."""
-    archive = state.archive
-    columns = {"step": archive.step, "parent": archive.parent, **archive.measures}
-    columns["trainable"] = archive.trainable
-    if isinstance(explorer, SpatialExplorer):
-        columns |= state.encodings._asdict()
-    for path, values in jax.tree.leaves_with_path({"params": archive.params}):
-        columns[jax.tree_util.keystr(path, simple=True, separator=".")] = values
-    columns |= {"key": archive.key, "observation": archive.observation}
-    return {name: np.asarray(values)[: int(archive.count)] for name, values in columns.items()}
-
-
-def summarise(explorer: Explorer, result: Result, found: Columns) -> dict[str, Any]:
-    """The figures of `summary.json`."""
+def summarise(explorer: BatchedExplorer, state: Any, saves: Saves) -> dict[str, Any]:
+    """The figures of `summary.json`, for a state that has been saved."""
+    metrics, archive = saves.metrics, state.archive
     summary: dict[str, Any] = {
-        "rollouts": result.rollouts,
-        "invalid": result.invalid,
-        "discoveries": len(found["parent"]),
-        "finished": result.finished,
-        "seconds": round(result.seconds, 1),
-        "compile_seconds": round(result.compile_seconds, 1),
-        "devices": describe_devices(),
+        "rollouts": metrics[-1]["rollouts"],
+        "invalid": sum(row["invalid"] for row in metrics),
+        "discoveries": saves.total("count"),
+        "finished": saves.step == explorer.steps,
+        **{
+            name: round(saves.total(name), 1)
+            for name in ("seconds", "compile_seconds", "save_seconds")
+        },
+        "devices": saves.total("devices"),
     }
-    if (covered := coverage_of(explorer, result.state)) is not None:
-        summary["coverage"] = covered
+    if "coverage" in metrics[-1]:
+        summary["coverage"] = metrics[-1]["coverage"]
     if isinstance(explorer.system, Lenia):
-        counts = np.bincount(found["label"], minlength=len(CLASSES))
-        summary["shares"] = dict(
-            zip(CLASSES, (counts / max(counts.sum(), 1)).tolist(), strict=True)
-        )
+        labels = np.asarray(archive.measures["label"])[: summary["discoveries"]]
+        shares = np.bincount(labels, minlength=len(CLASSES)) / max(len(labels), 1)
+        summary["shares"] = dict(zip(CLASSES, shares.tolist(), strict=True))
     if isinstance(explorer, IMGEP):
-        nodes = jax.device_get(explorer.space.nodes(result.state.space))
+        nodes = jax.device_get(explorer.space.nodes(state.space))
         summary["leaves"] = int(nodes.is_leaf.sum())
         if isinstance(explorer.space, Holmes):
             summary["nodes"] = node_names(nodes.parent)
-            if found["trainable"].any():
-                errors = coarse_to_fine(explorer.space, result.state, explorer.hardware)
+            if np.asarray(archive.trainable).any():
+                errors = coarse_to_fine(explorer.space, state, explorer.hardware)
                 summary["reconstruction"] = {
                     name: round(error, 1) for name, error in errors.items()
                 }

@@ -1,122 +1,148 @@
-"""The loop on the host: one compiled step, called until the budget is spent."""
+"""The loop on the host: one compiled step, called until the budget is spent, with saves between."""
 
 import contextlib
+import dataclasses
 import signal
 import sys
 import threading
 import time
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
-import psutil
-from jaxtyping import PyTree
 from tqdm import tqdm
 
 from jaxplore.analysis.coverage import coverage
-from jaxplore.core.protocols import Explorer
+from jaxplore.core.protocols import Info
 from jaxplore.core.settings import JaxploreError
+from jaxplore.explorers.base import BatchedExplorer
+from jaxplore.runs import transfer
+from jaxplore.runs.folder import Record
+from jaxplore.runs.machine import describe_devices
+from jaxplore.runs.saves import Saves
 
 _HOPELESS_ROLLOUTS = 500
 
 
-class Result(NamedTuple):
-    """Where a run ended."""
+@dataclasses.dataclass
+class Stop:
+    """A request to stop after the step in hand."""
 
-    state: Any
-    rollouts: int
-    invalid: int
-    seconds: float
-    """From the start, compilation included."""
-    compile_seconds: float
-    finished: bool
-    """False if the run was stopped before its budget."""
+    signal: int = 0
 
 
-def check_memory(explorer: Explorer) -> None:
-    """Refuse, before anything is compiled, a state that is larger than the devices' memory."""
-    shapes: PyTree = jax.eval_shape(lambda: explorer.init(jax.random.key(0)))
-    needed = sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(shapes))
-    stats = [device.memory_stats() or {} for device in jax.devices()]
-    on_accelerators = sum(device.get("bytes_limit", 0) for device in stats)
-    available = on_accelerators or psutil.virtual_memory().total
-    needed *= 1 if on_accelerators else 2  # saving gathers a copy
-    if needed > available:
+def keys(seed: int) -> tuple[jax.Array, jax.Array]:
+    """The key of `init`, and the one into which each step's number is folded."""
+    init_key, steps_key = jax.random.split(jax.random.key(seed))
+    return init_key, steps_key
+
+
+def check_budget(explorer: BatchedExplorer, saves: Saves) -> None:
+    if saves.step > explorer.steps:
         raise JaxploreError(
-            f"this run needs {needed / 1e9:,.1f} GB, but there are only {available / 1e9:,.1f} GB: "
-            "lower budget, or the size of the observations"
+            f"budget must be at least the {saves.step * explorer.batch_size} rollouts that the "
+            f"run has made, not {explorer.budget}"
         )
 
 
+def saved_state(explorer: BatchedExplorer, seed: int, saves: Saves) -> Any:
+    """The state at the last save, or at the start if there is none."""
+    check_budget(explorer, saves)
+    state = jax.jit(explorer.init)(keys(seed)[0])
+    if not saves.notes:
+        return state
+    return transfer.restore(state, saves.state, saves.blocks(), explorer.hardware)
+
+
 def explore(
-    explorer: Explorer, seed: int, progress: bool = True, stop: threading.Event | None = None
-) -> Result:
-    """Spend an explorer's budget. Setting `stop` ends the run after the step in hand.
-
-    With `init_key, steps_key = split(key(seed))`, step `n` takes the key `fold_in(steps_key, n)`.
-    """
-    start = time.perf_counter()
-    if progress:
+    explorer: BatchedExplorer,
+    record: Record,
+    saves: Saves,
+    stop: Stop,
+    save_every: int | float = 60,
+    progress: bool = True,
+) -> Any:
+    """Spend the rest of an explorer's budget, and give its last state, which is then saved."""
+    began, seed = time.perf_counter() - saves.total("seconds"), record.experiment.seed
+    if progress and saves.step < explorer.steps:
         print(f"compiling for {describe_devices()} ...", file=sys.stderr)
-    init_key, steps_key = jax.random.split(jax.random.key(seed))
-    state = jax.jit(explorer.init)(init_key)
+    state, steps_key = saved_state(explorer, seed, saves), keys(seed)[1]
+    if saves.step == explorer.steps or stop.signal:
+        return state
     step = jax.jit(explorer.step, donate_argnums=1).lower(steps_key, state).compile()
-    compile_seconds = time.perf_counter() - start
+    last_save = time.perf_counter()
+    compiling = saves.total("compile_seconds") + last_save - began - saves.total("seconds")
 
-    total = explorer.steps * explorer.batch_size
-    rollouts = invalid = 0
+    size, total = explorer.batch_size, explorer.steps * explorer.batch_size
+    invalid, unsaved = sum(row["invalid"] for row in saves.metrics), []
     shown: dict[str, str] = {}
     # Steps that train are much slower than the others, so time left follows the overall mean rate.
-    bar = tqdm(total=total, unit=" rollouts", smoothing=0, disable=not progress)
+    bar = tqdm(
+        total=total, initial=saves.step * size, unit=" rollouts", smoothing=0, disable=not progress
+    )
     with bar:
-        for number in range(explorer.steps):
+        for number in range(saves.step, explorer.steps):
             state, info = step(jax.random.fold_in(steps_key, number), state)
-            info = jax.device_get(info)
-            rollouts += explorer.batch_size
-            invalid += int(info.invalid)
-            if invalid == rollouts >= min(total, _HOPELESS_ROLLOUTS):
-                raise JaxploreError(f"all {rollouts} rollouts so far were invalid or not finite")
-            shown |= {"leaves": f"{info.leaves}"} if info.leaves > 1 else {}
-            shown |= {"error": f"{info.lesson.loss:.4g}"} if info.lesson.steps else {}
-            shown |= {"invalid": f"{invalid}"} if invalid else {}
-            if progress and (covered := coverage_of(explorer, state)) is not None:
-                shown["coverage"] = f"{covered:.1%}"
+            row = _metrics(explorer, number, state, jax.device_get(info))
+            unsaved.append(row | {"seconds": round(time.perf_counter() - began, 3)})
+            invalid += row["invalid"]
+            if invalid == row["rollouts"] >= min(total, _HOPELESS_ROLLOUTS):
+                raise JaxploreError(f"all {invalid} rollouts so far were invalid or not finite")
+            shown |= _headlines(row, invalid)
             bar.set_postfix(shown, refresh=False)
-            bar.update(explorer.batch_size)
-            if stop and stop.is_set():
+            bar.update(size)
+
+            is_last, now = stop.signal or row["rollouts"] == total, time.perf_counter()
+            if is_last or now - last_save >= save_every:
+                times = {"seconds": now - began, "compile_seconds": compiling}
+                note = {**times, "devices": describe_devices(), **record.as_json()}
+                saves.add(state, explorer.hardware, note | {"metrics": unsaved})
+                last_save, unsaved = time.perf_counter(), []
+            if is_last:
                 break
-    seconds = time.perf_counter() - start
-    return Result(state, rollouts, invalid, seconds, compile_seconds, finished=rollouts == total)
+    return state
 
 
-def coverage_of(explorer: Explorer, state: Any) -> float | None:
-    """The archive's coverage, if the system has a `position` and `position_bounds`."""
-    bounds = getattr(explorer.system, "position_bounds", None)
-    if bounds is None:
-        return None
-    positions, count = jax.device_get((state.archive.measures["position"], state.archive.count))
-    return coverage(positions[:count], bounds)
+def _metrics(explorer: BatchedExplorer, number: int, state: Any, info: Info) -> dict[str, Any]:
+    count = int(state.archive.count)
+    row = {
+        "step": number,
+        "rollouts": (number + 1) * explorer.batch_size,
+        "discoveries": count,
+        "invalid": int(info.invalid),
+        "leaves": int(info.leaves),
+        "gradient_steps": int(info.lesson.steps),
+        "loss": float(info.lesson.loss) if info.lesson.steps else None,
+    }
+    if bounds := getattr(explorer.system, "position_bounds", None):
+        positions = jax.device_get(state.archive.measures["position"])
+        row["coverage"] = coverage(positions[:count], bounds)
+    return row
 
 
-def describe_devices() -> str:
-    return f"{jax.device_count()} × {jax.devices()[0].device_kind}"
+def _headlines(row: dict[str, Any], invalid: int) -> dict[str, str]:
+    shown = {"leaves": f"{row['leaves']}"} if row["leaves"] > 1 else {}
+    shown |= {"error": f"{row['loss']:.4g}"} if row["gradient_steps"] else {}
+    shown |= {"invalid": f"{invalid}"} if invalid else {}
+    return shown | ({"coverage": f"{row['coverage']:.1%}"} if "coverage" in row else {})
 
 
 @contextlib.contextmanager
-def deferred_interrupt() -> Iterator[threading.Event]:
-    """Turn the first Ctrl-C into a flag: a step or a save that is cut short would lose the run."""
-    interrupted = threading.Event()
+def deferred_signals() -> Iterator[Stop]:
+    """Turn the first Ctrl-C or SIGTERM into a request, so that the run can save before it goes."""
+    stop = Stop()
     if threading.current_thread() is not threading.main_thread():
-        yield interrupted
+        yield stop
         return
 
-    def on_interrupt(*_: object) -> None:
-        interrupted.set()
+    def on_signal(number: int, _: object) -> None:
+        stop.signal = number
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-        tqdm.write("stopping after this step; Ctrl-C again quits without saving", file=sys.stderr)
+        tqdm.write("saving after this step; Ctrl-C now quits at once", file=sys.stderr)
 
-    before = signal.signal(signal.SIGINT, on_interrupt)
+    before = {kind: signal.signal(kind, on_signal) for kind in (signal.SIGINT, signal.SIGTERM)}
     try:
-        yield interrupted
+        yield stop
     finally:
-        signal.signal(signal.SIGINT, before)
+        for kind, handler in before.items():
+            signal.signal(kind, handler)

@@ -17,8 +17,16 @@ from jaxplore.core.protocols import Encoding, Lesson, Nodes
 from jaxplore.core.settings import Validated, setting
 from jaxplore.spaces.convolutions import double, halve
 from jaxplore.spaces.descent import Learner, descend, draw_rows, stage_steps
-from jaxplore.spaces.images import as_input, check_poolable
-from jaxplore.spaces.network import Image, kaiming_uniform
+from jaxplore.spaces.inputs import (
+    Input,
+    Scale,
+    as_input,
+    blank_input,
+    check_poolable,
+    fit_scale,
+    new_scale,
+)
+from jaxplore.spaces.network import kaiming_uniform
 
 _MEAN_SAMPLE = 512
 
@@ -29,7 +37,10 @@ def _lecun_uniform(key: PRNGKeyArray, shape: tuple[int, ...], dtype: object = No
 
 
 class Hourglass(nn.Module):
-    """Four convolutions and three dense layers down, two and four up. SELU, and no biases."""
+    """Four convolutions and three dense layers down, two and four up. SELU, and no biases.
+
+    A vector goes through the dense layers alone, and a linear one at the end.
+    """
 
     channels: int
     latents: int
@@ -37,8 +48,8 @@ class Hourglass(nn.Module):
     native: bool
 
     @nn.compact
-    def __call__(self, image: Image, training: bool = False) -> tuple[Array, Image]:
-        """The code and the decoded image. Training with batch norm needs a `vmap` named "batch"."""
+    def __call__(self, given: Input, training: bool = False) -> tuple[Array, Input]:
+        """The code and the decoded input. Training with batch norm needs a `vmap` named "batch"."""
 
         def convolutions(x: Array, name: str, widths: tuple[int, ...]) -> Array:
             for layer, width in enumerate(widths):
@@ -59,25 +70,28 @@ class Hourglass(nn.Module):
             return x
 
         c = self.channels
-        small = nn.selu(convolutions(image, "down", (c, 4 * c, 4 * c, 2 * c)))
+        if given.ndim == 1:
+            code = dense(given, (32 * c, 8 * c, self.latents))
+            last = nn.Dense(len(given), use_bias=False, kernel_init=_lecun_uniform, name="last")
+            return code, last(dense(code, (8 * c, 32 * c)))
+        small = nn.selu(convolutions(given, "down", (c, 4 * c, 4 * c, 2 * c)))
         code = dense(small.ravel(), (32 * c, 8 * c, self.latents))
         small = dense(code, (8 * c, small.size // 2)).reshape(c, *small.shape[1:])
-        return code, convolutions(small, "up", (2 * c, c, c, len(image)))
+        return code, convolutions(small, "up", (2 * c, c, c, len(given)))
 
 
 class AutoencoderState(NamedTuple):
     learner: Learner
     mean: Array
-    """The image that is subtracted from each input, with its channels first."""
+    """What is subtracted from each input."""
+    scale: Scale | None
 
 
 @dataclasses.dataclass(frozen=True)
 class Autoencoder(Validated):
     """A space of one leaf, whose error is the mean squared one. The defaults are the paper's."""
 
-    input_size: int = setting(
-        64, "side that observations are pooled to", choices=(16, 32, 64, 128, 256)
-    )
+    input_size: int = setting(64, "side that images are brought to", choices=(16, 32, 64, 128, 256))
     channels: int = setting(
         32, "channels of the first convolution; all widths follow it", low=1, high=256
     )
@@ -100,11 +114,11 @@ class Autoencoder(Validated):
 
     @partial(jax.jit, static_argnums=(0, 2))
     def init(self, key: PRNGKeyArray, spec: Spec) -> AutoencoderState:
-        blank = jnp.zeros((spec.shape[-1], self.input_size, self.input_size), jnp.float32)
+        blank = blank_input(spec, self.input_size)
         variables = self._network(native=False).init(key, blank)
         params, statistics = variables["params"], variables.get("batch_stats", {})
         moments = optax.adam(self.learning_rate).init(params)
-        return AutoencoderState(Learner(params, moments, statistics), blank)
+        return AutoencoderState(Learner(params, moments, statistics), blank, new_scale(spec))
 
     def encode(
         self,
@@ -114,9 +128,9 @@ class Autoencoder(Validated):
         outcome: Outcome,
         hardware: Hardware,
     ) -> Encoding:
-        image = as_input(outcome.observation, self.input_size)
-        code, reconstruction, _ = self._run(state.learner, state.mean, image, hardware)
-        return Encoding(code, jnp.int32(0), jnp.mean((reconstruction - image) ** 2))
+        given = as_input(outcome.observation, self.input_size, state.scale)
+        code, reconstruction, _ = self._run(state.learner, state.mean, given, hardware)
+        return Encoding(code, jnp.int32(0), jnp.mean((reconstruction - given) ** 2))
 
     def reconstruct(
         self,
@@ -124,7 +138,7 @@ class Autoencoder(Validated):
         stored: UInt8[Array, "height width colours"],
         hardware: Hardware,
     ) -> Float[Array, "side side colours"]:
-        """What the autoencoder makes of an observation."""
+        """What the autoencoder makes of an image."""
         image = as_input(stored, self.input_size)
         return self._run(state.learner, state.mean, image, hardware)[1].transpose(1, 2, 0)
 
@@ -137,13 +151,14 @@ class Autoencoder(Validated):
         encodings: Encoding,
         hardware: Hardware,
     ) -> tuple[AutoencoderState, Lesson]:
-        mean_key, descent_key = jax.random.split(key)
+        mean_key, descent_key, scale_key = jax.random.split(key, 3)
+        scale = fit_scale(scale_key, state.scale, examples, hardware)
         draw = draw_rows(examples.trainable.astype(jnp.float32))
         steps = stage_steps(examples.trainable.sum(), self.epochs, self.minibatch, self.stage_steps)
 
         def read(key: PRNGKeyArray, count: int) -> Array:
             return examples.read(
-                draw(key, count), partial(as_input, side=self.input_size), hardware
+                draw(key, count), partial(as_input, side=self.input_size, scale=scale), hardware
             )
 
         mean = state.mean
@@ -155,7 +170,7 @@ class Autoencoder(Validated):
 
         optimiser = optax.adam(self.learning_rate)
         learner, errors = descend(descent_key, state.learner, gradient, optimiser, steps)
-        return AutoencoderState(learner, mean), Lesson(steps, errors.mean())
+        return AutoencoderState(learner, mean, scale), Lesson(steps, errors.mean())
 
     def nodes(self, state: AutoencoderState) -> Nodes:
         return Nodes.one_leaf()
@@ -164,44 +179,45 @@ class Autoencoder(Validated):
         return Hourglass(self.channels, self.latents, self.batch_norm, native)
 
     def _gradient(
-        self, learner: Learner, mean: Image, images: Array, hardware: Hardware
+        self, learner: Learner, mean: Input, inputs: Array, hardware: Hardware
     ) -> tuple[PyTree, PyTree, Float[Array, ""]]:
         """The gradient of a minibatch's error, the new running statistics, and that error."""
 
-        def error(params: PyTree, image: Array) -> tuple[Array, PyTree]:
+        def error(params: PyTree, given: Array) -> tuple[Array, PyTree]:
             trial = learner._replace(params=params)
-            _, reconstruction, statistics = self._run(trial, mean, image, hardware, training=True)
-            return jnp.mean((reconstruction - image) ** 2), statistics
+            _, reconstruction, statistics = self._run(trial, mean, given, hardware, training=True)
+            return jnp.mean((reconstruction - given) ** 2), statistics
 
-        def loss_and_report(params: PyTree, image: Array) -> tuple[Array, Array]:
-            value, _ = error(params, image)
+        def loss_and_report(params: PyTree, given: Array) -> tuple[Array, Array]:
+            value, _ = error(params, given)
             return value, value
 
         def batch_error(params: PyTree) -> tuple[Array, PyTree]:
             together = jax.vmap(error, (None, 0), (0, None), axis_name="batch")
-            errors, statistics = together(params, images)
+            errors, statistics = together(params, inputs)
             return errors.mean(), statistics
 
-        if self.batch_norm:  # it ties the images together, so they cannot go in chunks
+        if self.batch_norm:  # it ties the inputs together, so they cannot go in chunks
             differentiate = jax.value_and_grad(batch_error, has_aux=True)
             (value, statistics), slope = differentiate(learner.params)
             return slope, statistics, value
-        slope, value = hardware.mean_gradient(loss_and_report, learner.params, images)
+        slope, value = hardware.mean_gradient(loss_and_report, learner.params, inputs)
         return slope, learner.statistics, value
 
     def _run(
         self,
         learner: Learner,
-        mean: Image,
-        image: Image,
+        mean: Input,
+        given: Input,
         hardware: Hardware,
         training: bool = False,
-    ) -> tuple[Array, Image, PyTree]:
+    ) -> tuple[Array, Input, PyTree]:
         """The code, the reconstruction, and batch norm's running statistics."""
         variables = {"params": learner.params, "batch_stats": learner.statistics}
         network = self._network(hardware.wide)
         (code, decoded), updated = cast(
-            Any, network.apply(variables, image - mean, training, mutable="batch_stats")
+            Any, network.apply(variables, given - mean, training, mutable="batch_stats")
         )
-        reconstruction = mean + decoded if self.subtract_mean else nn.relu(decoded)
+        is_linear = self.subtract_mean or given.ndim == 1
+        reconstruction = mean + decoded if is_linear else nn.relu(decoded)
         return code, reconstruction, updated.get("batch_stats", {})

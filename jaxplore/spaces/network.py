@@ -1,4 +1,4 @@
-"""The convolutional VAE of Etcheverry et al. (2020), as a Flax module for one image."""
+"""The convolutional VAE of Etcheverry et al. (2020), as a Flax module for one input."""
 
 import math
 from typing import NamedTuple, cast
@@ -9,11 +9,12 @@ from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 
 from jaxplore.core import draws
 from jaxplore.spaces.convolutions import double, halve
-
-Image = Float[Array, "colours side side"]
+from jaxplore.spaces.inputs import Input
 
 SMALLEST_MAP = 4
 SMALLEST_LOCAL_MAP = 16
+VECTOR_NOISE = 0.1
+"""In standard units. At 1, the KL term would outweigh all that a short vector has to say."""
 
 
 class Features(NamedTuple):
@@ -24,13 +25,15 @@ class Features(NamedTuple):
     decoder_local: Array
     logits: Array
 
-    def error(self, image: Image) -> Float[Array, ""]:
-        """The binary cross-entropy of the reconstruction, summed over pixels."""
-        return jnp.sum(nn.softplus(self.logits) - image * self.logits)
+    def error(self, target: Input) -> Float[Array, ""]:
+        """Summed over the entries: an image's binary cross-entropy, or a vector's Gaussian loss."""
+        if target.ndim == 1:
+            return 0.5 * jnp.sum(((self.logits - target) / VECTOR_NOISE) ** 2)
+        return jnp.sum(nn.softplus(self.logits) - target * self.logits)
 
 
 class Pass(NamedTuple):
-    """What a network makes of one image."""
+    """What a network makes of one input."""
 
     mean: Array
     log_variance: Array
@@ -62,7 +65,10 @@ class Resample(nn.Module):
 
 
 class Network(nn.Module):
-    """Convolutions down to 4×4, three dense layers to the code, and the mirror of that."""
+    """Convolutions down to 4×4, three dense layers to the code, and the mirror of that.
+
+    For a vector, one dense layer takes the place of the convolutions.
+    """
 
     side: int
     channels: int
@@ -81,25 +87,25 @@ class Network(nn.Module):
         return min(3, (self.side // SMALLEST_LOCAL_MAP).bit_length() - 1)
 
     @nn.nowrap
-    def run(self, params: PyTree, image: Image, *rest: Array | Features | None) -> Pass:
+    def run(self, params: PyTree, given: Input, *rest: Array | Features | None) -> Pass:
         """`apply`, with the type of its result."""
-        return cast(Pass, self.apply(params, image, *rest))
+        return cast(Pass, self.apply(params, given, *rest))
 
     @nn.compact
     def __call__(
         self,
-        image: Image,
+        given: Input,
         noise: Float[Array, " latents"] | None = None,
         lateral: Features | None = None,
     ) -> Pass:
         """Encode and decode.
 
         Args:
-            image: the input.
+            given: the input.
             noise: a standard normal draw that samples the code. Without it, the mean is decoded.
             lateral: added to this network's own features at each level.
         """
-        extra = lateral or Features(*4 * [jnp.zeros((), image.dtype)])
+        extra = lateral or Features(*4 * [jnp.zeros((), given.dtype)])
 
         def convolutions(x: Array, name: str, layers: range) -> Array:
             for layer in layers:
@@ -113,8 +119,11 @@ class Network(nn.Module):
             return nn.Dense(size, kernel_init=kaiming_uniform, name=name)(x)
 
         local, depth = self.local_depth, self.depth
-        encoder_local = convolutions(image, "down", range(local)) + extra.encoder_local
-        x = convolutions(encoder_local, "down", range(local, depth)).ravel()
+        if given.ndim == 1:
+            x = encoder_local = nn.relu(dense(given, "down_0", self.hidden)) + extra.encoder_local
+        else:
+            encoder_local = convolutions(given, "down", range(local)) + extra.encoder_local
+            x = convolutions(encoder_local, "down", range(local, depth)).ravel()
         x = nn.relu(dense(x, "encoder_0", self.hidden))
         x = nn.relu(dense(x, "encoder_1", self.hidden))
         mean, log_variance = jnp.split(dense(x, "code", 2 * self.latents), 2)
@@ -124,9 +133,13 @@ class Network(nn.Module):
         code = mean if noise is None else mean + jnp.exp(log_variance / 2) * noise
         embedding = nn.relu(dense(code, "decoder_0", self.hidden)) + extra.embedding
         x = nn.relu(dense(embedding, "decoder_1", self.hidden))
-        x = nn.relu(dense(x, "decoder_2", self.channels * SMALLEST_MAP**2))
-        x = x.reshape(self.channels, SMALLEST_MAP, SMALLEST_MAP)
-        decoder_local = convolutions(x, "up", range(depth - local)) + extra.decoder_local
-        x = convolutions(decoder_local, "up", range(depth - local, depth - 1))
-        logits = Resample(len(image), True, self.native, name="logits")(x) + extra.logits
+        if given.ndim == 1:
+            decoder_local = nn.relu(dense(x, "decoder_2", self.hidden)) + extra.decoder_local
+            logits = dense(decoder_local, "logits", len(given)) + extra.logits
+        else:
+            x = nn.relu(dense(x, "decoder_2", self.channels * SMALLEST_MAP**2))
+            x = x.reshape(self.channels, SMALLEST_MAP, SMALLEST_MAP)
+            decoder_local = convolutions(x, "up", range(depth - local)) + extra.decoder_local
+            x = convolutions(decoder_local, "up", range(depth - local, depth - 1))
+            logits = Resample(len(given), True, self.native, name="logits")(x) + extra.logits
         return Pass(mean, log_variance, Features(encoder_local, embedding, decoder_local, logits))

@@ -14,7 +14,7 @@ from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Spec
 from jaxplore.core.settings import Validated, setting
 from jaxplore.spaces.descent import Learner, descend, draw_rows, stage_steps
-from jaxplore.spaces.images import pool
+from jaxplore.spaces.inputs import Scale, arrange, pool
 from jaxplore.spaces.network import Network, Pass
 
 
@@ -73,28 +73,29 @@ def train(
     spec: Spec,
     examples: Examples,
     hardware: Hardware,
+    scale: Scale | None = None,
 ) -> tuple[Learner, Float[Array, "2"]]:
-    """Take gradient steps on the VAE loss of `forward(params, image, noise)`.
+    """Take gradient steps on the VAE loss of `forward(params, input, noise)`.
 
     Returns:
         The learner, and the mean reconstruction error in the first and second half of the steps.
     """
     draw = draw_rows(chances)
 
-    def loss(params: PyTree, key: PRNGKeyArray, image: Array) -> tuple[Array, Array]:
+    def loss(params: PyTree, key: PRNGKeyArray, pooled: Array) -> tuple[Array, Array]:
         augment_key, noise_key = jax.random.split(key)
         if training.augment and spec.augment is not None:
-            image = spec.augment(augment_key, image)
-        image = image.transpose(2, 0, 1)
-        result = forward(params, image, draws.normal(noise_key, network.latents))
-        error = result.features.error(image)
+            pooled = spec.augment(augment_key, pooled)
+        given = arrange(pooled, scale)
+        result = forward(params, given, draws.normal(noise_key, network.latents))
+        error = result.features.error(given)
         return error + result.divergence(), error
 
     def gradient(key: PRNGKeyArray, learner: Learner) -> tuple[PyTree, None, Array]:
         keys = jax.random.split(key, training.minibatch + 1)
         rows = draw(keys[0], training.minibatch)
-        images = examples.read(rows, lambda stored: pool(stored, network.side), hardware)
-        slope, error = hardware.mean_gradient(loss, learner.params, keys[1:], images)
+        pooled = examples.read(rows, lambda stored: pool(stored, network.side), hardware)
+        slope, error = hardware.mean_gradient(loss, learner.params, keys[1:], pooled)
         return slope, None, error
 
     return descend(key, learner, gradient, training.optimiser, steps)

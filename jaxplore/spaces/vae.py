@@ -14,7 +14,14 @@ from jaxplore.core.outcome import Outcome, Spec
 from jaxplore.core.protocols import Encoding, Lesson, Nodes
 from jaxplore.core.settings import JaxploreError, Validated, setting
 from jaxplore.spaces.descent import Learner
-from jaxplore.spaces.images import as_input, check_poolable
+from jaxplore.spaces.inputs import (
+    Scale,
+    as_input,
+    blank_input,
+    check_poolable,
+    fit_scale,
+    new_scale,
+)
 from jaxplore.spaces.network import Network
 from jaxplore.spaces.training import Training, train
 
@@ -24,7 +31,7 @@ class LearnedSpace(Validated):
     """What the spaces that are made of VAEs share."""
 
     input_size: int = setting(
-        256, "side that observations are pooled to", choices=(32, 64, 128, 256, 512, 1024)
+        256, "side that images are brought to", choices=(32, 64, 128, 256, 512, 1024)
     )
     channels: int = setting(32, "channels of each convolution", low=1, high=1024)
     hidden: int = setting(256, "width of the dense layers", low=1, high=8192)
@@ -44,14 +51,12 @@ class LearnedSpace(Validated):
     def _network(self, native: bool = False) -> Network:
         return Network(self.input_size, self.channels, self.hidden, self.latents, native)
 
-    def _blank_input(self, spec: Spec) -> Array:
-        return jnp.zeros((spec.shape[-1], self.input_size, self.input_size), jnp.float32)
-
 
 class VAEState(NamedTuple):
     learner: Learner
     seen: Array
     """The archive's count at the last training."""
+    scale: Scale | None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,8 +65,8 @@ class VAE(LearnedSpace):
 
     @partial(jax.jit, static_argnums=(0, 2))
     def init(self, key: PRNGKeyArray, spec: Spec) -> VAEState:
-        params = self._network().init(key, self._blank_input(spec))
-        return VAEState(self.training.learner(params), jnp.int32(0))
+        params = self._network().init(key, blank_input(spec, self.input_size))
+        return VAEState(self.training.learner(params), jnp.int32(0), new_scale(spec))
 
     def encode(
         self,
@@ -71,9 +76,9 @@ class VAE(LearnedSpace):
         outcome: Outcome,
         hardware: Hardware,
     ) -> Encoding:
-        image = as_input(outcome.observation, self.input_size)
-        result = self._network(hardware.wide).run(state.learner.params, image)
-        return Encoding(result.mean, jnp.int32(0), result.features.error(image))
+        given = as_input(outcome.observation, self.input_size, state.scale)
+        result = self._network(hardware.wide).run(state.learner.params, given)
+        return Encoding(result.mean, jnp.int32(0), result.features.error(given))
 
     def learn(
         self,
@@ -86,8 +91,10 @@ class VAE(LearnedSpace):
     ) -> tuple[VAEState, Lesson]:
         network = self._network(hardware.wide)
         steps = self.training.steps(examples.trainable.sum())
+        train_key, scale_key = jax.random.split(key)
+        scale = fit_scale(scale_key, state.scale, examples, hardware)
         learner, errors = train(
-            key,
+            train_key,
             state.learner,
             network.run,
             network=network,
@@ -95,10 +102,11 @@ class VAE(LearnedSpace):
             steps=steps,
             chances=self.training.importance(examples.trainable, state.seen),
             spec=spec,
+            scale=scale,
             examples=examples,
             hardware=hardware,
         )
-        return VAEState(learner, examples.archived), Lesson(steps, errors.mean())
+        return VAEState(learner, examples.archived, scale), Lesson(steps, errors.mean())
 
     def nodes(self, state: VAEState) -> Nodes:
         return Nodes.one_leaf()

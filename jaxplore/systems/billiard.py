@@ -8,11 +8,14 @@ import dataclasses
 import math
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from jaxplore.core import draws
+from jaxplore.core.control import take
 from jaxplore.core.outcome import Outcome, Spec
 from jaxplore.core.settings import Validated, setting
 from jaxplore.systems import planar
@@ -103,10 +106,8 @@ def collide(ball: Ball, normal: Vector, depth: Array, surface_velocity: Vector) 
 def meet_arm(ball: Ball, before: tuple[Array, ...], after: tuple[Array, ...]) -> Ball:
     """Let each link strike or push the ball, as the arm's points go from `before` to `after`."""
     velocities = [(new - old) / TIME_STEP for old, new in zip(before, after, strict=True)]
-    for link, length in enumerate(LINK_LENGTHS):
-        span, offset = after[link + 1] - after[link], ball.position - after[link]
-        share = jnp.clip(_dot(offset, span) / length**2, 0, 1)[None]
-        away = offset - share * span
+    for link in range(len(LINK_LENGTHS)):
+        share, away = _from_link(after, link, ball.position)
         distance = jnp.sqrt(_dot(away, away))
         velocity = velocities[link] + share * (velocities[link + 1] - velocities[link])
         normal = away / jnp.maximum(distance, 1e-9)[None]
@@ -134,6 +135,13 @@ def advance(angles: Vector, ball: Ball, speeds: Vector) -> tuple[Vector, Ball]:
     rolled = meet_walls(meet_arm(coast(ball), arm_points(angles), arm_points(moved)))
     sunk: Bool[Array, "..."] = hole_distance(*ball.position) < 0
     return moved, rolled._replace(position=jnp.where(sunk[None], ball.position, rolled.position))
+
+
+def _from_link(points: tuple[Array, ...], link: int, place: Vector) -> tuple[Array, Array]:
+    """How far along a link its nearest point to a place is, and the way from there to the place."""
+    span, offset = points[link + 1] - points[link], place - points[link]
+    share = jnp.clip(_dot(offset, span) / LINK_LENGTHS[link] ** 2, 0, 1)[None]
+    return share, offset - share * span
 
 
 def _dot(a: Array, b: Array) -> Array:
@@ -167,11 +175,24 @@ class Billiard(Validated):
         return Policy(weights, jnp.maximum(params.scale + noise[:, -1], _LEAST_SCALE))
 
     def rollout(self, key: PRNGKeyArray, params: Policy) -> Outcome:
-        position = planar.population_last(self._final_position)(params)
+        position = planar.population_last(lambda policy: self._episode(policy)[0])(params)
+        return Outcome(self._picture(position), {"position": position})
+
+    def film(self, key: PRNGKeyArray, params: Policy, count: int) -> Float[Array, "count 64 64 3"]:
+        """Pictures with the arm in them, and last the observation."""
         x, down = planar.pixel_centres(_TABLE, planar.IMAGE_SIDE)
-        ball = jnp.hypot(x - position[0], -down - position[1]) - BALL_RADIUS
-        image = planar.paint(self.scenery(planar.IMAGE_SIDE), ball, (0, 0, 1), _TABLE)
-        return Outcome(image, {"position": position}, jnp.array(True), jnp.array(True))
+        pixels = jnp.stack(jnp.broadcast_arrays(x, -down))
+
+        def with_arm(angles: Vector, position: Vector) -> Array:
+            image, points = self._picture(position), arm_points(angles[:, None, None])
+            for link in range(len(LINK_LENGTHS)):
+                gap = jnp.hypot(*_from_link(points, link, pixels)[1]) - LINK_HALF_WIDTH
+                image = planar.paint(image, gap, (1, 1, 1), _TABLE)
+            return image
+
+        position, path = self._episode(params)
+        shown = take(path, np.linspace(0, self.episode_steps - 1, count - 1).astype(int))
+        return jnp.concatenate([jax.vmap(with_arm)(*shown), self._picture(position)[None]])
 
     def scenery(self, side: int) -> Float[Array, "side side 3"]:
         """The empty table: black, with red holes and grey walls."""
@@ -181,12 +202,20 @@ class Billiard(Validated):
         walls = WALL_FACE - jnp.maximum(jnp.abs(x), jnp.abs(down))
         return planar.paint(image, walls, (0.5, 0.5, 0.5), _TABLE)
 
-    def _final_position(self, policy: Policy) -> Vector:
-        def step(state: tuple[Array, Ball], progress: Array) -> tuple[tuple[Array, Ball], None]:
-            return advance(*state, joint_speeds(policy, progress)), None
+    def _picture(self, position: Vector) -> Float[Array, "side side 3"]:
+        x, down = planar.pixel_centres(_TABLE, planar.IMAGE_SIDE)
+        ball = jnp.hypot(x - position[0], -down - position[1]) - BALL_RADIUS
+        return planar.paint(self.scenery(planar.IMAGE_SIDE), ball, (0, 0, 1), _TABLE)
+
+    def _episode(self, policy: Policy) -> tuple[Vector, tuple[Array, Array]]:
+        """The ball's last position; and before each step, the arm's angles and that position."""
+
+        def step(state: tuple[Array, Ball], progress: Array) -> tuple[tuple[Array, Ball], tuple]:
+            angles, ball = state
+            return advance(angles, ball, joint_speeds(policy, progress)), (angles, ball.position)
 
         still = jnp.zeros_like(policy.scale)
         ball = Ball(still.at[0].set(-0.5).at[1].set(0.2), still, still[0])
         progress = jnp.arange(self.episode_steps, dtype=jnp.float32) / self.episode_steps
-        (_, ball), _ = lax.scan(step, (still, ball), progress)
-        return ball.position
+        (_, ball), path = lax.scan(step, (still, ball), progress)
+        return ball.position, path

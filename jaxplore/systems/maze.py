@@ -215,6 +215,14 @@ class Maze(Validated):
         image = planar.paint(self.scenery(planar.IMAGE_SIDE), robot, (1, 1, 1), _SQUARE)
         return Outcome(image, {"position": position}, jnp.array(True), jnp.array(True))
 
+    def film(self, key: PRNGKeyArray, params: Policy, count: int) -> Float[Array, "count 64 64 3"]:
+        """Pictures from the start until the wheels stop."""
+
+        def stopped_at(share: Array) -> Array:
+            return self.rollout(key, params._replace(stop=share * params.stop)).observation
+
+        return jax.vmap(stopped_at)(jnp.linspace(0, 1, count, dtype=jnp.float32))
+
     def scenery(self, side: int) -> Float[Array, "side side 3"]:
         """The empty maze, white on black."""
         distance = Walls.of(self.walls, 2).clearance(*planar.pixel_centres(_SQUARE, side))

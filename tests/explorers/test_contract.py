@@ -33,6 +33,8 @@ EXPLORERS = {
     "taxons on lenia": small_search(LENIA, small_autoencoder(), criterion="either"),
     "novelty in a vae": small_search(Blobs(), jx.VAE(**SIZES), criterion="surprise"),
     "holmes on the maze": small_imgep(jx.Maze(), small_holmes()),
+    "holmes, vectors": small_imgep(Needle(), small_holmes()),
+    "taxons, vectors": small_search(Needle(), small_autoencoder(), criterion="either"),
     "vae": small_imgep(Blobs(), jx.VAE(**SIZES)),
     "holmes": small_imgep(LENIA, small_holmes(), score=jx.Count("label", 1)),
     "later holmes, wide": small_imgep(

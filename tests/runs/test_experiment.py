@@ -30,7 +30,8 @@ def test_every_pair_builds_at_every_preset_or_is_refused_with_the_reason(system,
         experiment = Experiment(system, method, preset, changes={"budget": 77})
         assert experiment.explorer().budget == experiment.describe()["budget"] == 77
         parts = (Experiment, *experiment.parts)  # no two may have a setting of the same name
-        assert len(experiment.describe()) == sum(len(settings_of(part)) for part in parts)
+        names = [name for part in parts for name in settings_of(part)]
+        assert len(names) == len(set(names))
 
 
 @pytest.mark.parametrize(("system", "generations"), [("maze", 1000), ("billiard", 2000)])

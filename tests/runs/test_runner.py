@@ -1,3 +1,5 @@
+import csv
+import json
 import signal
 
 import chex
@@ -6,47 +8,106 @@ import numpy as np
 import pytest
 
 import jaxplore as jx
-from jaxplore.runs import runner
-from jaxplore.runs.results import node_names
-from tests.toys import Blobs, Needle
-
-EXPLORER = jx.RandomSearch(Needle(), budget=50, batch_size=10)
+from jaxplore.runs import results, runner
+from tests.commands import NEEDLE, refusal, succeed
 
 
-def test_progress_shows_time_left_and_changes_no_result(capsys):
-    quiet = runner.explore(EXPLORER, seed=3, progress=False)
-    assert capsys.readouterr() == ("", "")
-    shown = runner.explore(EXPLORER, seed=3)
-    assert "50/50 [00:00<00:00" in capsys.readouterr().err
-    chex.assert_trees_all_equal(quiet.state, shown.state)
-    assert (shown.rollouts, shown.invalid, shown.finished) == (50, 0, True)
+def signal_at_step(monkeypatch, step, kind):
+    def metrics(explorer, number, *rest, real=runner._metrics):
+        if number == step:
+            signal.raise_signal(kind)
+        return real(explorer, number, *rest)
+
+    monkeypatch.setattr(runner, "_metrics", metrics)
 
 
-def test_ctrl_c_ends_the_run_after_the_step_in_hand_and_keeps_its_discoveries(monkeypatch):
-    def interrupted_get(info, get=jax.device_get):
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unbroken")
+    succeed(*NEEDLE, "--out", folder)
+    return folder
+
+
+def test_a_run_is_the_scan_of_its_explorer_over_the_documented_keys(unbroken, mesh):
+    explorer, state, found = jx.load(unbroken, mesh=mesh)
+    init_key, steps_key = jax.random.split(jax.random.key(0))
+    expected, _ = jax.lax.scan(
+        lambda state, number: explorer.step(jax.random.fold_in(steps_key, number), state),
+        explorer.init(init_key),
+        np.arange(explorer.steps),
+    )
+    chex.assert_trees_all_equal(state, expected)
+    np.testing.assert_array_equal(found["luck"], expected.archive.measures["luck"])
+    np.testing.assert_array_equal(found["code"], expected.encodings.code)
+
+
+def test_progress_shows_time_left_and_changes_no_result(unbroken, tmp_path, capsys):
+    succeed(*NEEDLE[:-1], "--out", tmp_path)
+    assert "200/200 [00:0" in capsys.readouterr().err
+    chex.assert_trees_all_equal(jx.load(tmp_path).state, jx.load(unbroken).state)
+
+
+@pytest.mark.parametrize("kind", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_the_step_in_hand_and_the_run_resumes(kind, unbroken, tmp_path, monkeypatch):
+    handler = signal.getsignal(kind)
+    signal_at_step(monkeypatch, 3, kind)
+    succeed(*NEEDLE, "--out", tmp_path, status=128 + kind)
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    assert (summary["rollouts"], summary["finished"]) == (80, False)
+    assert signal.getsignal(kind) is handler
+
+    succeed("resume", tmp_path)
+    chex.assert_trees_all_equal(jx.load(tmp_path).state, jx.load(unbroken).state)
+    with (tmp_path / "metrics.csv").open() as file:
+        assert [int(row["rollouts"]) for row in csv.DictReader(file)] == list(range(20, 201, 20))
+
+
+def test_ctrl_c_after_the_last_step_loses_nothing(tmp_path, monkeypatch):
+    def interrupted(*arguments, summarise=results.summarise):
         signal.raise_signal(signal.SIGINT)
-        return get(info)
+        return summarise(*arguments)
 
-    handler = signal.getsignal(signal.SIGINT)
-    monkeypatch.setattr(jax, "device_get", interrupted_get)
-    with runner.deferred_interrupt() as stop:
-        result = runner.explore(EXPLORER, seed=0, progress=False, stop=stop)
-    assert (result.rollouts, result.state.archive.count, result.finished) == (10, 10, False)
-    assert signal.getsignal(signal.SIGINT) is handler
+    monkeypatch.setattr(results, "summarise", interrupted)
+    succeed(*NEEDLE, "--out", tmp_path)
+    assert (tmp_path / "gallery.png").exists()
 
 
-def test_a_run_in_which_nothing_is_finite_stops_and_says_so():
-    with pytest.raises(jx.JaxploreError, match="all 500 rollouts so far were invalid"):
-        runner.explore(jx.RandomSearch(Blobs(broken_below=2.0)), seed=0, progress=False)
+def test_a_save_comes_at_the_first_step_after_each_minute_of_work(tmp_path, monkeypatch):
+    now = [0.0]
+
+    def slow(*arguments, real=runner._metrics):
+        now[0] += 25
+        return real(*arguments)
+
+    monkeypatch.setattr(runner, "_metrics", slow)
+    monkeypatch.setattr(runner, "time", type("Clock", (), {"perf_counter": lambda: now[0]}))
+    succeed(*NEEDLE, "--out", tmp_path)
+    assert sorted(int(save.name) for save in (tmp_path / "saves").iterdir()) == [3, 6, 9, 10]
+
+
+def test_a_larger_budget_goes_on_as_if_it_had_been_asked_for(unbroken, tmp_path, capsys):
+    succeed(*NEEDLE, "--budget", 80, "--out", tmp_path, "--resume")
+    assert "at least the 80 rollouts" in refusal(capsys, "resume", tmp_path, "--budget", 20)
+    assert "seed 0, not 1" in refusal(capsys, *NEEDLE, "--out", tmp_path, "--resume", "--seed", 1)
+    succeed(*NEEDLE, "--budget", 120, "--out", tmp_path, "--resume")
+    succeed("resume", tmp_path, "--budget", 200)
+    chex.assert_trees_all_equal(jx.load(tmp_path).state, jx.load(unbroken).state)
+    assert "budget = 200" in (tmp_path / "settings.toml").read_text()
+
+
+def test_resuming_a_finished_run_only_makes_its_reports_again(unbroken):
+    before = (unbroken / "summary.json").read_text()
+    (unbroken / "summary.json").unlink()
+    succeed("resume", unbroken)
+    assert (unbroken / "summary.json").read_text() == before
+
+
+def test_a_run_in_which_nothing_is_finite_says_so_and_gives_its_folder_back(tmp_path, capsys):
+    line = refusal(capsys, "run", "tests.toys:BROKEN", "random", "--quiet", "--out", tmp_path / "a")
+    assert "all 500 rollouts so far were invalid" in line
+    assert not list(tmp_path.iterdir())
 
 
 def test_nodes_get_the_papers_names():
-    assert node_names(np.array([-1, 0, 0, 2, 2, 1, 1, -1, -1])) == [
-        "0",
-        "00",
-        "01",
-        "010",
-        "011",
-        "000",
-        "001",
-    ]
+    names = results.node_names(np.array([-1, 0, 0, 2, 2, 1, 1, -1, -1]))
+    assert " ".join(names) == "0 00 01 010 011 000 001"

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.stock_vae import StockVAE
 from jaxplore.runs.experiment import Experiment
-from jaxplore.spaces.images import pool
+from jaxplore.spaces.inputs import pool
 from jaxplore.spaces.network import Network
 
 

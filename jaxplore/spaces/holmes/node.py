@@ -8,7 +8,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 
 from jaxplore.core.control import blank
-from jaxplore.spaces.network import Features, Image, Network, Pass, kaiming_uniform
+from jaxplore.spaces.inputs import Input
+from jaxplore.spaces.network import Features, Network, Pass, kaiming_uniform
 
 _SMALL = 0.1
 
@@ -31,6 +32,8 @@ class Links(nn.Module):
     @nn.compact
     def __call__(self, parent: Features) -> Features:
         def link(level: str, features: Array) -> Array:
+            if level == "logits" and features.ndim == 1:  # a long vector's matrix would be huge
+                return features * self.param(level, nn.initializers.ones, features.shape, "float32")
             start = _identity if level == "logits" else _small
             weights = self.param(level, start, (len(features), len(features)))
             return jnp.tensordot(weights, features, axes=1)
@@ -38,18 +41,18 @@ class Links(nn.Module):
         return Features(*map(link, parent._fields, parent))
 
 
-def no_parent(network: Network, image: Image) -> Features:
+def no_parent(network: Network, given: Input) -> Features:
     """The features that the root is fed."""
-    result, _ = jax.eval_shape(network.init_with_output, jax.random.key(0), image)
+    result, _ = jax.eval_shape(network.init_with_output, jax.random.key(0), given)
     return blank(result.features)
 
 
-def init(key: PRNGKeyArray, network: Network, image: Image) -> PyTree:
+def init(key: PRNGKeyArray, network: Network, given: Input) -> PyTree:
     """The parameters of a new node."""
     network_key, links_key = jax.random.split(key)
     return {
-        "network": network.init(network_key, image),
-        "links": Links().init(links_key, no_parent(network, image)),
+        "network": network.init(network_key, given),
+        "links": Links().init(links_key, no_parent(network, given)),
     }
 
 
@@ -57,17 +60,18 @@ def run(
     network: Network,
     params: PyTree,
     parent: Features,
-    image: Image,
+    given: Input,
     noise: Float[Array, " latents"] | None = None,
 ) -> Pass:
-    """Pass an image through a node, given what its parent made of the same image."""
+    """Pass an input through a node, given what its parent made of the same input."""
     lateral = cast(Features, Links().apply(params["links"], parent))
-    return network.run(params["network"], image, noise, lateral)
+    return network.run(params["network"], given, noise, lateral)
 
 
 def inherit(network: Network, parent: PyTree, child: PyTree) -> PyTree:
-    """A new node as a child: it copies the first convolutions, and its own logits start faint."""
+    """A new node as a child: it copies the first layers, and its own logits start faint."""
     own, inherited = child["network"]["params"], parent["network"]["params"]
-    changed = {f"down_{layer}": inherited[f"down_{layer}"] for layer in range(network.local_depth)}
+    local = [f"down_{layer}" for layer in range(network.local_depth)]
+    changed = {name: inherited[name] for name in local if name in inherited}
     changed["logits"] = jax.tree.map(lambda weights: _SMALL * weights, own["logits"])
     return child | {"network": {"params": own | changed}}

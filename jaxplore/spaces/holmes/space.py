@@ -6,7 +6,7 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree, UInt8
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
 from jaxplore.core import draws
 from jaxplore.core.control import blank, put, select, take
@@ -18,7 +18,7 @@ from jaxplore.core.settings import setting
 from jaxplore.spaces.holmes import node
 from jaxplore.spaces.holmes.boundary import BOUNDARIES, Boundary, fit
 from jaxplore.spaces.holmes.tree import Tree
-from jaxplore.spaces.images import as_input
+from jaxplore.spaces.inputs import as_input, blank_input, fit_scale, new_scale
 from jaxplore.spaces.network import Pass
 from jaxplore.spaces.training import train
 from jaxplore.spaces.vae import LearnedSpace
@@ -54,7 +54,7 @@ class Holmes(LearnedSpace):
         slots = 2 * self.max_splits + 1
         learners = lax.map(
             lambda key: self.training.learner(
-                node.init(key, self._network(), self._blank_input(spec))
+                node.init(key, self._network(), blank_input(spec, self.input_size))
             ),
             jax.random.split(key, slots),
         )
@@ -67,20 +67,22 @@ class Holmes(LearnedSpace):
             steps_taken=jnp.zeros(slots, jnp.int32),
             errors=jnp.zeros((slots, 2), jnp.float32),
             seen=jnp.int32(0),
+            scale=new_scale(spec),
         )
 
     def encode(
         self, key: PRNGKeyArray, state: Tree, params: PyTree, outcome: Outcome, hardware: Hardware
     ) -> Encoding:
-        image = as_input(outcome.observation, self.input_size)
-        return state.route(self._network(hardware.wide), image, hardware.wide)
+        given = as_input(outcome.observation, self.input_size, state.scale)
+        return state.route(self._network(hardware.wide), given, hardware.wide)
 
-    def root_error(
-        self, state: Tree, stored: UInt8[Array, "height width colours"], hardware: Hardware
-    ) -> Float[Array, ""]:
+    def root_error(self, state: Tree, stored: Array, hardware: Hardware) -> Float[Array, ""]:
         """The error with which the root alone reconstructs an observation."""
-        network, image = self._network(hardware.wide), as_input(stored, self.input_size)
-        return network.run(take(state.learners.params, 0)["network"], image).features.error(image)
+        network, given = (
+            self._network(hardware.wide),
+            as_input(stored, self.input_size, state.scale),
+        )
+        return network.run(take(state.learners.params, 0)["network"], given).features.error(given)
 
     def learn(
         self,
@@ -91,8 +93,10 @@ class Holmes(LearnedSpace):
         encodings: Encoding,
         hardware: Hardware,
     ) -> tuple[Tree, Lesson]:
-        split_key, train_key = jax.random.split(key)
+        split_key, train_key, scale_key = jax.random.split(key, 3)
         tree, leaves = self._split_saturated(split_key, state, examples, encodings)
+        scale = fit_scale(scale_key, tree.scale, examples, hardware)
+        tree = tree._replace(scale=select(tree.size == 1, scale, tree.scale))
         populations = _populations(tree, leaves, examples)
         is_new = (jnp.arange(tree.slots) >= state.size) & (populations > 0)
         steps = self.training.steps(populations) + self.child_steps * is_new.astype(jnp.int32)
@@ -160,9 +164,9 @@ class Holmes(LearnedSpace):
             leaf = to_train[turn]
             path, depth = tree.ancestors(leaf)
 
-            def forward(params: PyTree, image: Array, noise: Array) -> Pass:
-                parent = tree.features_along(network, path, depth, image)
-                return node.run(network, params, parent, image, noise)
+            def forward(params: PyTree, given: Array, noise: Array) -> Pass:
+                parent = tree.features_along(network, path, depth, given)
+                return node.run(network, params, parent, given, noise)
 
             learner, errors = train(
                 jax.random.fold_in(key, leaf),
@@ -173,6 +177,7 @@ class Holmes(LearnedSpace):
                 steps=steps[leaf],
                 chances=self.training.importance(examples.trainable & (leaves == leaf), tree.seen),
                 spec=spec,
+                scale=tree.scale,
                 examples=examples,
                 hardware=hardware,
             )

@@ -11,7 +11,8 @@ from jaxplore.core.protocols import Encoding
 from jaxplore.spaces.descent import Learner
 from jaxplore.spaces.holmes import node
 from jaxplore.spaces.holmes.boundary import Boundary
-from jaxplore.spaces.network import Features, Image, Network
+from jaxplore.spaces.inputs import Input, Scale
+from jaxplore.spaces.network import Features, Network
 
 
 class Tree(NamedTuple):
@@ -31,6 +32,8 @@ class Tree(NamedTuple):
     """Each node's mean error in the first and in the second half of its latest training."""
     seen: Array
     """The archive's count at the last training."""
+    scale: Scale | None
+    """Of every node's input, and so frozen with the root."""
 
     @property
     def slots(self) -> int:
@@ -65,25 +68,25 @@ class Tree(NamedTuple):
         return lax.while_loop(lambda carry: carry[0] >= 0, climb, start)[1:]
 
     def features_along(
-        self, network: Network, path: Int[Array, " slots"], depth: Int[Array, ""], image: Image
+        self, network: Network, path: Int[Array, " slots"], depth: Int[Array, ""], given: Input
     ) -> Features:
-        """What the last of `path[:depth]` makes of an image, each node decoding its mean code."""
+        """What the last of `path[:depth]` makes of an input, each node decoding its mean code."""
 
         def descend(level: Array, parent: Features) -> Features:
             params = take(self.learners.params, path[level])
-            return node.run(network, params, parent, image).features
+            return node.run(network, params, parent, given).features
 
-        return lax.fori_loop(jnp.int32(0), depth, descend, node.no_parent(network, image))
+        return lax.fori_loop(jnp.int32(0), depth, descend, node.no_parent(network, given))
 
-    def route(self, network: Network, image: Image, wide: bool) -> Encoding:
-        """Pass an image from the root down to its leaf.
+    def route(self, network: Network, given: Input, wide: bool) -> Encoding:
+        """Pass an input from the root down to its leaf.
 
-        The loop is over the live nodes, not the levels. An image on its own skips the nodes off its
+        The loop is over the live nodes, not the levels. An input on its own skips the nodes off its
         way. In a `wide` batch each visits them all, and so the batch shares each node's weights.
         """
 
         def visit(here: Array, parent: Features) -> tuple[Array, Array, Features]:
-            result = node.run(network, take(self.learners.params, here), parent, image)
+            result = node.run(network, take(self.learners.params, here), parent, given)
             side = take(self.boundaries, here).side(result.mean)
             child = self.first_child[here] + side.astype(jnp.int32)
             return jnp.where(self.first_child[here] < 0, here, child), result.mean, result.features
@@ -91,11 +94,11 @@ class Tree(NamedTuple):
         def step(
             here: Array, carry: tuple[Array, Array, Features]
         ) -> tuple[Array, Array, Features]:
-            if wide:  # under `vmap`, a `cond` would give every image its own copy of the tree
+            if wide:  # under `vmap`, a `cond` would give every input its own copy of the tree
                 return select(carry[0] == here, visit(here, carry[2]), carry)
             return lax.cond(carry[0] == here, lambda: visit(here, carry[2]), lambda: carry)
 
         no_code = jnp.zeros(network.latents, jnp.float32)
-        start = jnp.int32(0), no_code, node.no_parent(network, image)
+        start = jnp.int32(0), no_code, node.no_parent(network, given)
         leaf, code, features = lax.fori_loop(jnp.int32(0), self.size, step, start)
-        return Encoding(code, leaf, features.error(image))
+        return Encoding(code, leaf, features.error(given))

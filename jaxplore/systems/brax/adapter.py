@@ -11,6 +11,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float, PRNGKeyArray, PyTree
 
+from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec
 from jaxplore.core.settings import JaxploreError, setting, settings_of
 from jaxplore.systems.brax import library
@@ -81,7 +82,17 @@ class Brax:
         return self.policy.mutate(key, params)
 
     def rollout(self, key: PRNGKeyArray, params: Any) -> Outcome:
-        return self._rollout(key, params)
+        return self._rollout(key, params, jnp.int32(self.episode_steps))
+
+    def film(self, key: PRNGKeyArray, params: Any, count: int) -> Float[Array, "count *shape"]:
+        """Observations from the start to the end.
+
+        Each has an episode of its own, in batches like a search's: alone, the physics would round
+        otherwise, and a chaotic gait would end elsewhere.
+        """
+        lengths = np.linspace(0, self.episode_steps, count).astype(np.int32)
+        copies = jax.tree.map(lambda leaf: jnp.repeat(leaf[None], count, axis=0), (key, params))
+        return Hardware(cpu_chunk=_CHUNK).map(self._rollout, *copies, lengths).observation
 
     @property
     def view(self) -> tuple[float, ...]:
@@ -114,25 +125,25 @@ class Brax:
             return jax.eval_shape(lambda: _reset(self.env, jax.random.key(0)))
 
     @functools.cached_property
-    def _rollout(self) -> Callable[[Array, Any], Outcome]:
+    def _rollout(self) -> Callable[[Array, Any, Array], Outcome]:
         """Jitted so that MJX, which takes seconds to trace, is traced once."""
 
-        def rollout(key: PRNGKeyArray, params: Any) -> Outcome:
+        def rollout(key: PRNGKeyArray, params: Any, steps: Array) -> Outcome:
             with library.tracing_physics():
-                state = self._episode(key, params)
-                valid, state = _is_sound(state), self._placed(state)
+                state = self._episode(key, params, steps)
+                valid, state = _is_sound(state), self._placed(state, steps == self.episode_steps)
             body = 0 if self.body is None else self.env.sys.link_names.index(self.body)
             position = state.pipeline_state.xpos[body + 1, :2].astype(jnp.float32)
             return Outcome(self._observe(state), {"position": position}, valid, jnp.array(True))
 
         return jax.jit(rollout)
 
-    def _episode(self, key: PRNGKeyArray, params: Any) -> Any:
+    def _episode(self, key: PRNGKeyArray, params: Any, steps: Array) -> Any:
         """The last state. The loop stops at it, and under `vmap` holds it while others go on."""
 
         def goes_on(carry: tuple[Array, Any]) -> Array:
             number, state = carry
-            return (number < self.episode_steps) & ~self._has_ended(state) & _is_sound(state)
+            return (number < steps) & ~self._has_ended(state) & _is_sound(state)
 
         def step(carry: tuple[Array, Any]) -> tuple[Array, Any]:
             number, state = carry
@@ -143,11 +154,11 @@ class Brax:
 
         return lax.while_loop(goes_on, step, (jnp.int32(0), _reset(self.env, key)))[1]
 
-    def _placed(self, state: Any) -> Any:
+    def _placed(self, state: Any, is_outcome: Array) -> Any:
         """MuJoCo places the bodies before it moves the joints, so after a step they lag behind."""
         physics = state.pipeline_state
-        physics = physics.replace(qpos=self._pose_for_picture(physics.qpos))
-        placed = library.need("mujoco.mjx").kinematics(self.env.sys, physics)
+        joints = jnp.where(is_outcome, self._pose_for_picture(physics.qpos), physics.qpos)
+        placed = library.need("mujoco.mjx").kinematics(self.env.sys, physics.replace(qpos=joints))
         return state.replace(pipeline_state=placed)
 
     def _observe(self, state: Any) -> Array:

@@ -18,7 +18,7 @@ from jaxplore.analysis.reconstruction import coarse_to_fine
 from jaxplore.core.control import take
 from jaxplore.core.hardware import Hardware
 from jaxplore.spaces.holmes import node
-from jaxplore.spaces.images import as_input
+from jaxplore.spaces.inputs import as_input
 from jaxplore.spaces.network import Network
 from tests.toys import Blobs, history, keys_for, scan, small_holmes, small_imgep
 

@@ -1,0 +1,29 @@
+"""The command line."""
+
+import sys
+from collections.abc import Sequence
+
+from jaxplore.cli import commands, flags
+from jaxplore.core.settings import JaxploreError
+from jaxplore.runs.experiment import Experiment
+
+__all__ = ["Experiment", "main"]
+
+_BAD_INPUT, _INTERRUPTED = 2, 130
+
+
+def main(arguments: Sequence[str] | None = None, build: commands.Build | None = None) -> int:
+    """Do what the command line says, and return the exit status.
+
+    Args:
+        arguments: the words after `jaxplore`; by default those of this process.
+        build: makes the explorer from an `Experiment`, in place of the method's own recipe.
+    """
+    try:
+        options = flags.parse(arguments)
+        return getattr(commands, options.command)(options, build)
+    except (JaxploreError, OSError) as error:
+        print(f"jaxplore: {error}", file=sys.stderr)
+        return _BAD_INPUT
+    except KeyboardInterrupt:
+        return _INTERRUPTED

@@ -1,0 +1,164 @@
+"""The words of the command line, and its help."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from jaxplore import __version__
+from jaxplore.core.settings import JaxploreError, Setting, nearest_name, settings_of
+from jaxplore.runs import config
+from jaxplore.runs.experiment import PARTS, SYSTEM_NAMES, Experiment
+
+_SAVE_EVERY = Setting(60.0, "seconds of work between two saves")
+
+
+class _Parser(argparse.ArgumentParser):
+    """Fails with one line, like every other refusal, and takes no abbreviated flags."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        raise JaxploreError(message)
+
+
+def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    """The `command` and its options. Those of `run` include its `experiment`."""
+    parser = _Parser(prog="jaxplore", description="Discover what a complex system can do.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    commands.add_parser("run", help="explore a system", add_help=False)
+
+    def on_a_folder(name: str, meaning: str) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=meaning, description=meaning)
+        command.add_argument("folder", type=_path, metavar="DIR", help="the folder of a run")
+        command.add_argument(
+            "--last-good", action="store_true", help="if a file is damaged, use the last whole save"
+        )
+        return command
+
+    resume = on_a_folder("resume", "go on with a run from its last save")
+    _add_flag(resume, "budget", Setting(1, "rollouts in all, those already made included"), None)
+    _add_loop_options(resume)
+    replay = on_a_folder("replay", "run a discovery again, as an animation")
+    replay.add_argument("id", type=int, metavar="ID", help="its row among the discoveries")
+    replay.add_argument("--out", type=_path, required=True, help="a new .gif file")
+    replay.add_argument("--frames", type=int, metavar="N", help="Lenia: run for so many frames")
+    replay.add_argument("--size", type=int, metavar="N", help="Lenia: in a world of this side")
+    export = on_a_folder("export", "write a run's discoveries to a file")
+    export.add_argument("--out", type=_path, required=True, help="a new .npz or .csv file")
+
+    options, rest = parser.parse_known_args(arguments)
+    options = _parse_run(rest) if options.command == "run" else parser.parse_args(arguments)
+    _SAVE_EVERY.check("save_every", getattr(options, "save_every", 0))
+    return options
+
+
+def _parse_run(arguments: list[str]) -> argparse.Namespace:
+    # Which settings apply depends on the names, so read those of every part, and then check them.
+    every = {name: known for part in PARTS for name, known in settings_of(part).items()}
+    parser = _run_parser()
+    for name, declared in every.items():
+        _add_flag(parser, name, declared, None)
+    options, unknown = parser.parse_known_intermixed_args(arguments)
+    if options.help and options.method is None and options.config is None:
+        _show_help(None)
+    if options.resume and options.out is None:
+        raise JaxploreError("--resume needs --out, the folder to go on in")
+
+    def given(names: dict[str, Setting]) -> dict[str, Any]:
+        return {name: vars(options)[name] for name in names if vars(options)[name] is not None}
+
+    def experiment(flags: dict[str, Any]) -> Experiment:
+        if options.config:
+            return config.combine(options.config, flags)
+        return Experiment.from_settings(flags)
+
+    known = [*settings_of(Experiment), *every, "out", "config", "resume", "quiet", "save_every"]
+    for flag in (word.partition("=")[0] for word in unknown if word.startswith("--")):
+        nearest = nearest_name(flag, [_flag(name) for name in known])
+        raise JaxploreError(f"{flag} is not a setting; the nearest is {nearest}")
+    named = experiment(given(settings_of(Experiment)))
+    if options.help:
+        _show_help(named)
+    unknown += [_flag(name) for name in given(every) if name not in named.declared]
+    if unknown:
+        raise JaxploreError(
+            f"{unknown[0]} is not a setting of {named.system} {named.method}, "
+            f"which has {', '.join(map(_flag, named.declared))}"
+        )
+    options.command, options.experiment = "run", experiment(given(settings_of(Experiment) | every))
+    return options
+
+
+def _run_parser() -> _Parser:
+    """The options that every run has."""
+    parser = _Parser(
+        prog="jaxplore run",
+        usage="jaxplore run SYSTEM METHOD [--preset P] [--seed N] [--out DIR] [settings]",
+        description="Explore a system. After SYSTEM and METHOD, --help lists their settings too.",
+        add_help=False,
+    )
+    own = settings_of(Experiment)
+    for name, allowed in ("system", SYSTEM_NAMES), ("method", own["method"].allowed):
+        meaning = f"{own[name].meaning}: {allowed}"
+        parser.add_argument(name, nargs="?", metavar=name.upper(), help=meaning)
+    for name in ("preset", "seed"):
+        _add_flag(parser, name, own[name], own[name].default)
+    parser.set_defaults(preset=None, seed=None)  # so that a file can give them
+    parser.add_argument("--out", type=_path, metavar="DIR", help="by default a new folder in runs/")
+    parser.add_argument(
+        "--config", type=_path, metavar="F.toml", help="settings; flags override it"
+    )
+    parser.add_argument(
+        "--resume", action="store_true", help="if DIR holds this run, go on with it"
+    )
+    _add_loop_options(parser)
+    parser.add_argument("-h", "--help", action="store_true", help="show this help")
+    return parser
+
+
+def _add_loop_options(parser: argparse.ArgumentParser) -> None:
+    _add_flag(parser, "save_every", _SAVE_EVERY, _SAVE_EVERY.default)
+    parser.add_argument("--quiet", action="store_true", help="show no progress")
+
+
+def _show_help(experiment: Experiment | None) -> NoReturn:
+    parser = _run_parser()
+    if experiment is not None:
+        for part in experiment.parts:
+            group = parser.add_argument_group(f"{part.__name__}, at preset {experiment.preset}")
+            for name, value in experiment.settings(part).items():
+                if name in experiment.declared:
+                    _add_flag(group, name, experiment.declared[name], value)
+    parser.print_help()
+    parser.exit()
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser()
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _add_flag(parser: Any, name: str, declared: Setting, default: Any) -> None:
+    kind = type(declared.default)
+
+    def parse(text: str) -> Any:
+        """Text of the wrong kind stays text, for the setting's own check to refuse."""
+        try:
+            return kind(text)
+        except ValueError:
+            return text
+
+    flag, meaning = _flag(name), declared.meaning + ("" if default is None else f" ({default})")
+    if kind is bool:
+        parser.add_argument(
+            flag, action=argparse.BooleanOptionalAction, default=default, help=meaning
+        )
+    else:
+        shown = "|".join(map(str, declared.choices)) or {int: "N", float: "X"}.get(kind, "NAME")
+        parser.add_argument(flag, type=parse, default=default, metavar=shown, help=meaning)

@@ -1,0 +1,85 @@
+"""A saved discovery, run again as an animation."""
+
+import dataclasses
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from PIL import Image
+
+from jaxplore.core.outcome import unpack
+from jaxplore.core.rollout import example_of, screen
+from jaxplore.core.settings import JaxploreError
+from jaxplore.report import figures
+from jaxplore.runs import files, transfer
+from jaxplore.runs.saves import Saves
+from jaxplore.systems.lenia import Lenia
+
+PICTURES = 100
+MOST_FRAMES = 100_000
+_LEAST_SIDE = 256
+_MILLISECONDS, _LAST_MILLISECONDS = 50, 1000
+
+
+def replay(
+    system: Any, saves: Saves, row: int, out: Path, frames: int | None, size: int | None
+) -> str | None:
+    """Write a discovery's rollout to a new GIF. Returns a remark on it, if one is due."""
+    stored, is_varied = _discovery(saves, row), frames is not None or size is not None
+    film = _varied(system, frames, size) if is_varied else getattr(system, "film", None)
+    genes = {name: values for name, values in stored.items() if name.startswith("params")}
+    params = transfer.shaped({"params": example_of(system)[0]}, genes)["params"]
+
+    @jax.jit
+    def shoot(key: jax.Array, params: Any) -> jax.Array:
+        if film is None:
+            return screen(system.spec, system.rollout(key, params)).observation[None]
+        return system.spec.pack(unpack(film(key, params, PICTURES)))
+
+    with files.new_file(out) as path:
+        pictures = np.asarray(shoot(jax.random.wrap_key_data(jnp.asarray(stored["key"])), params))
+        if pictures.ndim == 3:
+            pictures = pictures[..., None]
+        _write_gif(path, pictures)
+    if film is None:
+        return "this system has no film, so the picture is of its outcome alone"
+    ending, saved = unpack(pictures[-1]), unpack(stored["observation"])
+    if not is_varied and not np.allclose(ending, saved, rtol=0.02, atol=0.02):
+        return "it ends otherwise than in the run: a chaotic rollout magnifies rounding"
+    return None
+
+
+def _discovery(saves: Saves, row: int) -> files.Columns:
+    first = 0
+    for block in saves.blocks():
+        if first <= row < first + len(block["parent"]):
+            return {name: values[row - first, ...] for name, values in block.items()}
+        first += len(block["parent"])
+    raise JaxploreError(f"id must be from 0 to {first - 1}, not {row}")
+
+
+def _varied(system: Any, frames: int | None, size: int | None) -> Any:
+    """Lenia's film, for longer or in a larger world."""
+    if not isinstance(system, Lenia):
+        raise JaxploreError("frames and size can change only for Lenia")
+    frames = system.frames if frames is None else frames
+    size = system.size if size is None else size
+    Lenia(size=size, frames=frames)  # checks them
+    if size < system.size:
+        raise JaxploreError(f"size must be at least the run's, {system.size}, not {size}")
+    if frames > MOST_FRAMES:
+        raise JaxploreError(f"frames must be at most {MOST_FRAMES}, not {frames}")
+    return partial(dataclasses.replace(system, frames=frames).film, size=size)
+
+
+def _write_gif(path: Path, observations: np.ndarray) -> None:
+    def picture(pixels: np.ndarray) -> Image.Image:
+        zoom = -(-_LEAST_SIDE // max(pixels.shape[:2]))
+        return Image.fromarray(pixels.repeat(zoom, axis=0).repeat(zoom, axis=1))
+
+    first, *rest = map(picture, figures.coloured(figures.as_images(observations)))
+    durations = [_MILLISECONDS] * len(rest) + [_LAST_MILLISECONDS]
+    first.save(path, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)

@@ -1,0 +1,63 @@
+"""Settings as a TOML file."""
+
+import json
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from jaxplore.core.settings import JaxploreError, settings_of
+from jaxplore.runs.experiment import Experiment
+
+_MOST_BYTES = 10**6
+
+
+def as_toml(experiment: Experiment) -> str:
+    """Every setting, with its meaning."""
+    declared = settings_of(Experiment) | experiment.declared
+    return "".join(
+        f"{name} = {json.dumps(value, ensure_ascii=False)}  # {declared[name].meaning}\n"
+        for name, value in experiment.describe().items()
+    )
+
+
+def read(path: Path) -> dict[str, Any]:
+    """The file's settings by name. As in a flag, `-` may stand for `_`."""
+    if not path.is_file():
+        raise JaxploreError(f"config must be a TOML file, but there is no file {path}")
+    if path.stat().st_size > _MOST_BYTES:
+        raise JaxploreError(f"config must be a TOML file of at most 1 MB, but {path} is larger")
+    try:
+        written = tomllib.loads(path.read_text("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise JaxploreError(f"{path} must be saved as UTF-8") from error
+    except tomllib.TOMLDecodeError as error:
+        raise JaxploreError(f"{path} is not valid TOML: {error}") from error
+
+    values: dict[str, Any] = {}
+    for key, value in written.items():
+        name = key.replace("-", "_")
+        if isinstance(value, dict):
+            raise JaxploreError(f"{path}: settings go in no table, so take out [{key}]")
+        if name in values:
+            raise JaxploreError(f"{path}: {name} is given twice")
+        values[name] = value
+    return values
+
+
+def combine(path: Path, flags: dict[str, Any]) -> Experiment:
+    """The experiment of a file, with flags that override it.
+
+    If the flags name another system or method than the file, what only those have is left out.
+    """
+    written = read(path)
+    names = {name: (flags | written).get(name) for name in ("system", "method")}
+    try:
+        own = Experiment.from_settings(written | names)
+    except JaxploreError as error:
+        raise JaxploreError(f"{path}: {error}") from error
+    if flags.get("preset", own.preset) != own.preset and own.changes.keys() == own.declared.keys():
+        raise JaxploreError(f"preset would change nothing, as {path} gives every setting")
+    dropped = own.changes.keys() - Experiment.from_settings(names | flags).declared.keys()
+    return Experiment.from_settings(
+        {name: value for name, value in written.items() if name not in dropped} | flags
+    )

@@ -1,0 +1,110 @@
+"""What a saved run found, as a table of arrays: for `load`, and for exports."""
+
+import itertools
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax.sharding import Mesh
+
+from jaxplore.core.protocols import Explorer
+from jaxplore.core.settings import JaxploreError
+from jaxplore.runs import files, folder, machine, runner
+from jaxplore.runs.files import Columns
+from jaxplore.runs.saves import Saves
+
+_OWN_NAMES = {"id", "step", "parent", "founder", "depth", "trainable", "key", "observation"}
+_OWN_NAMES |= {"params", "leaf", "code", "error"}
+
+
+class Run(NamedTuple):
+    """A run as of its last save."""
+
+    explorer: Explorer
+    state: Any
+    discoveries: Columns
+    """Named NumPy arrays with a row for each discovery, as in an export."""
+
+
+def load(
+    path: str | os.PathLike,
+    explorer: Any = None,
+    *,
+    mesh: Mesh | None = None,
+    last_good: bool = False,
+) -> Run:
+    """Open the folder of a run, which may still be going on.
+
+    For a run of `module:object` this imports that module, so open only folders that you trust.
+
+    Args:
+        path: the folder.
+        explorer: for a run whose script built its own explorer, that explorer.
+        mesh: devices for the explorer that is built from the run's settings.
+        last_good: if a file is damaged, go back to the last save that is whole.
+    """
+    record, saves = folder.read_saved(Path(path).expanduser(), last_good)
+    if explorer is None:
+        if record.own_explorer:
+            raise JaxploreError(f"a script built the explorer of {path}: call load(path, explorer)")
+        explorer = record.experiment.explorer(mesh)
+    machine.check_memory(explorer)
+    return Run(explorer, runner.saved_state(explorer, record.experiment.seed, saves), table(saves))
+
+
+def export(run: Path, out: Path, last_good: bool = False) -> int:
+    """Write a run's discoveries to a new file, of the kind that its name says. Returns how many."""
+    write = {".npz": files.write_npz, ".csv": _write_csv}.get(out.suffix.lower())
+    if write is None:
+        raise JaxploreError(f"out must end in .npz or .csv, not {out.name!r}")
+    _, saves = folder.read_saved(run, last_good)
+    with files.new_file(out) as partial:
+        write(partial, table(saves))
+    return saves.total("count")
+
+
+def table(saves: Saves) -> Columns:
+    """The saved discoveries, with their lineage and their places in the space."""
+    stored: Columns = {"parent": np.zeros(saves.total("count"), np.int32)}
+    first = 0
+    for block in saves.blocks():
+        for name, rows in block.items():
+            if rows.dtype.kind == "V":  # how NumPy's files hold bfloat16
+                rows = rows.view(jnp.bfloat16).astype(np.float32)
+            if name not in stored:
+                stored[name] = np.empty((saves.total("count"), *rows.shape[1:]), rows.dtype)
+            stored[name][first : first + len(rows)] = rows
+        first += len(block["parent"])
+
+    columns = {"parent": stored.pop("parent")}
+    columns |= _lineage(columns["parent"])
+    for name in ("leaf", "code", "error"):
+        if f"encodings.{name}" in saves.state:
+            columns[name] = saves.state[f"encodings.{name}"]
+    columns |= {_column_name(name): values for name, values in stored.items()}
+    return dict(sorted(columns.items(), key=lambda column: column[0].startswith("params")))
+
+
+def _column_name(stored: str) -> str:
+    """A measure goes by its own name, unless that is taken or could be read as a formula."""
+    kind, _, name = stored.partition(".")
+    return name if kind == "measures" and name.isidentifier() and name not in _OWN_NAMES else stored
+
+
+def _lineage(parents: np.ndarray) -> Columns:
+    founder, depth = np.arange(len(parents), dtype=np.int32), np.zeros(len(parents), np.int32)
+    for row in np.flatnonzero(parents >= 0):
+        founder[row], depth[row] = founder[parents[row]], depth[parents[row]] + 1
+    return {"founder": founder, "depth": depth}
+
+
+def _write_csv(path: Path, columns: Columns) -> None:
+    """A column for each number, and for each entry of any array but an image."""
+    flat = {"id": np.arange(len(columns["parent"]))}
+    for name, values in columns.items():
+        if not (name == "observation" and values.ndim > 2):
+            for index in np.ndindex(values.shape[1:]):
+                flat[".".join([name, *map(str, index)])] = values[:, *index]
+    files.write_csv(path, itertools.chain([list(flat)], zip(*flat.values(), strict=True)))

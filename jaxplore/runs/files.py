@@ -1,0 +1,83 @@
+"""Files that are whole or absent, whenever the program or the machine stops."""
+
+import contextlib
+import csv
+import json
+import os
+import shutil
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from jaxtyping import PyTree
+
+Columns = dict[str, np.ndarray]
+
+
+@contextlib.contextmanager
+def whole(path: Path) -> Iterator[Path]:
+    """Where to write a file or a folder, which gets its name only once all of it is on the disk."""
+    partial = path.with_name(f".partial-{path.name}")
+    remove(partial)
+    try:
+        yield partial
+        for part in (*partial.rglob("*"), partial):
+            _flush(part)
+        partial.replace(path)
+        _flush(path.parent)
+    finally:
+        remove(partial)
+
+
+@contextlib.contextmanager
+def new_file(path: Path) -> Iterator[Path]:
+    """`whole`, for a file that the user named, and that must not be there yet."""
+    if path.exists():
+        raise FileExistsError(f"out must be a new file, but {path} exists")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with whole(path) as partial:
+        yield partial
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    elif path.exists():
+        path.unlink()
+
+
+def write_json(path: Path, values: dict[str, Any]) -> None:
+    path.write_text(json.dumps(values, indent=2, ensure_ascii=False) + "\n", "utf-8")
+
+
+def write_csv(path: Path, rows: Iterable[Sequence[Any]]) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(rows)
+
+
+def write_npz(path: Path, columns: Columns) -> None:
+    """`np.savez_compressed` at the quickest level, which it has no argument for."""
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, values in columns.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                np.save(file, values, allow_pickle=False)
+
+
+def named(tree: PyTree) -> dict[str, Any]:
+    """A pytree's leaves in order, by paths such as `params.rule.radius`."""
+    return {
+        jax.tree_util.keystr(path, simple=True, separator="."): leaf
+        for path, leaf in jax.tree.leaves_with_path(tree)
+    }
+
+
+def _flush(path: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

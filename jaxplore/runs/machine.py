@@ -1,0 +1,57 @@
+"""What a run is made on: the libraries, the devices, and whether it fits in their memory."""
+
+import platform
+import sys
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import jax
+import psutil
+from jaxtyping import PyTree
+
+from jaxplore.core.settings import JaxploreError
+from jaxplore.explorers.base import BatchedExplorer
+
+_LIBRARIES = "jax", "jaxlib", "flax", "optax", "numpy", "scikit-learn", "orbax-checkpoint"
+_BESIDE_STATE = 1.5e9  # the libraries, the compiler, and a step's working memory
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def versions() -> dict[str, str]:
+    physics = ("brax", "mujoco", "mujoco-mjx") if "brax.envs" in sys.modules else ()
+    own = {"jaxplore": sys.modules["jaxplore"].__version__, "python": platform.python_version()}
+    return own | {name: metadata.version(name) for name in (*_LIBRARIES, *physics)}
+
+
+def describe_devices() -> str:
+    return f"{jax.device_count()} × {jax.devices()[0].device_kind}"
+
+
+def check_memory(explorer: BatchedExplorer) -> None:
+    """Refuse, before anything is compiled, a state that is larger than the devices' memory."""
+    state: Any = jax.eval_shape(lambda: explorer.init(jax.random.key(0)))
+    recent = getattr(state, "recent", None)
+    shared_out = _size((state.archive.observation, recent and recent.observation))
+    devices = explorer.hardware.devices
+    needed: float = shared_out + devices * (_size(state) - shared_out)
+
+    available = devices * (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", 0)
+    if not available:
+        available, needed = _host_memory(), needed + _BESIDE_STATE
+    if needed > available:
+        raise JaxploreError(
+            f"this run needs {needed / 1e9:,.1f} GB for {state.archive.capacity:,} discoveries, "
+            f"but there are only {available / 1e9:,.1f} GB: lower budget, or the size of the "
+            "observations"
+        )
+
+
+def _host_memory() -> int:
+    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else "max"
+    total = psutil.virtual_memory().total
+    return total if limit == "max" else min(total, int(limit))
+
+
+def _size(tree: PyTree) -> int:
+    return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))

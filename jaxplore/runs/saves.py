@@ -1,0 +1,193 @@
+"""The saves of a run: a chain of folders, each with what is new since the one before.
+
+docs/run-folder.md describes the format.
+"""
+
+import dataclasses
+import json
+import shutil
+import tempfile
+import time
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxplore.core.hardware import Hardware
+from jaxplore.core.settings import JaxploreError
+from jaxplore.runs import files, transfer
+from jaxplore.runs.files import Columns
+
+_FOLDER, _NOTE, _STATE = "saves", "save.json", "state"
+_STATES_KEPT = 2
+
+
+class DamageError(JaxploreError):
+    """A file of a run is not as it was written."""
+
+    def __init__(self, path: Path, fault: str = "is damaged or cut short") -> None:
+        super().__init__(f"{path} {fault}")
+
+
+@dataclasses.dataclass
+class Saves:
+    """The chain up to one save, which may be none yet."""
+
+    folder: Path
+    notes: list[dict[str, Any]] = dataclasses.field(default_factory=list)
+    """The `save.json` of each."""
+    state: Columns = dataclasses.field(default_factory=dict)
+    """All but the archive, as of the save that was opened."""
+
+    @staticmethod
+    def open(folder: Path, last_good: bool = False) -> "Saves":
+        """The newest save, checked; or with `last_good`, the newest one that is whole."""
+        while True:
+            listed = _listed(folder)
+            try:
+                return Saves._open(folder, listed, last_good)
+            except JaxploreError:
+                if _listed(folder) == listed:  # else a writer has moved on, and taken a state away
+                    raise
+
+    @staticmethod
+    def _open(folder: Path, listed: list[Path], last_good: bool) -> "Saves":
+        notes: list[dict[str, Any]] = []
+        damage = None
+        try:
+            for save in listed:
+                notes.append(_checked_note(save, after=notes[-1]["step"] if notes else 0))
+        except DamageError as error:
+            damage = error
+        while notes:
+            try:
+                _check_files(listed[len(notes) - 1], notes[-1]["state"])
+                break
+            except DamageError as error:
+                damage = damage or error
+                notes.pop()
+
+        if damage and not notes:
+            raise JaxploreError(f"{damage}, and no whole save is left")
+        if damage and not last_good:
+            raise JaxploreError(f"{damage}; --last-good opens the save of step {notes[-1]['step']}")
+        if not notes:
+            return Saves(folder)
+        try:
+            return Saves(folder, notes, _orbax().restore(listed[len(notes) - 1].resolve() / _STATE))
+        except (OSError, ValueError) as error:
+            raise DamageError(listed[len(notes) - 1] / _STATE, "cannot be read") from error
+
+    @property
+    def step(self) -> int:
+        return self.total("step")
+
+    @property
+    def metrics(self) -> list[dict[str, Any]]:
+        """A row for each step."""
+        return [row for note in self.notes for row in note["metrics"]]
+
+    def total(self, name: str) -> Any:
+        """A figure that each save counts from the start of the run."""
+        return self.notes[-1][name] if self.notes else 0
+
+    def blocks(self) -> Iterator[Columns]:
+        """All discoveries in order, some at a time."""
+        for note in self.notes:
+            for name in note["discoveries"]:
+                with np.load(self._path(note["step"]) / name) as block:
+                    yield dict(block)
+
+    def add(self, state: Any, hardware: Hardware, note: dict[str, Any]) -> None:
+        """Save the state, and with it a note that has the `metrics` since the last save."""
+        start, path = time.perf_counter(), self._path(int(state.step))
+        try:
+            path.parent.mkdir(exist_ok=True)
+            with files.whole(path) as save:
+                save.mkdir()
+                for row, block in transfer.blocks(state.archive, self.total("count"), hardware):
+                    files.write_npz(save / f"discoveries-{row:010}.npz", block)
+                _write_state(save / _STATE, transfer.beside_archive(state))
+                note = {
+                    "step": int(state.step),
+                    "after": self.step,
+                    "count": int(state.archive.count),
+                    "discoveries": _checksums(save, "discoveries-*"),
+                    "state": _checksums(save, f"{_STATE}/**/*"),
+                    "save_seconds": self.total("save_seconds") + time.perf_counter() - start,
+                    **note,
+                }
+                files.write_json(save / _NOTE, note)
+        except (OSError, ValueError) as error:  # Orbax raises ValueError for a full disk
+            cause = getattr(error, "strerror", None) or _cause(error)
+            kept = f"; jaxplore resume goes on from step {self.step}" if self.notes else ""
+            raise JaxploreError(f"cannot save to {self.folder}: {cause}{kept}") from error
+        self.notes.append(note)
+        for old in self.notes[:-_STATES_KEPT][-_STATES_KEPT:]:
+            files.remove(self._path(old["step"]) / _STATE)
+
+    def tidy(self) -> None:
+        """Before adding: drop what a killed writer left, and move aside what follows the chain."""
+        for partial in (self.folder / _FOLDER).glob(".partial-*"):
+            files.remove(partial)
+        for save in reversed(_listed(self.folder)[len(self.notes) :]):
+            save.rename(save.with_name(f"set-aside-{save.name}-{time.time_ns()}"))
+
+    def _path(self, step: int) -> Path:
+        return self.folder / _FOLDER / f"{step:010}"
+
+
+def _write_state(path: Path, arrays: Columns) -> None:
+    # Orbax reads its own path as a pattern: under a name such as `[a]` it saves nothing, silently.
+    with tempfile.TemporaryDirectory() as plain:
+        _orbax().save(Path(plain, _STATE), arrays)
+        for source in Path(plain, _STATE).rglob("*"):
+            if source.is_file():
+                target = path / source.relative_to(Path(plain, _STATE))
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(source, target)
+
+
+def _listed(folder: Path) -> list[Path]:
+    return sorted((folder / _FOLDER).glob("[0-9]" * 10))
+
+
+def _checked_note(save: Path, after: int) -> dict[str, Any]:
+    """A save's note, if the save follows on from step `after` and its discoveries are whole."""
+    try:
+        note = json.loads((save / _NOTE).read_bytes())
+        follows, _ = note["after"] == after, note["state"]
+    except (FileNotFoundError, KeyError, TypeError, ValueError) as error:
+        raise DamageError(save / _NOTE) from error
+    if not follows:
+        raise DamageError(save.with_name(f"{note['after']:010}"), "is missing")
+    _check_files(save, note["discoveries"])
+    return note
+
+
+def _checksums(save: Path, pattern: str) -> dict[str, int]:
+    paths = sorted(path for path in save.glob(pattern) if path.is_file())
+    return {path.relative_to(save).as_posix(): zlib.crc32(path.read_bytes()) for path in paths}
+
+
+def _check_files(save: Path, checksums: dict[str, int]) -> None:
+    for name, checksum in checksums.items():
+        try:
+            if zlib.crc32((save / name).read_bytes()) != checksum:
+                raise DamageError(save / name)
+        except FileNotFoundError as error:
+            raise DamageError(save / name, "is missing") from error
+
+
+def _cause(error: Exception) -> str:
+    """Orbax's storage layer puts the system's message among pages of its own."""
+    _, found, rest = str(error).partition("[OS error ")
+    return rest.partition("]")[0] if found else str(error).splitlines()[0]
+
+
+def _orbax() -> Any:
+    import orbax.checkpoint  # here, as it takes a second and only a run's folder needs it
+
+    return orbax.checkpoint.PyTreeCheckpointer()

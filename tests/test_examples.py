@@ -1,0 +1,36 @@
+"""The examples of embedding, as a user runs them. The others are in test_cli.py and beside Brax."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+def output(name, home, *arguments):
+    command = [sys.executable, EXAMPLES / name, *arguments]
+    done = subprocess.run(command, cwd=home, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_gray_scott_grows_a_tree(tmp_path):
+    output("gray_scott.py", tmp_path, "--preset", "smoke")
+    summary = json.loads((tmp_path / "runs/gray_scott-holmes-smoke/summary.json").read_text())
+    assert (summary["rollouts"], summary["invalid"]) == (200, 0)
+    assert summary["leaves"] > 1
+
+
+def test_the_numpy_simulator_is_explored_and_its_space_learns(tmp_path):
+    stages = re.findall(r"(\d+) discoveries.* (\d+)", output("numpy_simulator.py", tmp_path))
+    assert [int(count) for count, _ in stages] == [200, 400, 600, 800, 1000]
+    assert int(stages[-1][1]) < int(stages[0][1])
+
+
+def test_inside_a_scan_each_seed_reaches_further(tmp_path):
+    reaches = re.findall(r"(\S+) at first, and (\S+)", output("inside_a_scan.py", tmp_path))
+    assert len(reaches) == 4
+    assert len(set(reaches)) > 1
+    assert all(float(first) < float(last) <= 1 for first, last in reaches)
