@@ -38,10 +38,8 @@ def rollout(key: jax.Array, rates: dict[str, jax.Array]) -> jx.Outcome:
 
 system = jx.Custom(
     rollout,
-    bounds=(
-        {"feed": 0.01, "kill": 0.04, "spread": 0.04},
-        {"feed": 0.08, "kill": 0.07, "spread": 0.1},
-    ),
+    low={"feed": 0.01, "kill": 0.04, "spread": 0.04},
+    high={"feed": 0.08, "kill": 0.07, "spread": 0.1},
 )
 
 if __name__ == "__main__":

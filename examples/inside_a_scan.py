@@ -19,7 +19,7 @@ def hand(observation: jax.Array) -> jax.Array:
     return observation[JOINTS - 1 :: JOINTS]
 
 
-arm = jx.Custom(rollout, bounds=([-2.0] * JOINTS, [2.0] * JOINTS))
+arm = jx.Custom(rollout, low=[-2.0] * JOINTS, high=[2.0] * JOINTS)
 explorer = jx.NoveltySearch(arm, jx.Fixed(hand), budget=10_000)
 
 

@@ -21,7 +21,7 @@ def simulate(growth: float, appetite: float, mortality: float) -> np.ndarray:
 
 # With no rollout to look at, the system is told the form of its outcomes.
 system = jx.Custom(
-    bounds=([0.5, 0, 0.2], [3.5, 6, 1]), spec=jx.Spec((YEARS,), measures={"peak": 0.0})
+    low=[0.5, 0, 0.2], high=[3.5, 6, 1], spec=jx.Spec((YEARS,), measures={"peak": 0.0})
 )
 space = jx.VAE(hidden=64, latents=4, training=jx.Training(stage_steps=300, minibatch=32))
 explorer = jx.IMGEP(system, space, budget=1000, random_rollouts=200, learn_every=200)

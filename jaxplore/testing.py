@@ -7,9 +7,9 @@ import jax
 import numpy as np
 from jaxtyping import PyTree
 
-from jaxplore.core.outcome import as_outcome, is_usable
-from jaxplore.core.rollout import check_parts, example_of, has_rollout
-from jaxplore.core.settings import JaxploreError, one_line
+from jaxplore.core.outcome import Outcome, as_outcome, is_usable
+from jaxplore.core.rollout import check_parts, example_of, has_rollout, traced
+from jaxplore.core.settings import JaxploreError
 
 __all__ = ["check_system"]
 
@@ -31,14 +31,31 @@ def check_system(system: Any, samples: int = 8) -> None:
         return
 
     outcomes = _repeatable("rollout", lambda *pair: as_outcome(system.rollout(*pair)), keys, params)
-    observations = np.asarray(outcomes.observation)[np.asarray(jax.vmap(is_usable)(outcomes))]
-    _require(len(observations) > 0, f"all {samples} rollouts were invalid or not finite")
-    if system.spec.is_image and observations.dtype != np.uint8:
-        low, high = observations.min(), observations.max()
+    is_any_usable = jax.vmap(is_usable)(outcomes).any()
+    _require(is_any_usable, f"all {samples} rollouts were invalid or not finite")
+    if system.spec.is_image:
+        _require_unit_range(outcomes)
+
+
+def check_image_range(system: Any, samples: int = 4) -> None:
+    """The part of `check_system` without which a run would silently spoil what it stores."""
+
+    def one(key: jax.Array) -> Outcome:
+        return as_outcome(system.rollout(key, system.sample(key)))
+
+    if system.spec.is_image:
+        keys = jax.random.split(jax.random.key(0), samples)
+        _require_unit_range(traced("rollout", lambda: jax.jit(jax.vmap(one))(keys)))
+
+
+def _require_unit_range(outcomes: Outcome) -> None:
+    images = np.asarray(outcomes.observation)[np.asarray(jax.vmap(is_usable)(outcomes))]
+    if images.size and images.dtype != np.uint8:
+        low, high = float(images.min()), float(images.max())
         _require(
             low > -0.01 and high < 1.01,
-            f"rollout gave an image with values from {low:.3g} to {high:.3g}, "
-            "but what lies outside [0, 1] is cut off: rescale it",
+            f"rollout gave an image with values from {low:.3g} to {high:.3g}, but what lies "
+            "outside [0, 1] is cut off: rescale it, or ravel it if it is no image",
         )
 
 
@@ -46,31 +63,32 @@ def check_shapes(system: Any) -> None:
     """The part of `check_system` that only traces, and so is quick."""
     check_parts(system)
     key = jax.eval_shape(lambda: jax.random.key(0))
-    params = _traced("sample", lambda: jax.eval_shape(system.sample, key))
+    params = traced("sample", lambda: jax.eval_shape(system.sample, key))
     _require(bool(jax.tree.leaves(params)), "sample must return arrays, and returned none")
-    mutant = _traced("mutate", lambda: jax.eval_shape(system.mutate, key, params))
+    _require(
+        not any(
+            jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+            for leaf in jax.tree.leaves(params)
+        ),
+        "sample must not return a key, which cannot be saved: return its jax.random.key_data",
+    )
+    mutant = traced("mutate", lambda: jax.eval_shape(system.mutate, key, params))
     _require(
         _form(mutant) == _form(params),
         f"mutate must keep the form that sample gives, {_form(params)}, not {_form(mutant)}",
     )
-    _traced("rollout", lambda: example_of(system))
-
-
-def _traced(name: str, call: Callable[[], Any]) -> Any:
-    try:
-        return call()
-    except JaxploreError:
-        raise
-    except Exception as error:
-        hint = ""
-        if isinstance(error, jax.errors.JAXTypeError):
-            hint = "; use jax.numpy and lax in place of NumPy and of Python's if, or ask and tell"
-        raise JaxploreError(f"{name} fails under jit and vmap ({one_line(error)}){hint}") from error
+    _, outcome = traced("rollout", lambda: example_of(system))
+    if (bounds := getattr(system, "position_bounds", None)) is not None:
+        _require(
+            np.shape(bounds) == (2, 2) and np.shape(outcome.measures.get("position", ())) == (2,),
+            "position_bounds must be ((x_low, x_high), (y_low, y_high)), "
+            "for a measure position of two numbers",
+        )
 
 
 def _repeatable(name: str, function: Callable, *arguments: PyTree) -> PyTree:
     def afresh() -> PyTree:
-        return _traced(name, lambda: jax.jit(jax.vmap(lambda *one: function(*one)))(*arguments))
+        return traced(name, lambda: jax.jit(jax.vmap(lambda *one: function(*one)))(*arguments))
 
     first = afresh()
     _require(

@@ -10,10 +10,10 @@ def succeed(*arguments, status=0, build=None):
     assert main([str(argument) for argument in arguments], build) == status
 
 
-def refusal(capture, *arguments):
+def refusal(capture, *arguments, build=None):
     """The one line with which a command fails."""
     capture.readouterr()
-    succeed(*arguments, status=2)
+    succeed(*arguments, status=2, build=build)
     (line,) = capture.readouterr().err.splitlines()
     return line
 

@@ -64,6 +64,8 @@ def test_the_maze_example_shows_its_coverage_and_leaves_its_pictures(tmp_path):
     assert json.loads((tmp_path / "summary.json").read_text())["coverage"] == covered > 0
     assert f"coverage={covered:.1%}" in done.stderr
     assert {"positions.png", "reconstructions.png"} <= contents(tmp_path).keys()
+    again = subprocess.run([*command, "--resume"], capture_output=True, text=True)
+    assert (again.returncode, again.stdout, again.stderr) == (0, done.stdout, "")
 
 
 @pytest.mark.parametrize(

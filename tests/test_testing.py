@@ -32,6 +32,8 @@ def test_a_sound_system_passes(system):
         (needle(sample=lambda key: jnp.ones(2)), "the same parameters for every key"),
         (needle(sample=lambda key: jnp.log(-jax.random.uniform(key, (2,)))), "not finite"),
         (needle(mutate=lambda key, x: x[:1]), r"form that sample gives, float32\[2\], not .*\[1\]"),
+        (needle(sample=lambda key: key), "must not return a key"),
+        (needle(position_bounds=np.eye(2)), "for a measure position of two numbers"),
         (needle(mutate=lambda key, x: x), "mutate changed nothing"),
         (needle(mutate=lambda key, x: x + RANDOM.normal()), "two results for the same key"),
         (needle(rollout=lambda key, x: np.sin(x)), "rollout fails .* use jax.numpy"),

@@ -12,9 +12,10 @@ from jaxplore.core.settings import JaxploreError
 from jaxplore.explorers.base import BatchedExplorer
 from jaxplore.report import films, pictures
 from jaxplore.runs import discoveries, folder, machine, results, runner
-from jaxplore.runs.experiment import Experiment
+from jaxplore.runs.experiment import SYSTEMS, Experiment
 from jaxplore.runs.folder import Record
 from jaxplore.runs.saves import Saves
+from jaxplore.testing import check_image_range
 
 Build = Callable[[Experiment], BatchedExplorer]
 
@@ -24,6 +25,8 @@ def run(options: Namespace, build: Build | None) -> int:
     if options.resume and (options.out / folder.RECORD).exists():
         return _go_on(options.out, experiment.describe(), options, build)
     explorer, record = _build(experiment, build)
+    if experiment.system not in SYSTEMS:
+        check_image_range(explorer.system)
     with runner.deferred_signals() as stop, folder.claimed(options.out, record) as out:
         return _explore(explorer, record, Saves(out), stop, options)
 
@@ -36,8 +39,9 @@ def resume(options: Namespace, build: Build | None) -> int:
 def replay(options: Namespace, build: Build | None) -> int:
     if options.out.suffix.lower() != ".gif":
         raise JaxploreError(f"out must end in .gif, not {options.out.name!r}")
-    use_all_cores()
-    record, saves = folder.read_saved(options.folder, options.last_good)
+    if build is None:
+        use_all_cores()  # for the same arithmetic as the run's
+    record, saves = folder.read_saved(options.folder, options.last_good, with_state=False)
     _require_script(record, build, options.folder)
     system = build(record.experiment).system if build else record.experiment.build_system()
     if remark := films.replay(system, saves, options.id, options.out, options.frames, options.size):
@@ -64,11 +68,9 @@ def _build(experiment: Experiment, build: Build | None) -> tuple[BatchedExplorer
 
 def _go_on(out: Path, wanted: dict[str, Any], options: Namespace, build: Build | None) -> int:
     """Resume a run, whose settings must be those wanted, but for the budget."""
-    if build is None:
-        use_all_cores()  # before Orbax starts the devices
     folder.require_run(out)
     with folder.locked(out):
-        before, saves = folder.read(out, getattr(options, "last_good", False))
+        before, saves = folder.read(out, options.last_good)
         _require_script(before, build, out)
         settings = before.experiment.describe()
         for name in wanted:
@@ -77,14 +79,16 @@ def _go_on(out: Path, wanted: dict[str, Any], options: Namespace, build: Build |
                     f"{out} holds a run with {name} {settings.get(name)}, not {wanted[name]}: "
                     "only the budget can change"
                 )
+        if options.command == "run":  # a job's restart must not undo a `resume --budget`
+            wanted["budget"] = max(wanted["budget"], settings["budget"])
         explorer, record = _build(Experiment.from_settings(settings | wanted), build)
+        if record.own_explorer != before.own_explorer:
+            raise JaxploreError(f"this script builds another explorer than that of {out}")
         runner.check_budget(explorer, saves)
-        made_on = machine.describe_devices(), machine.versions()
-        if saves.notes and made_on != (saves.total("devices"), saves.total("versions")):
+        if saves.notes and (changed := record.changes_since(saves.notes[-1])):
             print(
-                f"note: the run was saved on {saves.total('devices')} with JAX "
-                f"{saves.total('versions')['jax']}; on other devices or library versions it goes "
-                "on, but not bit for bit as it would have",
+                f"note: changed since the last save: {', '.join(changed)}; the run goes on, "
+                "but perhaps not as it would have",
                 file=sys.stderr,
             )
         with runner.deferred_signals() as stop:
@@ -113,7 +117,8 @@ def _explore(
             pictures.draw(saves.folder, explorer, state, summary)
         print(_headline(summary))
     if not is_finished:
-        print(f"stopped; to go on: jaxplore resume {saves.folder}")
+        how = "this script with --resume --out" if record.own_explorer else "jaxplore resume"
+        print(f"stopped; to go on: {how} {saves.folder}")
         return 128 + stop.signal
     print(f"pictures, {folder.SUMMARY} and the saved run are in {saves.folder}")
     return 0

@@ -11,6 +11,7 @@ from jaxplore.runs import config
 from jaxplore.runs.experiment import PARTS, SYSTEM_NAMES, Experiment
 
 _SAVE_EVERY = Setting(60.0, "seconds of work between two saves")
+_LAST_GOOD = "if a file of the run is damaged, use the last whole save"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -33,9 +34,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     def on_a_folder(name: str, meaning: str) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=meaning, description=meaning)
         command.add_argument("folder", type=_path, metavar="DIR", help="the folder of a run")
-        command.add_argument(
-            "--last-good", action="store_true", help="if a file is damaged, use the last whole save"
-        )
+        command.add_argument("--last-good", action="store_true", help=_LAST_GOOD)
         return command
 
     resume = on_a_folder("resume", "go on with a run from its last save")
@@ -114,6 +113,7 @@ def _run_parser() -> _Parser:
     parser.add_argument(
         "--resume", action="store_true", help="if DIR holds this run, go on with it"
     )
+    parser.add_argument("--last-good", action="store_true", help=_LAST_GOOD)
     _add_loop_options(parser)
     parser.add_argument("-h", "--help", action="store_true", help="show this help")
     return parser

@@ -79,6 +79,12 @@ def as_outcome(result: Any) -> Outcome:
     return Outcome(jnp.asarray(observation), arrays, *(jnp.asarray(flag, bool) for flag in flags))
 
 
+def with_channels(observation: Shaped[ArrayLike, "..."]) -> Shaped[Array, "..."]:
+    """A number as a vector, and a matrix as an image of one channel."""
+    observation = jnp.atleast_1d(jnp.asarray(observation))
+    return observation[..., None] if observation.ndim == 2 else observation
+
+
 def unpack(stored: Shaped[ArrayLike, "*shape"]) -> Float[Array, "*shape"]:
     """An observation as float32. A uint8 image is read over 255."""
     stored = jnp.asarray(stored)

@@ -1,6 +1,9 @@
 """Rolling out a population, and bringing outcomes into the form in which they are stored."""
 
 import dataclasses
+import traceback
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -10,7 +13,7 @@ from jaxtyping import Array, PRNGKeyArray, PyTree
 from jaxplore.core.archive import Proposal
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec, as_outcome, is_usable
-from jaxplore.core.settings import JaxploreError
+from jaxplore.core.settings import JaxploreError, one_line
 
 
 def check_parts(system: Any) -> None:
@@ -22,8 +25,26 @@ def check_parts(system: Any) -> None:
     if missing:
         raise JaxploreError(
             f"system must be an object with spec, sample, mutate and rollout, but {system!r} lacks "
-            f"{' and '.join(missing)}; Custom(rollout, bounds=(low, high)) makes one"
+            f"{' and '.join(missing)}; Custom(rollout, low=..., high=...) makes one"
         )
+
+
+def traced(name: str, call: Callable[[], Any]) -> Any:
+    """`call()`, which traces one of a user's functions; or an error that names that function."""
+    try:
+        return call()
+    except JaxploreError:
+        raise
+    except Exception as error:
+        hint = ""
+        if isinstance(error, jax.errors.JAXTypeError):
+            hint = "; use jax.numpy and lax in place of NumPy and of Python's if, or ask and tell"
+        place = traceback.extract_tb(error.__traceback__)
+        own = [frame for frame in place if frame.name == name]
+        where = f" at line {own[-1].lineno} of {Path(own[-1].filename).name}" if own else ""
+        raise JaxploreError(
+            f"{name} fails under jit and vmap{where} ({one_line(error)}){hint}"
+        ) from error
 
 
 def has_rollout(system: Any) -> bool:

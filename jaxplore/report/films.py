@@ -48,7 +48,7 @@ def replay(
         return "this system has no film, so the picture is of its outcome alone"
     ending, saved = unpack(pictures[-1]), unpack(stored["observation"])
     if not is_varied and not np.allclose(ending, saved, rtol=0.02, atol=0.02):
-        return "it ends otherwise than in the run: a chaotic rollout magnifies rounding"
+        return "it ends otherwise than in the run: the system is chaotic, or has been changed"
     return None
 
 

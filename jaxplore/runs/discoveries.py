@@ -50,7 +50,7 @@ def load(
         if record.own_explorer:
             raise JaxploreError(f"a script built the explorer of {path}: call load(path, explorer)")
         explorer = record.experiment.explorer(mesh)
-    machine.check_memory(explorer)
+    machine.check_memory(explorer, "jaxplore export gives the discoveries without the state")
     return Run(explorer, runner.saved_state(explorer, record.experiment.seed, saves), table(saves))
 
 
@@ -61,15 +61,15 @@ def export(run: Path, out: Path, last_good: bool = False) -> int:
         raise JaxploreError(f"out must end in .npz or .csv, not {out.name!r}")
     _, saves = folder.read_saved(run, last_good)
     with files.new_file(out) as partial:
-        write(partial, table(saves))
+        write(partial, table(saves, images=write is files.write_npz))
     return saves.total("count")
 
 
-def table(saves: Saves) -> Columns:
+def table(saves: Saves, images: bool = True) -> Columns:
     """The saved discoveries, with their lineage and their places in the space."""
     stored: Columns = {"parent": np.zeros(saves.total("count"), np.int32)}
     first = 0
-    for block in saves.blocks():
+    for block in saves.blocks(images):
         for name, rows in block.items():
             if rows.dtype.kind == "V":  # how NumPy's files hold bfloat16
                 rows = rows.view(jnp.bfloat16).astype(np.float32)
@@ -101,10 +101,9 @@ def _lineage(parents: np.ndarray) -> Columns:
 
 
 def _write_csv(path: Path, columns: Columns) -> None:
-    """A column for each number, and for each entry of any array but an image."""
+    """A column for each number, and for each entry of an array."""
     flat = {"id": np.arange(len(columns["parent"]))}
     for name, values in columns.items():
-        if not (name == "observation" and values.ndim > 2):
-            for index in np.ndindex(values.shape[1:]):
-                flat[".".join([name, *map(str, index)])] = values[:, *index]
+        for index in np.ndindex(values.shape[1:]):
+            flat[".".join([name, *map(str, index)])] = values[:, *index]
     files.write_csv(path, itertools.chain([list(flat)], zip(*flat.values(), strict=True)))

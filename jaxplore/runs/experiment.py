@@ -129,7 +129,7 @@ class Experiment(Validated):
         """The reverse of `describe`. What is left out comes from the preset."""
         own = settings_of(Experiment)
         if missing := [name for name in ("system", "method") if values.get(name) is None]:
-            raise JaxploreError(f"required: {' and '.join(missing).upper()}; see --help")
+            raise JaxploreError(f"required: {' and '.join(map(str.upper, missing))}; see --help")
         changes = {name: value for name, value in values.items() if name not in own}
         return Experiment(**{name: values[name] for name in own if name in values}, changes=changes)
 

@@ -12,7 +12,8 @@ import filelock
 from jaxplore.core.settings import JaxploreError
 from jaxplore.runs import config, files
 from jaxplore.runs.experiment import Experiment
-from jaxplore.runs.machine import versions
+from jaxplore.runs.machine import conditions, versions
+from jaxplore.runs.own_system import source_checksum
 from jaxplore.runs.saves import DamageError, Saves
 
 FORMAT = 1
@@ -42,7 +43,13 @@ class Record(NamedTuple):
             "settings": self.experiment.describe(),
             "own_explorer": self.own_explorer,
             "versions": versions(),
+            "conditions": conditions() | {"source": source_checksum(self.experiment.system)},
         }
+
+    def changes_since(self, note: dict[str, Any]) -> list[str]:
+        """Which of the things that decide a result, beside the settings, differ from a save's."""
+        then, now = (each["versions"] | each["conditions"] for each in (note, self.as_json()))
+        return [name for name in then if name in now and then[name] != now[name]]
 
     @staticmethod
     def from_json(values: dict[str, Any]) -> "Record":
@@ -55,7 +62,7 @@ def require_run(folder: Path) -> None:
         raise JaxploreError(f"{folder} is not the folder of a run: {why}")
 
 
-def read(folder: Path, last_good: bool = False) -> tuple[Record, Saves]:
+def read(folder: Path, last_good: bool = False, with_state: bool = False) -> tuple[Record, Saves]:
     """Open a run. This takes no lock, and works while the run goes on."""
     require_run(folder)
     try:
@@ -65,7 +72,7 @@ def read(folder: Path, last_good: bool = False) -> tuple[Record, Saves]:
     except JaxploreError as error:
         raise JaxploreError(f"{folder / RECORD}: {error}") from error
     except (KeyError, TypeError, ValueError) as error:
-        saves = Saves.open(folder, last_good=True)
+        saves = Saves.open(folder, last_good=True, with_state=with_state)
         if last_good and saves.notes:
             return Record.from_json(saves.notes[-1]), saves
         hint = f"; --last-good opens the save of step {saves.step}" if saves.notes else ""
@@ -75,12 +82,14 @@ def read(folder: Path, last_good: bool = False) -> tuple[Record, Saves]:
             f"{folder} has format {values['format']}, but this jaxplore reads only up to "
             f"{FORMAT}: upgrade it"
         )
-    return record, Saves.open(folder, last_good)
+    return record, Saves.open(folder, last_good, with_state)
 
 
-def read_saved(folder: Path, last_good: bool = False) -> tuple[Record, Saves]:
+def read_saved(
+    folder: Path, last_good: bool = False, with_state: bool = True
+) -> tuple[Record, Saves]:
     """`read`, for those who need something to have been saved."""
-    record, saves = read(folder, last_good)
+    record, saves = read(folder, last_good, with_state)
     if not saves.notes:
         raise JaxploreError(f"{folder} has no save yet: wait for one, or resume it")
     return record, saves

@@ -15,7 +15,7 @@ from jaxplore.explorers.base import BatchedExplorer
 
 _LIBRARIES = "jax", "jaxlib", "flax", "optax", "numpy", "scikit-learn", "orbax-checkpoint"
 _BESIDE_STATE = 1.5e9  # the libraries, the compiler, and a step's working memory
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_GROUPS, _OWN_GROUP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 def versions() -> dict[str, str]:
@@ -24,11 +24,23 @@ def versions() -> dict[str, str]:
     return own | {name: metadata.version(name) for name in (*_LIBRARIES, *physics)}
 
 
+def conditions() -> dict[str, Any]:
+    """What else, beside settings and versions, changes a result."""
+    flags = jax.config.values
+    return {
+        "devices": describe_devices(),
+        "x64": flags["jax_enable_x64"],
+        "prng": flags["jax_default_prng_impl"],
+    }
+
+
 def describe_devices() -> str:
     return f"{jax.device_count()} × {jax.devices()[0].device_kind}"
 
 
-def check_memory(explorer: BatchedExplorer) -> None:
+def check_memory(
+    explorer: BatchedExplorer, advice: str = "lower budget, or the size of the observations"
+) -> None:
     """Refuse, before anything is compiled, a state that is larger than the devices' memory."""
     state: Any = jax.eval_shape(lambda: explorer.init(jax.random.key(0)))
     recent = getattr(state, "recent", None)
@@ -42,15 +54,17 @@ def check_memory(explorer: BatchedExplorer) -> None:
     if needed > available:
         raise JaxploreError(
             f"this run needs {needed / 1e9:,.1f} GB for {state.archive.capacity:,} discoveries, "
-            f"but there are only {available / 1e9:,.1f} GB: lower budget, or the size of the "
-            "observations"
+            f"but there are only {available / 1e9:,.1f} GB: {advice}"
         )
 
 
 def _host_memory() -> int:
-    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else "max"
-    total = psutil.virtual_memory().total
-    return total if limit == "max" else min(total, int(limit))
+    """The machine's, or the least limit of a container or a scheduler's job (cgroup v2)."""
+    own = _OWN_GROUP.read_text().partition("0::")[2].strip() if _OWN_GROUP.exists() else ""
+    group = Path(own.lstrip("/"))
+    files = [_GROUPS / above / "memory.max" for above in (group, *group.parents)]
+    limits = [file.read_text().strip() for file in files if file.exists()]
+    return min([psutil.virtual_memory().total, *(int(text) for text in limits if text != "max")])
 
 
 def _size(tree: PyTree) -> int:

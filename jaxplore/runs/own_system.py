@@ -1,9 +1,11 @@
 """A user's own system, by the name `module:object`."""
 
 import functools
-import importlib
+import importlib.util
 import sys
+import zlib
 from pathlib import Path
+from types import ModuleType
 
 from jaxplore.core.protocols import System
 from jaxplore.core.rollout import has_rollout
@@ -17,16 +19,7 @@ def import_system(name: str) -> System:
     An error in the module's own code is left to show its traceback.
     """
     source, _, attribute = name.rpartition(":")
-    path = Path(source).expanduser()
-    folder, module = (path.parent, path.stem) if path.suffix == ".py" else (Path(), source)
-    if not all(module.split(".")):
-        raise JaxploreError(f"system must be written as module:object, not {name!r}")
-    if str(folder.resolve()) not in sys.path:
-        sys.path.insert(0, str(folder.resolve()))
-    try:
-        names = vars(importlib.import_module(module))
-    except ModuleNotFoundError as error:
-        raise JaxploreError(f"cannot import {source} from {Path.cwd()}: {error}") from error
+    names = vars(_module(source))
     if attribute not in names:
         raise JaxploreError(
             f"{source} has no {attribute!r}; the nearest is {nearest_name(attribute, names)}"
@@ -38,6 +31,39 @@ def import_system(name: str) -> System:
     if not has_rollout(system):
         raise JaxploreError(f"{name} has no rollout, so only ask and tell can drive it")
     return system
+
+
+@functools.cache
+def source_checksum(name: str) -> int | None:
+    """Of the file that a system is in, as first seen; `None` for one of ours."""
+    source = name.rpartition(":")[0]
+    file = getattr(_module(source), "__file__", None) if source else None
+    return zlib.crc32(Path(file).read_bytes()) if file else None
+
+
+def _module(source: str) -> ModuleType:
+    is_file = source.endswith(".py")
+    path = Path(source).expanduser().resolve()
+    if not (path.is_file() if is_file else all(source.split("."))):
+        raise JaxploreError(f"system must be module:object, but there is no module {source!r}")
+    folder = str(path.parent if is_file else Path.cwd())
+    if folder not in sys.path:
+        sys.path.insert(0, folder)
+    try:
+        return _run_file(path) if is_file else importlib.import_module(source)
+    except ModuleNotFoundError as error:
+        raise JaxploreError(f"cannot import {source} from {Path.cwd()}: {error}") from error
+
+
+@functools.cache
+def _run_file(path: Path) -> ModuleType:
+    """Under a name of its own, as two folders may each have a `model.py`."""
+    spec = importlib.util.spec_from_file_location(f"{path.stem}_{zlib.crc32(bytes(path))}", path)
+    assert spec is not None
+    assert spec.loader is not None
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
 
 
 @functools.cache

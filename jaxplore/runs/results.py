@@ -35,7 +35,7 @@ def summarise(explorer: BatchedExplorer, state: Any, saves: Saves) -> dict[str, 
             name: round(saves.total(name), 1)
             for name in ("seconds", "compile_seconds", "save_seconds")
         },
-        "devices": saves.total("devices"),
+        "devices": saves.notes[-1]["conditions"]["devices"],
     }
     if "coverage" in metrics[-1]:
         summary["coverage"] = metrics[-1]["coverage"]

@@ -95,7 +95,7 @@ def explore(
             is_last, now = stop.signal or row["rollouts"] == total, time.perf_counter()
             if is_last or now - last_save >= save_every:
                 times = {"seconds": now - began, "compile_seconds": compiling}
-                note = {**times, "devices": describe_devices(), **record.as_json()}
+                note = {**times, **record.as_json()}
                 saves.add(state, explorer.hardware, note | {"metrics": unsaved})
                 last_save, unsaved = time.perf_counter(), []
             if is_last:
@@ -114,7 +114,7 @@ def _metrics(explorer: BatchedExplorer, number: int, state: Any, info: Info) -> 
         "gradient_steps": int(info.lesson.steps),
         "loss": float(info.lesson.loss) if info.lesson.steps else None,
     }
-    if bounds := getattr(explorer.system, "position_bounds", None):
+    if (bounds := getattr(explorer.system, "position_bounds", None)) is not None:
         positions = jax.device_get(state.archive.measures["position"])
         row["coverage"] = coverage(positions[:count], bounds)
     return row

@@ -4,6 +4,7 @@ docs/run-folder.md describes the format.
 """
 
 import dataclasses
+import functools
 import json
 import shutil
 import tempfile
@@ -38,16 +39,20 @@ class Saves:
     folder: Path
     notes: list[dict[str, Any]] = dataclasses.field(default_factory=list)
     """The `save.json` of each."""
-    state: Columns = dataclasses.field(default_factory=dict)
-    """All but the archive, as of the save that was opened."""
 
     @staticmethod
-    def open(folder: Path, last_good: bool = False) -> "Saves":
-        """The newest save, checked; or with `last_good`, the newest one that is whole."""
+    def open(folder: Path, last_good: bool = False, with_state: bool = False) -> "Saves":
+        """The newest save, checked; or with `last_good`, the newest one that is whole.
+
+        A reader that holds no lock and wants the state takes it now, while it is surely there.
+        """
         while True:
             listed = _listed(folder)
             try:
-                return Saves._open(folder, listed, last_good)
+                saves = Saves._open(folder, listed, last_good)
+                if with_state and saves.notes:
+                    _ = saves.state
+                return saves
             except JaxploreError:
                 if _listed(folder) == listed:  # else a writer has moved on, and taken a state away
                     raise
@@ -73,12 +78,16 @@ class Saves:
             raise JaxploreError(f"{damage}, and no whole save is left")
         if damage and not last_good:
             raise JaxploreError(f"{damage}; --last-good opens the save of step {notes[-1]['step']}")
-        if not notes:
-            return Saves(folder)
+        return Saves(folder, notes)
+
+    @functools.cached_property
+    def state(self) -> Columns:
+        """All but the archive, as of the save that was opened. Reading it starts JAX's devices."""
+        path = self._path(self.step) / _STATE
         try:
-            return Saves(folder, notes, _orbax().restore(listed[len(notes) - 1].resolve() / _STATE))
+            return _orbax().restore(path.resolve())
         except (OSError, ValueError) as error:
-            raise DamageError(listed[len(notes) - 1] / _STATE, "cannot be read") from error
+            raise DamageError(path, "cannot be read") from error
 
     @property
     def step(self) -> int:
@@ -93,12 +102,15 @@ class Saves:
         """A figure that each save counts from the start of the run."""
         return self.notes[-1][name] if self.notes else 0
 
-    def blocks(self) -> Iterator[Columns]:
+    def blocks(self, images: bool = True) -> Iterator[Columns]:
         """All discoveries in order, some at a time."""
         for note in self.notes:
             for name in note["discoveries"]:
                 with np.load(self._path(note["step"]) / name) as block:
-                    yield dict(block)
+                    rows = dict(block)
+                if not images and rows["observation"].ndim > 2:
+                    del rows["observation"]
+                yield rows
 
     def add(self, state: Any, hardware: Hardware, note: dict[str, Any]) -> None:
         """Save the state, and with it a note that has the `metrics` since the last save."""
@@ -119,10 +131,10 @@ class Saves:
                     "save_seconds": self.total("save_seconds") + time.perf_counter() - start,
                     **note,
                 }
-                files.write_json(save / _NOTE, note)
-        except (OSError, ValueError) as error:  # Orbax raises ValueError for a full disk
-            cause = getattr(error, "strerror", None) or _cause(error)
-            kept = f"; jaxplore resume goes on from step {self.step}" if self.notes else ""
+                files.write_json(save / _NOTE, note | {"crc32": _note_checksum(note)})
+        except OSError as error:
+            kept = f"; the run can be resumed from step {self.step}" if self.notes else ""
+            cause = error.strerror or error
             raise JaxploreError(f"cannot save to {self.folder}: {cause}{kept}") from error
         self.notes.append(note)
         for old in self.notes[:-_STATES_KEPT][-_STATES_KEPT:]:
@@ -142,7 +154,12 @@ class Saves:
 def _write_state(path: Path, arrays: Columns) -> None:
     # Orbax reads its own path as a pattern: under a name such as `[a]` it saves nothing, silently.
     with tempfile.TemporaryDirectory() as plain:
-        _orbax().save(Path(plain, _STATE), arrays)
+        try:
+            _orbax().save(Path(plain, _STATE), arrays)
+        except (OSError, ValueError) as error:  # the second is Orbax's for a full disk
+            raise OSError(f"on the way, in {Path(plain).parent}: {_cause(error)}") from error
+        for marker in Path(plain, _STATE).glob("commit_success.txt"):
+            marker.write_bytes(b"")  # it names the temporary folder
         for source in Path(plain, _STATE).rglob("*"):
             if source.is_file():
                 target = path / source.relative_to(Path(plain, _STATE))
@@ -158,13 +175,19 @@ def _checked_note(save: Path, after: int) -> dict[str, Any]:
     """A save's note, if the save follows on from step `after` and its discoveries are whole."""
     try:
         note = json.loads((save / _NOTE).read_bytes())
-        follows, _ = note["after"] == after, note["state"]
-    except (FileNotFoundError, KeyError, TypeError, ValueError) as error:
-        raise DamageError(save / _NOTE) from error
-    if not follows:
+        is_whole = note.pop("crc32") == _note_checksum(note)
+    except (AttributeError, FileNotFoundError, KeyError, TypeError, ValueError):
+        is_whole = False
+    if not is_whole:
+        raise DamageError(save / _NOTE)
+    if note["after"] != after:
         raise DamageError(save.with_name(f"{note['after']:010}"), "is missing")
     _check_files(save, note["discoveries"])
     return note
+
+
+def _note_checksum(note: dict[str, Any]) -> int:
+    return zlib.crc32(json.dumps(note).encode())
 
 
 def _checksums(save: Path, pattern: str) -> dict[str, int]:

@@ -11,14 +11,15 @@ from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, PRNGKeyArray, PyTree
 
 from jaxplore.core import draws
-from jaxplore.core.outcome import Outcome, Spec, as_outcome
+from jaxplore.core.outcome import Outcome, Spec, as_outcome, with_channels
+from jaxplore.core.rollout import traced
 from jaxplore.core.settings import JaxploreError
 
 
 class Custom:
-    """Your own system: `rollout`, and either `bounds` or both `sample` and `mutate`.
+    """Your own system: `rollout`, and either the bounds `low` and `high`, or `sample` and `mutate`.
 
-        system = Custom(lambda key, angle: jnp.cos(angle * jnp.arange(9)), bounds=(0, 3))
+        system = Custom(lambda key, angle: jnp.cos(angle * jnp.arange(9)), low=0, high=3)
 
     Each function is pure JAX, and for one individual.
 
@@ -27,9 +28,9 @@ class Custom:
             that you drive through `ask` and `tell`.
         sample: `key -> params`, which are any pytree of arrays.
         mutate: `(key, params) -> params`.
-        bounds: `(low, high)`, two pytrees of the same form: numbers, lists, arrays, or dicts of
-            them. Samples are uniform between them, and mutants stay there.
-        mutation: with `bounds`, the standard deviation of a mutation, as a share of each range.
+        low, high: two pytrees of the same form: numbers, lists, arrays, or dicts of them. Samples
+            are uniform between them, and mutants stay there.
+        mutation: with bounds, the standard deviation of a mutation, as a share of each range.
         spec: needed only without `rollout`, or to set more than the observation's shape.
         film: `(key, params, count) -> observations` through a rollout, for `jaxplore replay`.
     """
@@ -40,31 +41,32 @@ class Custom:
         sample: Callable[..., Any] | None = None,
         mutate: Callable[..., Any] | None = None,
         *,
-        bounds: Any = None,
+        low: Any = None,
+        high: Any = None,
         mutation: int | float = 0.05,
         spec: Spec | None = None,
         film: Callable[..., Array] | None = None,
     ) -> None:
-        if bounds is not None:
-            box = _Box.of(bounds, mutation)
+        if low is not None and high is not None:
+            box = _Box.of((low, high), mutation)
             sample, mutate = sample or box.sample, mutate or box.mutate
         if sample is None or mutate is None:
-            raise JaxploreError("a system needs bounds=(low, high), or both sample and mutate")
+            raise JaxploreError("a system needs the bounds low and high, or both sample and mutate")
         self.sample, self.mutate, self.film = sample, mutate, film
 
         def outcome(key: PRNGKeyArray, params: Any) -> Outcome:
             assert rollout is not None
             result = as_outcome(rollout(key, params))
-            observation = jnp.atleast_1d(jnp.asarray(result.observation))
-            is_grey = observation.ndim == 2
-            return result._replace(observation=observation[..., None] if is_grey else observation)
+            return result._replace(observation=with_channels(result.observation))
 
         self.rollout = None if rollout is None else outcome
         if spec is None:
             if rollout is None:
                 raise JaxploreError("a system without rollout needs spec=Spec(observation_shape)")
             key = jax.eval_shape(lambda: jax.random.key(0))
-            spec = Spec(jax.eval_shape(outcome, key, jax.eval_shape(sample, key)).observation.shape)
+            params = traced("sample", lambda: jax.eval_shape(sample, key))
+            example = traced("rollout", lambda: jax.eval_shape(outcome, key, params))
+            spec = Spec(example.observation.shape)
         self.spec = spec
 
 
@@ -90,8 +92,8 @@ class _Box:
             high = jax.tree.map(lambda low, high: high + np.zeros_like(low), low, high)
         except (TypeError, ValueError) as error:
             raise JaxploreError(
-                "bounds must be (low, high), of the same form, such as ([0, 0], [1, 5]) or "
-                f"({{'a': 0}}, {{'a': 1}}), not {bounds!r}"
+                "low and high must be of the same form, such as [0, 0] and [1, 5], or {'a': 0} "
+                f"and {{'a': 1}}, not {bounds[0]!r} and {bounds[1]!r}"
             ) from error
         for (path, least), most in zip(
             jax.tree.leaves_with_path(low), jax.tree.leaves(high), strict=True

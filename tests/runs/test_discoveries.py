@@ -15,7 +15,7 @@ def rollout(key, params):
     measures = {"step": params["a"], "=1+1": jnp.bfloat16(1.5), "label": params["a"] > 0.5}
     return jx.Outcome(params["m"].ravel(), measures)
 
-system = jx.Custom(rollout, bounds=({"a": 0, "m": jnp.zeros((2, 2))}, {"a": 1, "m": 1}))
+system = jx.Custom(rollout, low={"a": 0, "m": jnp.zeros((2, 2))}, high={"a": 1, "m": 1})
 """
 
 
@@ -50,6 +50,14 @@ def test_exports_hold_the_same_discoveries_as_load_with_their_lineage(run, tmp_p
     # A measure neither hides a column of ours, nor starts a formula.
     assert (rows[-1]["step"], rows[-1]["measures.=1+1"]) == ("9", "1.5")
     assert np.float32(rows[-1]["measures.step"]) == found["params.a"][-1]
+
+
+def test_a_file_of_the_same_name_elsewhere_is_another_system_and_no_image_is_cut_off(
+    run, tmp_path, capsys
+):
+    (tmp_path / "awkward.py").write_text(SOURCE.replace('params["m"].ravel()', '9 * params["m"]'))
+    line = refusal(capsys, "run", f"{tmp_path}/awkward.py:system", "random", "--out", tmp_path)
+    assert "rescale it, or ravel it" in line
 
 
 def test_a_bad_export_says_why_and_overwrites_nothing(run, tmp_path, capsys):

@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 import jaxplore as jx
+from jaxplore.cli import Experiment
 from jaxplore.runs import folder, transfer
 from tests.commands import NEEDLE, contents, refusal, succeed
 from tests.toys import Needle
@@ -84,7 +85,8 @@ def test_a_full_disk_gives_one_line_and_the_last_save_still_opens(room, run, mon
     monkeypatch.setattr(folder.Saves, "add", add)
     line = refusal(capfd, "resume", run, "--budget", 200, "--quiet")
     assert "cannot save" in line
-    assert "File too large; jaxplore resume goes on from step 5" in line
+    assert "File too large" in line
+    assert line.endswith("the run can be resumed from step 5")
     assert contents(run / "saves") == before
     assert jx.load(run).state.step == 5
 
@@ -124,6 +126,18 @@ def test_a_damaged_run_resumes_from_its_last_good_save(damaged, run, original, c
     chex.assert_trees_all_equal(jx.load(run)[1:], jx.load(original)[1:])
 
 
+def test_a_changed_figure_in_a_save_is_noticed(run, capsys):
+    note = run / "saves" / "0000000005" / "save.json"
+    note.write_text(note.read_text().replace('"count": 100', '"count": 110'))
+    assert "save.json is damaged" in refusal(capsys, "export", run, "--out", run / "found.npz")
+
+
+def test_a_resume_under_other_conditions_says_which(run, monkeypatch, capsys):
+    monkeypatch.setattr(jx, "__version__", "9.9")
+    succeed("resume", run)
+    assert "since the last save: jaxplore;" in capsys.readouterr().err
+
+
 def test_a_missing_save_is_named(run, capsys):
     shutil.rmtree(run / "saves" / "0000000002")
     assert "0000000002 is missing, and no whole save is left" in refusal(capsys, "resume", run)
@@ -154,6 +168,9 @@ def test_a_scripts_own_explorer_is_never_swapped_for_the_recipes(tmp_path, capsy
 
     succeed(*NEEDLE, "--budget", 80, "--out", tmp_path, build=build)
     assert "a script built the explorer" in refusal(capsys, "resume", tmp_path)
+    assert "builds another explorer" in refusal(
+        capsys, "resume", tmp_path, build=Experiment.explorer
+    )
     succeed("resume", tmp_path, "--budget", 100, build=build)
     explorer = build(folder.read(tmp_path)[0].experiment)
     assert jx.load(tmp_path, explorer).state.step == 5

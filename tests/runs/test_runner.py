@@ -91,6 +91,7 @@ def test_a_larger_budget_goes_on_as_if_it_had_been_asked_for(unbroken, tmp_path,
     assert "seed 0, not 1" in refusal(capsys, *NEEDLE, "--out", tmp_path, "--resume", "--seed", 1)
     succeed(*NEEDLE, "--budget", 120, "--out", tmp_path, "--resume")
     succeed("resume", tmp_path, "--budget", 200)
+    succeed(*NEEDLE, "--budget", 120, "--out", tmp_path, "--resume")
     chex.assert_trees_all_equal(jx.load(tmp_path).state, jx.load(unbroken).state)
     assert "budget = 200" in (tmp_path / "settings.toml").read_text()
 

@@ -19,7 +19,7 @@ def rollout(key, params):
     return jnp.concatenate([wave, params[1] * jnp.full(8, 1e-4), jnp.full(1, 0.1)])
 
 
-WAVES = jx.Custom(rollout, bounds=([0, 0], [3, 1]))
+WAVES = jx.Custom(rollout, low=[0, 0], high=[3, 1])
 
 
 @pytest.mark.parametrize(

@@ -10,11 +10,11 @@ import jaxplore as jx
 from jaxplore.testing import check_system
 from tests.toys import Needle, keys_for, scan, small_imgep, small_search
 
-BOUNDS = ({"a": -1, "b": [0, 10, 5]}, {"a": 1, "b": [1, 30, 5]})
+BOUNDS = {"low": {"a": -1, "b": [0, 10, 5]}, "high": {"a": 1, "b": [1, 30, 5]}}
 
 
 def test_samples_fill_the_bounds_and_mutants_stay_in_them():
-    system = jx.Custom(lambda key, params: params["b"], bounds=BOUNDS, mutation=0.1)
+    system = jx.Custom(lambda key, params: params["b"], **BOUNDS, mutation=0.1)
     keys = jax.random.split(jax.random.key(0), (2, 5000))
     samples = jax.vmap(system.sample)(keys[0])
     for values in (samples, jax.vmap(system.mutate)(keys[1], samples)):
@@ -38,19 +38,19 @@ def test_three_functions_make_a_system_whose_spec_is_inferred(given, shape):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ({}, "needs bounds"),
-        ({"bounds": [(0, 1)] * 3}, r"bounds must be \(low, high\)"),
-        ({"bounds": ([0, 0], [1, 1, 1])}, "of the same form"),
-        ({"bounds": BOUNDS[::-1]}, r"bounds\['a'\] must be finite with low <= high"),
-        ({"bounds": (0, np.inf)}, "must be finite"),
-        ({"bounds": (0, 1), "rollout": None}, "needs spec"),
-        ({"bounds": (0, 1), "rollout": lambda key, x: (x, x)}, "an array or an Outcome"),
-        ({"bounds": (0, 1), "rollout": lambda key, x: jnp.ones((2,) * 4)}, "shape must be"),
+        ({"high": None}, "needs the bounds low and high"),
+        ({"low": [0, 0], "high": [1, 1, 1]}, "of the same form"),
+        ({"low": {"a": 2}, "high": {"a": 1}}, r"bounds\['a'\] must be finite with low <= high"),
+        ({"high": np.inf}, "must be finite"),
+        ({"rollout": None}, "needs spec"),
+        ({"rollout": lambda key, x: np.sin(x)}, "rollout fails .* use jax.numpy"),
+        ({"rollout": lambda key, x: (x, x)}, "an array or an Outcome"),
+        ({"rollout": lambda key, x: jnp.ones((2,) * 4)}, "shape must be"),
     ],
 )
 def test_what_is_not_a_system_is_refused(arguments, words):
     with pytest.raises(jx.JaxploreError, match=words):
-        jx.Custom(**{"rollout": lambda key, params: params} | arguments)
+        jx.Custom(**{"rollout": lambda key, params: params, "low": 0, "high": 1} | arguments)
 
 
 def outside():

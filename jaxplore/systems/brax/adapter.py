@@ -12,7 +12,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, PRNGKeyArray, PyTree
 
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.outcome import Outcome, Spec
+from jaxplore.core.outcome import Outcome, Spec, unpack, with_channels
 from jaxplore.core.settings import JaxploreError, setting, settings_of
 from jaxplore.systems.brax import library
 from jaxplore.systems.brax.camera import Camera
@@ -163,7 +163,7 @@ class Brax:
 
     def _observe(self, state: Any) -> Array:
         assert self.observer is not None
-        return jnp.asarray(self.observer(self.env, state), jnp.float32)
+        return unpack(with_channels(self.observer(self.env, state)))
 
 
 @functools.partial(jax.jit, static_argnums=0)
