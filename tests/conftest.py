@@ -1,3 +1,6 @@
+import os
+import tempfile
+
 import jax
 import jaxtyping
 import numpy as np
@@ -5,12 +8,24 @@ import pytest
 
 import jaxplore as jx
 from jaxplore.core.hardware import Hardware
+from jaxplore.runs import machine
+
+# The commands under test, in this process and in others, cache their compilations here.
+CACHES = tempfile.TemporaryDirectory()
+os.environ["XDG_CACHE_HOME"] = CACHES.name
+
+# Most of the tests' time is the compiler's, so it is told to hurry, unless XLA_FLAGS is set.
+HURRY = "--xla_backend_optimization_level=0"
+if jax.__version_info__ < (0, 11):
+    HURRY += " --xla_cpu_use_fusion_emitters=false"
+os.environ.setdefault("XLA_FLAGS", HURRY)
 
 # Three devices, so that the usual batch sizes do not divide among them.
 jax.config.update("jax_num_cpu_devices", 3)
 jax.config.update("jax_numpy_rank_promotion", "raise")
 jax.config.update("jax_default_matmul_precision", "highest")  # tolerances hold on accelerators too
 MESH = jx.use_all_cores()
+machine.cache_compilations()
 
 
 @pytest.fixture(scope="session")

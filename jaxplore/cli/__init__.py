@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from jaxplore.cli import commands, flags
 from jaxplore.core.settings import JaxploreError
+from jaxplore.runs import machine
 from jaxplore.runs.experiment import Experiment
 
 __all__ = ["Experiment", "main"]
@@ -21,6 +22,7 @@ def main(arguments: Sequence[str] | None = None, build: commands.Build | None = 
     """
     try:
         options = flags.parse(arguments)
+        machine.cache_compilations()
         return getattr(commands, options.command)(options, build)
     except (JaxploreError, OSError) as error:
         print(f"jaxplore: {error}", file=sys.stderr)

@@ -74,9 +74,8 @@ def _parse_run(arguments: list[str]) -> argparse.Namespace:
             return config.combine(options.config, flags)
         return Experiment.from_settings(flags)
 
-    known = [*settings_of(Experiment), *every, "out", "config", "resume", "quiet", "save_every"]
     for flag in (word.partition("=")[0] for word in unknown if word.startswith("--")):
-        nearest = nearest_name(flag, [_flag(name) for name in known])
+        nearest = nearest_name(flag, [_flag(name) for name in vars(options)])
         raise JaxploreError(f"{flag} is not a setting; the nearest is {nearest}")
     named = experiment(given(settings_of(Experiment)))
     if options.help:
@@ -122,6 +121,13 @@ def _run_parser() -> _Parser:
 def _add_loop_options(parser: argparse.ArgumentParser) -> None:
     _add_flag(parser, "save_every", _SAVE_EVERY, _SAVE_EVERY.default)
     parser.add_argument("--quiet", action="store_true", help="show no progress")
+    hosts = parser.add_argument_group("one run on several hosts")
+    hosts.add_argument(
+        "--distributed", action="store_true", help="find the others: Slurm, MPI or a TPU slice"
+    )
+    hosts.add_argument("--coordinator", metavar="HOST:PORT", help="or else: where process 0 is")
+    hosts.add_argument("--processes", type=int, metavar="N", help="how many there are")
+    hosts.add_argument("--process-id", type=int, metavar="I", help="which one this is, from 0")
 
 
 def _show_help(experiment: Experiment | None) -> NoReturn:

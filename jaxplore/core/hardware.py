@@ -17,7 +17,8 @@ from jaxplore.core.control import blank, put, take
 T = TypeVar("T")
 
 PATHS = ("auto", "cpu", "accelerator")
-_WIDE_CHUNK = 256
+_WIDEST_CHUNK = 4096
+_ASSUMED_MEMORY = 2**34  # of a device that does not say, such as a CPU on the accelerator's path
 _THREADS_FLAG = "--xla_cpu_multi_thread_eigen"
 _WHOLE = PartitionSpec()
 
@@ -52,6 +53,8 @@ class Hardware:
     path: str = "auto"
     cpu_chunk: int = 1
     """How many individuals a CPU takes together, for work that is too small alone."""
+    working_bytes: int = 2**24
+    """About how much memory the work on one individual needs."""
 
     def __post_init__(self) -> None:
         if self.mesh is not None:  # `jax.make_mesh` gives explicit axes, which refuse indexing
@@ -71,6 +74,19 @@ class Hardware:
     @property
     def devices(self) -> int:
         return 1 if self.mesh is None else self.mesh.size
+
+    @property
+    def chunk(self) -> int:
+        """The most individuals that a device takes together.
+
+        For an accelerator, those that fit in a quarter of its memory. That is rounded down to a
+        power of two, so that hosts whose figures differ a little still compile the same program.
+        """
+        if not self.wide:
+            return self.cpu_chunk
+        memory = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", _ASSUMED_MEMORY)
+        fitting = min(max(memory // 4 // self.working_bytes, 1), _WIDEST_CHUNK)
+        return 1 << fitting.bit_length() - 1
 
     def map(self, function: Callable[..., T], *population: PyTree) -> T:
         """Equal to `jax.vmap(function)(*population)`, with memory bounded by a chunk."""
@@ -116,14 +132,20 @@ class Hardware:
             return tree
         return lax.with_sharding_constraint(tree, NamedSharding(self.mesh, _WHOLE))
 
+    def share_out(self, batch: Shaped[Array, "n ..."]) -> Shaped[Array, "n ..."]:
+        """Within `jit`, split rows among the devices, and with them the work that follows."""
+        if self.mesh is None:
+            return batch
+        return lax.with_sharding_constraint(batch, NamedSharding(self.mesh, self._by_row))
+
     def new_store(self, rows: int, like: Array | jax.ShapeDtypeStruct) -> Array:
         """Zeros whose rows, rounded up to equal shares, are split among the devices."""
         shape = (rows + -rows % self.devices, *like.shape)
         if self.mesh is None:
             return jnp.zeros(shape, like.dtype)
+        # `device` places the array outside `jit`, and `share_out` inside it.
         sharding = NamedSharding(self.mesh, self._by_row)
-        # `device` places the array outside `jit`, and the constraint inside it.
-        return lax.with_sharding_constraint(jnp.zeros(shape, like.dtype, device=sharding), sharding)
+        return self.share_out(jnp.zeros(shape, like.dtype, device=sharding))
 
     def read(
         self, store: Array, rows: Int[Array, " n"], shrink: Callable[[Array], Array] = jnp.asarray
@@ -134,13 +156,11 @@ class Hardware:
             elsewhere = blank(jax.eval_shape(shrink, share[0]))
 
             def if_here(row: Array) -> Array:
-                if (
-                    self.wide
-                ):  # under `vmap`, a `cond` would give every row its own copy of the store
+                if self.wide:  # under `vmap`, a `cond` would give each row a copy of the store
                     return jnp.where(row < len(share), shrink(share[row]), elsewhere)
                 return lax.cond(row < len(share), lambda: shrink(share[row]), lambda: elsewhere)
 
-            alone = Hardware(path="accelerator" if self.wide else "cpu")
+            alone = Hardware(None, "accelerator" if self.wide else "cpu", 1, self.working_bytes)
             return self._sum(alone.map(if_here, self._local(share, rows)))
 
         return self._on_devices(on_device, store)
@@ -179,7 +199,7 @@ class Hardware:
     def _slots(self, size: int) -> Int[Array, "chunks width"]:
         """0, 1, 2, ... in equal chunks, as many for each device, and with room for `size`."""
         share = -(-size // self.devices)
-        chunks = -(-share // (_WIDE_CHUNK if self.wide else self.cpu_chunk))
+        chunks = -(-share // self.chunk)
         width = -(-share // chunks)
         return jnp.arange(self.devices * chunks * width).reshape(-1, width)
 

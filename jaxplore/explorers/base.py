@@ -2,6 +2,7 @@
 
 import abc
 import dataclasses
+import math
 from typing import Any, Generic, TypeVar
 
 import jax
@@ -18,6 +19,8 @@ from jaxplore.core.rollout import check_parts, example_of, roll_out, screen_batc
 from jaxplore.core.settings import JaxploreError, Validated, setting
 
 State = TypeVar("State", bound=Any)
+
+_WORKING_BYTES = 256  # for each value of an observation, in a rollout or in a gradient step
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,7 +52,8 @@ class BatchedExplorer(Validated, abc.ABC, Generic[State]):
 
     @property
     def hardware(self) -> Hardware:
-        return Hardware(self.mesh, self.path)
+        working = _WORKING_BYTES * math.prod(self.system.spec.shape)
+        return Hardware(self.mesh, self.path, working_bytes=working)
 
     @abc.abstractmethod
     def init(self, key: PRNGKeyArray) -> State:

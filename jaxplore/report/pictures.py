@@ -15,7 +15,7 @@ from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import unpack
 from jaxplore.explorers.base import BatchedExplorer
 from jaxplore.report import figures
-from jaxplore.runs import files, transfer
+from jaxplore.runs import files, hosts, transfer
 from jaxplore.runs.folder import GALLERY, POSITIONS, RECONSTRUCTIONS, TREE
 from jaxplore.spaces.autoencoder import Autoencoder, AutoencoderState
 from jaxplore.spaces.inputs import pool
@@ -33,8 +33,10 @@ _centred = jax.jit(lambda stored: (255 * centred(unpack(stored))).round().astype
 def draw(folder: Path, explorer: BatchedExplorer, state: Any, summary: dict[str, Any]) -> None:
     """Write each picture that applies to this system and this space."""
     for name, figure in _Album(explorer, state, summary).pages():
-        with files.whole(folder / name) as partial:
-            figure.savefig(partial)
+        with hosts.together():
+            if hosts.is_writer():
+                with files.whole(folder / name) as partial:
+                    figure.savefig(partial)
 
 
 @dataclasses.dataclass

@@ -1,7 +1,11 @@
-"""What a run is made on: the libraries, the devices, and whether it fits in their memory."""
+"""What a run is made on: the libraries, the devices, their memory, and the compiler's cache."""
 
+import contextlib
+import os
 import platform
 import sys
+import time
+import warnings
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -12,9 +16,11 @@ from jaxtyping import PyTree
 
 from jaxplore.core.settings import JaxploreError
 from jaxplore.explorers.base import BatchedExplorer
+from jaxplore.runs import hosts
 
 _LIBRARIES = "jax", "jaxlib", "flax", "optax", "numpy", "scikit-learn", "orbax-checkpoint"
 _BESIDE_STATE = 1.5e9  # the libraries, the compiler, and a step's working memory
+_CACHE_SECONDS = 14 * 24 * 3600
 _GROUPS, _OWN_GROUP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
@@ -38,6 +44,24 @@ def describe_devices() -> str:
     return f"{jax.device_count()} × {jax.devices()[0].device_kind}"
 
 
+def cache_compilations() -> None:
+    """Keep compiled programs for two weeks, unless JAX has been told where to keep them.
+
+    JAX's own cap on the size is not used: after one killed write, it refuses all later ones.
+    """
+    if jax.config.values["jax_compilation_cache_dir"] is None:
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "jaxplore").expanduser()
+        # A run needs no cache, so a fault in it is no news.
+        warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
+        with contextlib.suppress(OSError):
+            cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+            jax.config.update("jax_compilation_cache_dir", str(cache))
+            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+            for entry in cache.glob("*-cache"):
+                if entry.stat().st_mtime < time.time() - _CACHE_SECONDS:
+                    entry.unlink()
+
+
 def check_memory(
     explorer: BatchedExplorer, advice: str = "lower budget, or the size of the observations"
 ) -> None:
@@ -50,7 +74,7 @@ def check_memory(
 
     available = devices * (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", 0)
     if not available:
-        available, needed = _host_memory(), needed + _BESIDE_STATE
+        available, needed = hosts.count() * _host_memory(), needed + hosts.count() * _BESIDE_STATE
     if needed > available:
         raise JaxploreError(
             f"this run needs {needed / 1e9:,.1f} GB for {state.archive.capacity:,} discoveries, "

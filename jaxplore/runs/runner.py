@@ -16,7 +16,7 @@ from jaxplore.analysis.coverage import coverage
 from jaxplore.core.protocols import Info
 from jaxplore.core.settings import JaxploreError
 from jaxplore.explorers.base import BatchedExplorer
-from jaxplore.runs import transfer
+from jaxplore.runs import hosts, transfer
 from jaxplore.runs.folder import Record
 from jaxplore.runs.machine import describe_devices
 from jaxplore.runs.saves import Saves
@@ -29,6 +29,13 @@ class Stop:
     """A request to stop after the step in hand."""
 
     signal: int = 0
+
+    def is_asked(self) -> bool:
+        """Whether any process has been asked. All must call this."""
+        (asked,) = hosts.highest(self.signal)
+        if asked:
+            self.signal = asked
+        return asked > 0
 
 
 def keys(seed: int) -> tuple[jax.Array, jax.Array]:
@@ -67,7 +74,7 @@ def explore(
     if progress and saves.step < explorer.steps:
         print(f"compiling for {describe_devices()} ...", file=sys.stderr)
     state, steps_key = saved_state(explorer, seed, saves), keys(seed)[1]
-    if saves.step == explorer.steps or stop.signal:
+    if saves.step == explorer.steps or stop.is_asked():
         return state
     step = jax.jit(explorer.step, donate_argnums=1).lower(steps_key, state).compile()
     last_save = time.perf_counter()
@@ -92,8 +99,8 @@ def explore(
             bar.set_postfix(shown, refresh=False)
             bar.update(size)
 
-            is_last, now = stop.signal or row["rollouts"] == total, time.perf_counter()
-            if is_last or now - last_save >= save_every:
+            is_last, now = stop.is_asked() or row["rollouts"] == total, time.perf_counter()
+            if is_last or any(hosts.highest(now - last_save >= save_every)):
                 times = {"seconds": now - began, "compile_seconds": compiling}
                 note = {**times, **record.as_json()}
                 saves.add(state, explorer.hardware, note | {"metrics": unsaved})

@@ -3,6 +3,7 @@
 docs/run-folder.md describes the format.
 """
 
+import collections
 import dataclasses
 import functools
 import json
@@ -18,7 +19,7 @@ import numpy as np
 
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.settings import JaxploreError
-from jaxplore.runs import files, transfer
+from jaxplore.runs import files, hosts, transfer
 from jaxplore.runs.files import Columns
 
 _FOLDER, _NOTE, _STATE = "saves", "save.json", "state"
@@ -114,31 +115,41 @@ class Saves:
 
     def add(self, state: Any, hardware: Hardware, note: dict[str, Any]) -> None:
         """Save the state, and with it a note that has the `metrics` since the last save."""
-        start, path = time.perf_counter(), self._path(int(state.step))
+        start, rest = time.perf_counter(), transfer.beside_archive(state, hardware)
+        blocks = transfer.blocks(state.archive, self.total("count"), hardware)
+        place = {"step": int(state.step), "after": self.step, "count": int(state.archive.count)}
+        note = place | {"save_seconds": self.total("save_seconds")} | note
+        with hosts.together():
+            try:
+                if hosts.is_writer():
+                    self._write(blocks, rest, note, start)
+            finally:
+                collections.deque(blocks, 0)  # gathering a block takes every process
+        self.notes.append(note)
+        if hosts.is_writer():
+            for old in self.notes[:-_STATES_KEPT][-_STATES_KEPT:]:
+                files.remove(self._path(old["step"]) / _STATE)
+
+    def _write(
+        self, blocks: Iterator[tuple[int, Columns]], rest: Columns, note: dict, start: float
+    ) -> None:
+        """Write a save, and complete its note."""
+        path = self._path(note["step"])
         try:
             path.parent.mkdir(exist_ok=True)
             with files.whole(path) as save:
                 save.mkdir()
-                for row, block in transfer.blocks(state.archive, self.total("count"), hardware):
+                for row, block in blocks:
                     files.write_npz(save / f"discoveries-{row:010}.npz", block)
-                _write_state(save / _STATE, transfer.beside_archive(state))
-                note = {
-                    "step": int(state.step),
-                    "after": self.step,
-                    "count": int(state.archive.count),
-                    "discoveries": _checksums(save, "discoveries-*"),
-                    "state": _checksums(save, f"{_STATE}/**/*"),
-                    "save_seconds": self.total("save_seconds") + time.perf_counter() - start,
-                    **note,
-                }
+                _write_state(save / _STATE, rest)
+                note["discoveries"] = _checksums(save, "discoveries-*")
+                note["state"] = _checksums(save, f"{_STATE}/**/*")
+                note["save_seconds"] += time.perf_counter() - start
                 files.write_json(save / _NOTE, note | {"crc32": _note_checksum(note)})
         except OSError as error:
             kept = f"; the run can be resumed from step {self.step}" if self.notes else ""
             cause = error.strerror or error
             raise JaxploreError(f"cannot save to {self.folder}: {cause}{kept}") from error
-        self.notes.append(note)
-        for old in self.notes[:-_STATES_KEPT][-_STATES_KEPT:]:
-            files.remove(self._path(old["step"]) / _STATE)
 
     def tidy(self) -> None:
         """Before adding: drop what a killed writer left, and move aside what follows the chain."""
@@ -211,6 +222,8 @@ def _cause(error: Exception) -> str:
 
 
 def _orbax() -> Any:
-    import orbax.checkpoint  # here, as it takes a second and only a run's folder needs it
+    from orbax import checkpoint  # here, as it takes a second and only a run's folder needs it
 
-    return orbax.checkpoint.PyTreeCheckpointer()
+    alone = checkpoint.options.MultiprocessingOptions(hosts.index(), {hosts.index()})
+    handler = checkpoint.PyTreeCheckpointHandler(multiprocessing_options=alone)
+    return checkpoint.Checkpointer(handler, multiprocessing_options=alone)

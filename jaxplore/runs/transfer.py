@@ -20,6 +20,7 @@ _BY_BUDGET = ("encodings.", "recent.")
 
 _get = jax.jit(Archive.get, static_argnums=2)
 _set = jax.jit(Archive.set, static_argnums=3, donate_argnums=0)
+_whole = jax.jit(Hardware.replicate, static_argnums=0)
 
 
 def blocks(archive: Archive, first: int, hardware: Hardware) -> Iterator[tuple[int, Columns]]:
@@ -35,11 +36,13 @@ def observations(archive: Archive, rows: Int[Array, " n"], hardware: Hardware) -
     return hardware.read(archive.observation, rows)
 
 
-def beside_archive(state: Any) -> Columns:
+def beside_archive(state: Any, hardware: Hardware) -> Columns:
     """The rest of the state. Only the filled rows have encodings, and no array is empty."""
-    count, arrays = int(state.archive.count), named(jax.device_get(state._replace(archive=None)))
+    count, arrays = int(state.archive.count), named(state._replace(archive=None))
+    for name, array in arrays.items():
+        arrays[name] = np.asarray(array if array.is_fully_addressable else _whole(hardware, array))
     arrays |= {name: rows[:count] for name, rows in arrays.items() if name.startswith("encodings.")}
-    return {name: np.asarray(array) for name, array in arrays.items() if array.size}
+    return {name: array for name, array in arrays.items() if array.size}
 
 
 def restore(fresh: Any, rest: Columns, saved: Iterable[Columns], hardware: Hardware) -> Any:

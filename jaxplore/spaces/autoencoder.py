@@ -16,7 +16,14 @@ from jaxplore.core.outcome import Outcome, Spec
 from jaxplore.core.protocols import Encoding, Lesson, Nodes
 from jaxplore.core.settings import Validated, setting
 from jaxplore.spaces.convolutions import double, halve
-from jaxplore.spaces.descent import Learner, descend, draw_rows, stage_steps
+from jaxplore.spaces.descent import (
+    PRECISION_MEANING,
+    PRECISIONS,
+    Learner,
+    descend,
+    draw_rows,
+    stage_steps,
+)
 from jaxplore.spaces.inputs import (
     Input,
     Scale,
@@ -56,24 +63,25 @@ class Hourglass(nn.Module):
                 if layer:
                     x = normalised(nn.selu(x))
                 kernel = self.param(f"{name}_{layer}", _lecun_uniform, (4, 4, len(x), width))
-                x = (halve if name == "down" else double)(x, kernel, self.native)
+                x = (halve if name == "down" else double)(x, kernel.astype(x.dtype), self.native)
             return x
 
         def normalised(x: Array) -> Array:
             if not self.batch_norm:
                 return x
-            return nn.BatchNorm(not training, axis=0, momentum=0.9, axis_name="batch")(x)
+            return nn.BatchNorm(not training, 0, 0.9, dtype=x.dtype, axis_name="batch")(x)
+
+        linear = partial(nn.Dense, use_bias=False, dtype=given.dtype, kernel_init=_lecun_uniform)
 
         def dense(x: Array, widths: tuple[int, ...]) -> Array:
             for width in widths:
-                x = nn.selu(nn.Dense(width, use_bias=False, kernel_init=_lecun_uniform)(x))
+                x = nn.selu(linear(width)(x))
             return x
 
         c = self.channels
         if given.ndim == 1:
             code = dense(given, (32 * c, 8 * c, self.latents))
-            last = nn.Dense(len(given), use_bias=False, kernel_init=_lecun_uniform, name="last")
-            return code, last(dense(code, (8 * c, 32 * c)))
+            return code, linear(len(given), name="last")(dense(code, (8 * c, 32 * c)))
         small = nn.selu(convolutions(given, "down", (c, 4 * c, 4 * c, 2 * c)))
         code = dense(small.ravel(), (32 * c, 8 * c, self.latents))
         small = dense(code, (8 * c, small.size // 2)).reshape(c, *small.shape[1:])
@@ -104,6 +112,7 @@ class Autoencoder(Validated):
     stage_steps: int = setting(0, "cap on a stage's gradient steps; 0: none")
     minibatch: int = setting(128, "images in a gradient step", low=1, high=4096)
     learning_rate: float = setting(1e-3, "Adam's learning rate", high=1)
+    precision: str = setting("float32", PRECISION_MEANING, choices=PRECISIONS)
 
     @property
     def learns(self) -> bool:
@@ -194,13 +203,13 @@ class Autoencoder(Validated):
 
         def batch_error(params: PyTree) -> tuple[Array, PyTree]:
             together = jax.vmap(error, (None, 0), (0, None), axis_name="batch")
-            errors, statistics = together(params, inputs)
+            errors, statistics = together(params, hardware.share_out(inputs))
             return errors.mean(), statistics
 
         if self.batch_norm:  # it ties the inputs together, so they cannot go in chunks
             differentiate = jax.value_and_grad(batch_error, has_aux=True)
             (value, statistics), slope = differentiate(learner.params)
-            return slope, statistics, value
+            return hardware.replicate((slope, statistics, value))
         slope, value = hardware.mean_gradient(loss_and_report, learner.params, inputs)
         return slope, learner.statistics, value
 
@@ -215,9 +224,11 @@ class Autoencoder(Validated):
         """The code, the reconstruction, and batch norm's running statistics."""
         variables = {"params": learner.params, "batch_stats": learner.statistics}
         network = self._network(hardware.wide)
+        centred = (given - mean).astype(self.precision if training else "float32")
         (code, decoded), updated = cast(
-            Any, network.apply(variables, given - mean, training, mutable="batch_stats")
+            Any, network.apply(variables, centred, training, mutable="batch_stats")
         )
+        decoded = decoded.astype(jnp.float32)
         is_linear = self.subtract_mean or given.ndim == 1
         reconstruction = mean + decoded if is_linear else nn.relu(decoded)
         return code, reconstruction, updated.get("batch_stats", {})

@@ -12,6 +12,9 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
 from jaxplore.core import draws
 from jaxplore.core.control import select
 
+PRECISIONS = ("float32", "bfloat16")
+PRECISION_MEANING = "of the layers in training; weights, losses and encoding stay float32"
+
 
 class Learner(NamedTuple):
     """A network's parameters, with the moments that its optimiser keeps between stages."""

@@ -27,9 +27,10 @@ class Features(NamedTuple):
 
     def error(self, target: Input) -> Float[Array, ""]:
         """Summed over the entries: an image's binary cross-entropy, or a vector's Gaussian loss."""
+        logits = self.logits.astype(jnp.float32)
         if target.ndim == 1:
-            return 0.5 * jnp.sum(((self.logits - target) / VECTOR_NOISE) ** 2)
-        return jnp.sum(nn.softplus(self.logits) - target * self.logits)
+            return 0.5 * jnp.sum(((logits - target) / VECTOR_NOISE) ** 2)
+        return jnp.sum(nn.softplus(logits) - target * logits)
 
 
 class Pass(NamedTuple):
@@ -61,7 +62,9 @@ class Resample(nn.Module):
         kernel = self.param("kernel", kaiming_uniform, (4, 4, len(image), self.channels))
         bias = self.param("bias", nn.initializers.zeros, (self.channels,), jnp.float32)
         convolve = double if self.transposed else halve
-        return convolve(image, kernel, self.native) + bias[:, None, None]
+        result = convolve(image, kernel.astype(image.dtype), self.native)
+        # In float32, as the bias's gradient is a sum over every pixel, which bfloat16 cannot hold.
+        return (result.astype(jnp.float32) + bias[:, None, None]).astype(image.dtype)
 
 
 class Network(nn.Module):
@@ -75,6 +78,8 @@ class Network(nn.Module):
     hidden: int
     latents: int
     native: bool = False
+    dtype: str = "float32"
+    """Of the layers' arithmetic. Parameters, the code and the loss are always float32."""
 
     @property
     def depth(self) -> int:
@@ -105,6 +110,7 @@ class Network(nn.Module):
             noise: a standard normal draw that samples the code. Without it, the mean is decoded.
             lateral: added to this network's own features at each level.
         """
+        given = given.astype(self.dtype)
         extra = lateral or Features(*4 * [jnp.zeros((), given.dtype)])
 
         def convolutions(x: Array, name: str, layers: range) -> Array:
@@ -116,7 +122,7 @@ class Network(nn.Module):
             return x
 
         def dense(x: Array, name: str, size: int) -> Array:
-            return nn.Dense(size, kernel_init=kaiming_uniform, name=name)(x)
+            return nn.Dense(size, dtype=self.dtype, kernel_init=kaiming_uniform, name=name)(x)
 
         local, depth = self.local_depth, self.depth
         if given.ndim == 1:
@@ -126,7 +132,7 @@ class Network(nn.Module):
             x = convolutions(encoder_local, "down", range(local, depth)).ravel()
         x = nn.relu(dense(x, "encoder_0", self.hidden))
         x = nn.relu(dense(x, "encoder_1", self.hidden))
-        mean, log_variance = jnp.split(dense(x, "code", 2 * self.latents), 2)
+        mean, log_variance = jnp.split(dense(x, "code", 2 * self.latents).astype(jnp.float32), 2)
         # Far outside what training reaches, but an odd image must not overflow the exponential.
         log_variance = jnp.minimum(log_variance, 20)
 

@@ -13,7 +13,14 @@ from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Spec
 from jaxplore.core.settings import Validated, setting
-from jaxplore.spaces.descent import Learner, descend, draw_rows, stage_steps
+from jaxplore.spaces.descent import (
+    PRECISION_MEANING,
+    PRECISIONS,
+    Learner,
+    descend,
+    draw_rows,
+    stage_steps,
+)
 from jaxplore.spaces.inputs import Scale, arrange, pool
 from jaxplore.spaces.network import Network, Pass
 
@@ -33,6 +40,7 @@ class Training(Validated):
         0.3, "share of draws for discoveries since the last stage", high=1
     )
     augment: bool = setting(True, "train on images that the system has changed at random")
+    precision: str = setting("float32", PRECISION_MEANING, choices=PRECISIONS)
 
     @property
     def optimiser(self) -> optax.GradientTransformation:

@@ -48,8 +48,8 @@ class LearnedSpace(Validated):
     def check(self, spec: Spec) -> None:
         check_poolable(spec, self.input_size)
 
-    def _network(self, native: bool = False) -> Network:
-        return Network(self.input_size, self.channels, self.hidden, self.latents, native)
+    def _network(self, native: bool = False, dtype: str = "float32") -> Network:
+        return Network(self.input_size, self.channels, self.hidden, self.latents, native, dtype)
 
 
 class VAEState(NamedTuple):
@@ -89,7 +89,7 @@ class VAE(LearnedSpace):
         encodings: Encoding,
         hardware: Hardware,
     ) -> tuple[VAEState, Lesson]:
-        network = self._network(hardware.wide)
+        network = self._network(hardware.wide, self.training.precision)
         steps = self.training.steps(examples.trainable.sum())
         train_key, scale_key = jax.random.split(key)
         scale = fit_scale(scale_key, state.scale, examples, hardware)

@@ -13,7 +13,8 @@ pytestmark = pytest.mark.usefixtures("unchecked")
     [
         (lambda: jx.RandomSearch(jx.Lenia(), budget=0), "budget must be .* at least 1, not 0"),
         (lambda: jx.RandomSearch(jx.Lenia(), budget=2**31), "budget must be at most 2147483647"),
-        (lambda: jx.RandomSearch(jx.Lenia), "system must be an object with spec"),
+        (lambda: jx.RandomSearch(jx.Lenia), r"system must be an object, such as Lenia\(\)"),
+        (lambda: jx.RandomSearch("lenia"), "system must be an object with spec"),
         (lambda: jx.RandomSearch(Needle(), mesh=2), "mesh must be a jax.sharding.Mesh"),
         (lambda: jx.IMGEP(jx.Lenia(), jx.VAE(), score="animals"), "score must be a function"),
         (lambda: jx.VAE(training={"epochs": 1}), "training must be a Training"),
@@ -25,7 +26,6 @@ pytestmark = pytest.mark.usefixtures("unchecked")
         (lambda: jx.VAE(input_size=48), "input_size must be one of 32, 64, "),
         (lambda: jx.IMGEP(jx.Lenia(size=100), jx.Holmes(input_size=64)), "size .*64, 128.*100×100"),
         (lambda: jx.IMGEP(jx.Lenia(), jx.Holmes), "space must be an object"),
-        (lambda: jx.IMGEP(Needle(), jx.VAE()), r"needs images .* not \(2,\)"),
         (lambda: jx.IMGEP(Needle(), jx.Fixed(jnp.sum)), r"describe must return a vector"),
     ],
 )

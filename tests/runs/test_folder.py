@@ -106,7 +106,8 @@ def test_a_read_only_folder_gives_one_line_and_still_opens(original, capsys):
 
 
 def test_any_truncated_file_of_the_last_save_is_named_and_the_save_before_opens(run, capsys):
-    last = [path for path in (run / "saves" / "0000000005").rglob("*") if path.is_file()]
+    paths = (run / "saves" / "0000000005").rglob("*")
+    last = [path for path in paths if path.is_file() and path.stat().st_size]
     assert len(last) > 4
     for path in last:
         whole = path.read_bytes()

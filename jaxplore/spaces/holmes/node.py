@@ -33,10 +33,11 @@ class Links(nn.Module):
     def __call__(self, parent: Features) -> Features:
         def link(level: str, features: Array) -> Array:
             if level == "logits" and features.ndim == 1:  # a long vector's matrix would be huge
-                return features * self.param(level, nn.initializers.ones, features.shape, "float32")
+                gains = self.param(level, nn.initializers.ones, features.shape, "float32")
+                return features * gains.astype(features.dtype)
             start = _identity if level == "logits" else _small
             weights = self.param(level, start, (len(features), len(features)))
-            return jnp.tensordot(weights, features, axes=1)
+            return jnp.tensordot(weights.astype(features.dtype), features, axes=1)
 
         return Features(*map(link, parent._fields, parent))
 

@@ -15,6 +15,7 @@ from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec
 from jaxplore.core.protocols import Encoding, Lesson, Nodes
 from jaxplore.core.settings import setting
+from jaxplore.spaces.descent import Learner
 from jaxplore.spaces.holmes import node
 from jaxplore.spaces.holmes.boundary import BOUNDARIES, Boundary, fit
 from jaxplore.spaces.holmes.tree import Tree
@@ -22,6 +23,9 @@ from jaxplore.spaces.inputs import as_input, blank_input, fit_scale, new_scale
 from jaxplore.spaces.network import Pass
 from jaxplore.spaces.training import train
 from jaxplore.spaces.vae import LearnedSpace
+
+_BUSY_VALUES = 2**22  # in the inputs of a gradient step; with fewer, an accelerator mostly waits
+_MOST_TOGETHER = 8
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,6 +52,9 @@ class Holmes(LearnedSpace):
     boundary: str = setting("svm", "what divides a split leaf's codes", choices=BOUNDARIES)
     boundary_sample: int = setting(1024, "members that a boundary is fitted on", low=2, high=16384)
     child_steps: int = setting(0, "further gradient steps for a new child")
+    leaves_together: int = setting(
+        0, "leaves that an accelerator trains as one batch; 0: enough to keep it busy", high=64
+    )
 
     @partial(jax.jit, static_argnums=(0, 2))
     def init(self, key: PRNGKeyArray, spec: Spec) -> Tree:
@@ -78,10 +85,8 @@ class Holmes(LearnedSpace):
 
     def root_error(self, state: Tree, stored: Array, hardware: Hardware) -> Float[Array, ""]:
         """The error with which the root alone reconstructs an observation."""
-        network, given = (
-            self._network(hardware.wide),
-            as_input(stored, self.input_size, state.scale),
-        )
+        network = self._network(hardware.wide)
+        given = as_input(stored, self.input_size, state.scale)
         return network.run(take(state.learners.params, 0)["network"], given).features.error(given)
 
     def learn(
@@ -146,6 +151,13 @@ class Holmes(LearnedSpace):
         start = tree, encodings.leaf, self._saturated(tree, populations)
         return lax.while_loop(is_due, split_next, start)[:2]
 
+    def _leaves_together(self, spec: Spec, hardware: Hardware) -> int:
+        if not hardware.wide:
+            return 1
+        values = self.training.minibatch * blank_input(spec, self.input_size).size
+        enough = min(_BUSY_VALUES * hardware.devices // values, _MOST_TOGETHER)
+        return max(1, min(self.leaves_together or enough, self.max_splits + 1))
+
     def _train_leaves(
         self,
         key: PRNGKeyArray,
@@ -157,36 +169,45 @@ class Holmes(LearnedSpace):
         hardware: Hardware,
     ) -> Tree:
         """Train each node that has steps to take, on its own members, over its frozen ancestors."""
-        network = self._network(hardware.wide)
-        (to_train,) = jnp.nonzero(steps, size=tree.slots)
+        network = self._network(hardware.wide, self.training.precision)
+        width = self._leaves_together(spec, hardware)
+        # A group takes as long as its busiest leaf, so leaves with like numbers of steps share one.
+        busiest_first = jnp.pad(jnp.argsort(-steps).astype(jnp.int32), (0, width))
 
-        def train_leaf(turn: Array, trained: Tree) -> Tree:
-            leaf = to_train[turn]
+        def train_leaf(leaf: Array, steps: Array) -> tuple[Learner, Array]:
             path, depth = tree.ancestors(leaf)
 
             def forward(params: PyTree, given: Array, noise: Array) -> Pass:
                 parent = tree.features_along(network, path, depth, given)
                 return node.run(network, params, parent, given, noise)
 
-            learner, errors = train(
+            return train(
                 jax.random.fold_in(key, leaf),
                 take(tree.learners, leaf),
                 forward,
                 network=network,
                 training=self.training,
-                steps=steps[leaf],
+                steps=steps,
                 chances=self.training.importance(examples.trainable & (leaves == leaf), tree.seen),
                 spec=spec,
                 scale=tree.scale,
                 examples=examples,
                 hardware=hardware,
             )
+
+        def train_group(turn: Array, trained: Tree) -> Tree:
+            places = turn * width + (jnp.arange(width, dtype=jnp.int32) if width > 1 else 0)
+            group, is_due = busiest_first[places], places < jnp.count_nonzero(steps)
+            work = jax.vmap(train_leaf) if width > 1 else train_leaf
+            learners, errors = work(group, jnp.where(is_due, steps[group], 0))
+            group = jnp.where(is_due, group, tree.slots)
             return trained._replace(
-                learners=put(trained.learners, leaf, learner),
-                errors=put(trained.errors, leaf, errors),
+                learners=put(trained.learners, group, learners),
+                errors=put(trained.errors, group, errors),
             )
 
-        trained = lax.fori_loop(0, jnp.count_nonzero(steps), train_leaf, tree)
+        groups = -(-jnp.count_nonzero(steps).astype(jnp.int32) // width)
+        trained = lax.fori_loop(jnp.int32(0), groups, train_group, tree)
         return trained._replace(steps_taken=tree.steps_taken + steps)
 
 

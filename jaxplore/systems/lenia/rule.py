@@ -1,15 +1,15 @@
 """Lenia's rule: `A ← clip(A + G(K ∗ A) / T, 0, 1)`."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
-from jax import lax
-from jax.custom_batching import custom_vmap
 from jaxtyping import Array, Float
 
-from jaxplore.systems.lenia.torus import convolve, distance_from_origin, spectrum_of
+from jaxplore.systems.lenia.settling import last_two
+from jaxplore.systems.lenia.torus import distance_from_origin
+from jaxplore.systems.lenia.waves import by_platform, convolve, spectrum_of
 
 World = Float[Array, "height width"]
 
@@ -57,45 +57,28 @@ def kernel(rule: Rule, core: str, height: int, width: int) -> World:
     return weights / jnp.where(total > 0, total, 1)
 
 
-def update(world: World, rule: Rule, spectrum: Float[Array, "height half"], growth: str) -> World:
+def update(
+    world: World,
+    rule: Rule,
+    spectrum: Float[Array, "height columns"],
+    growth: str,
+    method: str = "fft",
+) -> World:
     """One update, given the spectrum of the rule's kernel."""
-    change = GROWTHS[growth](convolve(world, spectrum) - rule.growth_centre, rule.growth_width)
+    potential = convolve(world, spectrum, method)
+    change = GROWTHS[growth](potential - rule.growth_centre, rule.growth_width)
     return jnp.clip(world + change * (1 / rule.time_scale.astype(jnp.float32)), 0, 1)
 
 
-def evolve(world: World, rule: Rule, updates: int, core: str, growth: str) -> tuple[World, World]:
-    """The last two frames after `updates` updates, of which there must be at least one.
-
-    A rule whose kernel has no weight gives a dead world.
-    """
-
-    def every_update(world: World, rule: Rule, spectrum: Array) -> tuple[World, World]:
-        def advance(_: Array, world: World) -> World:
-            return update(world, rule, spectrum, growth)
-
-        previous = lax.fori_loop(0, updates - 1, advance, world)
-        return previous, update(previous, rule, spectrum, growth)
-
-    @custom_vmap
-    def until_settled(world: World, rule: Rule, spectrum: Array) -> tuple[World, World]:
-        """Equal to `every_update`, but stops once two updates bring the world back as it was."""
-
-        def advance(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-            left, _, world = carry
-            previous = update(world, rule, spectrum, growth)
-            final = update(previous, rule, spectrum, growth)
-            return jnp.where(jnp.all(final == world), 0, left - 2), previous, final
-
-        start = update(world, rule, spectrum, growth) if updates % 2 else world
-        carry = jnp.int32(updates - updates % 2), world, start
-        return lax.while_loop(lambda carry: carry[0] > 0, advance, carry)[1:]
-
-    @until_settled.def_vmap
-    def _(size: int, batched: list, *arguments: Any) -> tuple[tuple[Array, Array], tuple]:
-        # A batch runs as long as its slowest world, so watching for the end would only cost time.
-        axes = jax.tree.map(lambda is_batched: 0 if is_batched else None, tuple(batched))
-        return jax.vmap(every_update, axes, axis_size=size)(*arguments), (True, True)
-
+def evolve(
+    world: World, rule: Rule, updates: int, core: str, growth: str, method: str = "fft"
+) -> tuple[World, World]:
+    """The last two frames after `updates` updates. A kernel with no weight gives a dead world."""
     weights = kernel(rule, core, *world.shape)
-    previous, final = until_settled(world, rule, spectrum_of(weights))
+
+    def run(method: str) -> tuple[World, World]:
+        advance = partial(update, growth=growth, method=method)
+        return last_two(advance, updates, world, rule, spectrum_of(weights, method))
+
+    previous, final = by_platform(method, run)
     return jnp.where(weights.any(), previous, 0), jnp.where(weights.any(), final, 0)

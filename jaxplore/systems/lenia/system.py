@@ -13,7 +13,8 @@ from jaxplore.systems.lenia import cppn, genome
 from jaxplore.systems.lenia.classes import DEAD, classify
 from jaxplore.systems.lenia.genome import Genome
 from jaxplore.systems.lenia.rule import CORES, GROWTHS, evolve, kernel, update
-from jaxplore.systems.lenia.torus import augment, spectrum_of
+from jaxplore.systems.lenia.torus import augment
+from jaxplore.systems.lenia.waves import METHODS, spectrum_of
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,6 +29,9 @@ class Lenia(Validated):
     frames: int = setting(200, "frames in a rollout, the initial world included", low=2)
     core: str = setting("polynomial", "shape of a kernel's ring", choices=CORES)
     growth: str = setting("gaussian", "growth function", choices=GROWTHS)
+    convolution: str = setting(
+        "auto", "by FFT or by matrix products; auto takes the second on a TPU", choices=METHODS
+    )
 
     @property
     def spec(self) -> Spec:
@@ -41,7 +45,8 @@ class Lenia(Validated):
 
     def rollout(self, key: PRNGKeyArray, params: Genome) -> Outcome:
         world = cppn.draw(params.cppn, self.size)
-        previous, final = evolve(world, params.rule, self.frames - 1, self.core, self.growth)
+        forms = self.core, self.growth, self.convolution
+        previous, final = evolve(world, params.rule, self.frames - 1, *forms)
         label = classify(previous, final, params.rule.radius)
         return Outcome(final[..., None], {"label": label}, jnp.array(True), label != DEAD)
 

@@ -3,7 +3,7 @@
 import jax
 import jax.numpy as jnp
 from jax.scipy.ndimage import map_coordinates
-from jaxtyping import Array, Complex, Float, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxplore.core import draws
 
@@ -17,21 +17,6 @@ def distance_from_origin(height: int, width: int) -> Float[Array, "height width"
     """Each cell's distance from cell (0, 0)."""
     y, x = (wrap(jnp.arange(side, dtype=jnp.float32), side) for side in (height, width))
     return jnp.sqrt(y[:, None] ** 2 + x[None, :] ** 2)
-
-
-def spectrum_of(kernel: Float[Array, "height width"]) -> Float[Array, "height half"]:
-    """The spectrum of a kernel that is even about cell (0, 0), and so is real."""
-    return jnp.fft.rfft2(kernel).real
-
-
-def convolve(
-    world: Float[Array, "height width"], spectrum: Float[Array, "height half"]
-) -> Float[Array, "height width"]:
-    """Circular convolution with the kernel that has this spectrum."""
-    waves: Complex[Array, "height half"] = jnp.fft.rfft2(world)
-    return jnp.fft.irfft2(
-        jax.lax.complex(waves.real * spectrum, waves.imag * spectrum), world.shape
-    )
 
 
 def centre_of_mass(world: Float[Array, "height width"]) -> Float[Array, "2"]:

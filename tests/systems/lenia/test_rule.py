@@ -6,7 +6,7 @@ from scipy import ndimage
 
 from jaxplore.systems.lenia import DEAD, Lenia, rule
 from jaxplore.systems.lenia.rule import CORES, GROWTHS, Rule, evolve, kernel, update
-from jaxplore.systems.lenia.torus import spectrum_of
+from jaxplore.systems.lenia.waves import spectrum_of
 
 jit_evolve = jax.jit(evolve, static_argnums=(2, 3, 4))
 
@@ -55,6 +55,15 @@ def test_an_update_matches_the_formulas_in_float64(random, core, growth, radius,
     )
 
 
+@pytest.mark.parametrize("shape", [(32, 32), (30, 33), (256, 256)])
+def test_the_update_by_matrix_products_agrees_with_that_by_fft(random, shape):
+    world, numbers = jnp.array(random.random(shape, np.float32)), make_rule(time_scale=10)
+    run = jax.jit(evolve, static_argnums=(2, 3, 4, 5))
+    by_fft, by_matrix = (run(world, numbers, 4, "step", "gaussian", m) for m in ("fft", "matrix"))
+    assert by_fft[1].std() > 0.1
+    np.testing.assert_allclose(by_matrix, by_fft, atol=1e-4)
+
+
 @pytest.mark.parametrize("updates", [1, 2, 3, 60, 61])
 def test_stopping_early_changes_no_frame(random, updates):
     rules = {
@@ -78,9 +87,9 @@ def test_stopping_early_changes_no_frame(random, updates):
 def test_a_settled_world_stops_being_updated(monkeypatch):
     calls = []
 
-    def counted(*arguments):
+    def counted(*arguments, **options):
         jax.debug.callback(lambda: calls.append(1))
-        return update(*arguments)
+        return update(*arguments, **options)
 
     monkeypatch.setattr(rule, "update", counted)
     dying = make_rule(time_scale=4, centre=0.9, width=0.01)

@@ -1,0 +1,69 @@
+"""One run on several processes, under `jax.distributed`.
+
+Every process runs the same program on the same mesh, and the first alone writes files. So whatever
+only one of them can know, such as its clock, a signal or a full disk, is agreed before any acts.
+"""
+
+import contextlib
+import json
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+import jax
+import numpy as np
+from jax.experimental import multihost_utils
+
+from jaxplore.core.hardware import use_all_cores
+from jaxplore.core.settings import JaxploreError, one_line
+
+
+def join(coordinator: str | None, processes: int | None, process_id: int | None) -> None:
+    """Meet the other processes. JAX finds what is left out under Slurm, MPI, or on a TPU slice."""
+    try:
+        jax.distributed.initialize(coordinator, processes, process_id)
+    except (RuntimeError, TypeError, ValueError) as error:
+        raise JaxploreError(
+            f"cannot join the other processes ({one_line(error)}); outside Slurm, MPI and TPU "
+            "slices, give --coordinator, --processes and --process-id"
+        ) from error
+    use_all_cores()
+
+
+def count() -> int:
+    """How many processes there are. For a lone one, asking starts no device."""
+    return jax.process_count() if jax.distributed.is_initialized() else 1
+
+
+def index() -> int:
+    return jax.process_index() if count() > 1 else 0
+
+
+def is_writer() -> bool:
+    return index() == 0
+
+
+def highest(*numbers: int) -> list[int]:
+    """The highest of each number over all processes, which must all call this."""
+    if count() == 1:
+        return list(numbers)
+    return multihost_utils.process_allgather(np.array(numbers, np.int32)).max(axis=0).tolist()
+
+
+@contextlib.contextmanager
+def together() -> Iterator[None]:
+    """A block in which one process may fail alone. Then all do, and none is left waiting."""
+    try:
+        yield
+    except (JaxploreError, OSError):
+        highest(index())
+        raise
+    (failed,) = highest(-1)
+    if failed >= 0:
+        raise JaxploreError(f"process {failed} cannot go on: see its message")
+
+
+def require_same(values: Any, otherwise: str) -> None:
+    checksum = zlib.crc32(json.dumps(values).encode()) // 2
+    if sum(highest(checksum, -checksum)):
+        raise JaxploreError(otherwise)

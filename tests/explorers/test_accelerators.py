@@ -1,0 +1,110 @@
+"""The paths for accelerators and for many devices, forced on a CPU."""
+
+import dataclasses
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax.flatten_util import ravel_pytree
+
+import jaxplore as jx
+from jaxplore.core.examples import Examples
+from jaxplore.core.hardware import Hardware
+from jaxplore.core.protocols import Encoding
+from tests.toys import SIZES, Blobs, small_autoencoder, small_holmes, small_imgep, small_search
+
+LENIA = jx.Lenia(size=32, frames=6)
+BFLOAT16 = jx.Training(stage_steps=4, minibatch=8, precision="bfloat16")
+WIDE = {
+    "holmes": small_imgep(
+        LENIA, small_holmes(boundary="2-means", training=BFLOAT16), path="accelerator"
+    ),
+    "taxons": small_search(
+        jx.Maze(),
+        small_autoencoder(batch_norm=True, precision="bfloat16"),
+        criterion="either",
+        path="accelerator",
+    ),
+}
+
+
+@pytest.mark.parametrize("platform", ["cuda", "tpu"])
+@pytest.mark.parametrize("name", WIDE)
+def test_a_whole_step_lowers_for_an_accelerator_with_no_call_to_the_host(name, platform, mesh):
+    explorer, key = dataclasses.replace(WIDE[name], mesh=mesh), jax.random.key(0)
+    traced = jax.jit(explorer.step).trace(key, jax.eval_shape(explorer.init, key))
+    text = traced.lower(lowering_platforms=(platform,)).as_text()
+    assert "callback" not in text
+    assert re.search(r"stablehlo.convolution.*bf16", text)
+    if name == "holmes":
+        by_matrix = re.search(r"dot_general.*HIGHEST.*, tensor<32x32xf32>\)", text)
+        assert bool(by_matrix) == (platform == "tpu")
+
+
+def test_an_accelerators_chunk_follows_its_memory(monkeypatch):
+    def chunk(size, gigabytes):
+        device = type("Device", (), {"memory_stats": lambda: {"bytes_limit": gigabytes * 10**9}})
+        monkeypatch.setattr(jax, "local_devices", lambda: [device])
+        return jx.RandomSearch(jx.Lenia(size=size), path="accelerator").hardware.chunk
+
+    assert [chunk(256, 64), chunk(256, 8), chunk(2048, 64), chunk(2048, 1)] == [512, 64, 8, 1]
+    assert chunk(32, 64) == 4096
+
+
+@pytest.fixture(scope="module")
+def examples():
+    def observe(key):
+        return Blobs.spec.pack(Blobs().rollout(key, Blobs().sample(key)).observation)
+
+    stored = jax.jit(jax.vmap(observe))(jax.random.split(jax.random.key(0), 24))
+    return Examples((stored,), (24,), jnp.ones(24, bool), jnp.ones(24, bool))
+
+
+def one_step(space, examples, hardware):
+    """The program that trains for one step, and Adam's mean after it: a tenth of the gradient."""
+
+    def learn(stored):
+        key, given = jax.random.key(0), examples._replace(stores=(stored,))
+        state, _ = space.learn(
+            key, space.init(key, Blobs.spec), Blobs.spec, given, Encoding(*3 * [None]), hardware
+        )
+        return state.learner
+
+    compiled = jax.jit(learn).lower(examples.stores[0]).compile()
+    learner = jax.device_get(compiled(examples.stores[0]))
+    assert all(leaf.dtype != jnp.bfloat16 for leaf in jax.tree.leaves(learner))
+    (adam,) = jax.tree.leaves(learner.optimiser, is_leaf=lambda part: hasattr(part, "mu"))
+    return compiled, np.asarray(ravel_pytree(adam.mu)[0]), learner.statistics
+
+
+@pytest.mark.parametrize("kind", ["vae", "autoencoder"])
+def test_a_gradient_in_bfloat16_is_close_to_that_in_float32(kind, examples):
+    def gradient(precision):
+        settings = {"stage_steps": 1, "minibatch": 8, "precision": precision}
+        space = small_autoencoder(**settings)
+        if kind == "vae":
+            space = jx.VAE(**SIZES | {"training": jx.Training(**settings)})
+        return one_step(space, examples, Hardware(path="accelerator"))[1]
+
+    rough, exact = gradient("bfloat16"), gradient("float32")
+    assert 1e-4 < np.linalg.norm(rough - exact) / np.linalg.norm(exact) < 0.1
+
+
+def test_a_minibatch_under_batch_norm_is_shared_out_and_trains_as_on_one_device(examples, mesh):
+    space = small_autoencoder(batch_norm=True, stage_steps=1, minibatch=64)
+    alone, shared = (one_step(space, examples, Hardware(on)) for on in (None, mesh))
+    chex.assert_trees_all_close(shared[1:], alone[1:], rtol=1e-3, atol=1e-6)
+    assert shared[0].cost_analysis()["flops"] < 0.6 * alone[0].cost_analysis()["flops"]
+
+
+def test_on_eight_devices_the_first_stage_and_its_training_equal_one_devices():
+    environment = os.environ | {"JAX_NUM_CPU_DEVICES": "8", "JAX_PLATFORMS": "cpu"}
+    command = sys.executable, "-m", "tests.explorers.eight_devices"
+    subprocess.run(command, cwd=Path(__file__).parents[2], env=environment, check=True)

@@ -1,0 +1,91 @@
+"""Real processes on loopback, under `jax.distributed`."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import jaxplore as jx
+from tests.commands import NEEDLE, succeed
+
+
+@pytest.fixture
+def start_two():
+    started = []
+
+    def start(*arguments, second=()):
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            address = f"127.0.0.1:{probe.getsockname()[1]}"
+        meeting = "--coordinator", address, "--processes", 2, "--process-id"
+        loopback = {"JAX_COORDINATOR_BIND_ADDRESS": address, "JAX_PLATFORMS": "cpu"}
+        for index, own in enumerate(((), second)):
+            words = map(str, (*arguments, *own, *meeting, index))
+            process = subprocess.Popen(
+                [sys.executable, "-m", "jaxplore", *words],
+                cwd=Path(__file__).parents[2],
+                env=os.environ | loopback | {"JAX_NUM_CPU_DEVICES": "1"},
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+            )
+            started.append(process)
+        return started[-2:]
+
+    yield start
+    for process in started:
+        process.kill()
+
+
+def finish(processes, status=0):
+    said = [process.communicate(timeout=400)[0] for process in processes]
+    assert [process.returncode for process in processes] == [status, status], said
+    return said
+
+
+def test_two_processes_finish_a_run_with_a_split_and_one_resumes_it(start_two, tmp_path):
+    run = "run", "tests.toys:Needle", "holmes", "--preset", "smoke", "--quiet", "--out", tmp_path
+    first, second = finish(start_two(*run, "--budget", 120))
+    assert "120 rollouts" in first
+    assert "rollouts" not in second
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    assert (summary["devices"], summary["finished"]) == ("2 × cpu", True)
+    assert summary["leaves"] > 1
+    before = jx.load(tmp_path).discoveries
+    np.testing.assert_array_equal(before["observation"], before["params"])  # both hosts' rows
+
+    succeed("resume", tmp_path, "--budget", 160, "--quiet")
+    after = jx.load(tmp_path).discoveries
+    assert len(after["step"]) == 160
+    np.testing.assert_array_equal(after["observation"][:120], before["observation"])
+
+
+def test_a_signal_to_one_process_saves_and_stops_both_and_both_resume(start_two, tmp_path):
+    run = "run", "tests.toys:Needle", "taxons", "--preset", "smoke", "--quiet", "--out", tmp_path
+    processes = start_two(*run, "--budget", 100_000, "--save-every", 0)
+    while not list(tmp_path.glob("saves/0*")) and processes[0].poll() is None:
+        time.sleep(0.05)
+    processes[1].terminate()
+    finish(processes, 128 + signal.SIGTERM)
+    step = int(jx.load(tmp_path).state.step)
+
+    finish(start_two("resume", tmp_path, "--budget", 20 * (step + 2), "--quiet"))
+    assert jx.load(tmp_path).state.step == step + 2
+
+
+def test_when_one_process_cannot_go_on_none_is_left_waiting(start_two, tmp_path):
+    (tmp_path / "file").touch()
+    first, second = finish(start_two(*NEEDLE, "--out", tmp_path / "file"), 2)
+    assert "out must be a folder" in first
+    assert "process 0 cannot go on" in second
+
+    said = finish(start_two(*NEEDLE, "--out", tmp_path / "run", second=("--seed", 1)), 2)
+    assert all("the same settings" in words for words in said)
+    assert not (tmp_path / "run").exists()
