@@ -1,1 +1,1 @@
-"""Speed, as ratios against plain twins measured in the same run: `python -m benchmarks`."""
+"""Speed, as ratios against peers and plain twins measured in one run: `python -m benchmarks`."""

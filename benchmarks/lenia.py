@@ -1,44 +1,75 @@
-"""Lenia rollouts of random parameters, against a plain `vmap` of the same update."""
+"""Lenia's rule, from given first frames to the last."""
+
+import math
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import lax
 from jaxtyping import Array
 
-from benchmarks.timing import Race, plain_jit
-from jaxplore import Lenia
+from benchmarks.layout import timed
+from benchmarks.trial import Trial, Work
+from jaxplore import Lenia, use_all_cores
 from jaxplore.core.hardware import Hardware
 from jaxplore.systems.lenia import cppn
-from jaxplore.systems.lenia.genome import Genome
-from jaxplore.systems.lenia.rule import kernel, update
-from jaxplore.systems.lenia.torus import spectrum_of
+from jaxplore.systems.lenia.rule import Rule, evolve, kernel, update
+from jaxplore.systems.lenia.waves import spectrum_of
+
+LENIA = Lenia()
+UPDATES = LENIA.frames - 1
+_POINTWISE = 12  # operations a cell, for the product of the spectra, the growth and the clip
 
 
-def race(hardware: Hardware, worlds: int = 50) -> Race:
-    """The fast side is the system's whole rollout, so it also classifies; the twin does not."""
-    lenia = Lenia()
+def work(restless: bool) -> Work:
+    """Random rules and worlds; if `restless`, only those that still change at the end."""
+    hardware = Hardware(use_all_cores())
+    count, cells = 500 if hardware.wide else 50, LENIA.size**2
 
-    def plain_rollout(genome: Genome) -> Array:
-        spectrum = spectrum_of(kernel(genome.rule, lenia.core, lenia.size, lenia.size))
+    def candidate(key: Array) -> tuple[Array, Rule, Array]:
+        rule, network = LENIA.sample(key)
+        world = cppn.draw(network, LENIA.size)
+        if not restless:
+            return world, rule, jnp.array(True)
+        before, _ = evolve(world, rule, UPDATES - 1, LENIA.core, LENIA.growth)
+        return world, rule, (evolve(before, rule, 2, LENIA.core, LENIA.growth)[1] != before).any()
 
-        def advance(_: Array, world: Array) -> Array:
-            return update(world, genome.rule, spectrum, lenia.growth)
-
-        return lax.fori_loop(0, lenia.frames - 1, advance, cppn.draw(genome.cppn, lenia.size))
-
-    keys = jax.random.split(jax.random.key(0), worlds)
-    genomes = jax.jit(jax.vmap(lenia.sample))(keys)
-    fast = jax.jit(lambda keys, genomes: hardware.map(lenia.rollout, keys, genomes))
-    plain = plain_jit(jax.vmap(plain_rollout))
-
-    # A chaotic world magnifies rounding, so only most worlds can be asked to agree.
-    gaps = np.abs(np.asarray(fast(keys, genomes).observation[..., 0]) - np.asarray(plain(genomes)))
-    np.testing.assert_array_less(np.median(gaps.max(axis=(1, 2))), 1e-3)
-    return Race(
-        name="Lenia, 256², 200 frames",
-        unit="rollouts",
-        items=worlds,
-        fast=lambda: fast(keys, genomes),
-        plain=lambda: plain(genomes),
-        cpu_target=1.5,
+    keys = jax.random.split(jax.random.key(0), 3 * count if restless else count)
+    worlds, rules, wanted = jax.device_get(
+        jax.jit(lambda keys: hardware.map(candidate, keys))(keys)
     )
+    rows = np.flatnonzero(wanted)[:count]
+    an_update = 2 * 2.5 * cells * math.log2(cells) + _POINTWISE * cells  # two real FFTs
+    return {name: values[rows] for name, values in rules._asdict().items()} | {
+        "worlds": worlds[rows],
+        "updates": np.array(UPDATES),
+        "items": np.array(len(rows)),
+        "operations": np.array(len(rows) * UPDATES * an_update),
+        "bytes": np.array(2 * worlds[rows].nbytes),
+    }
+
+
+def rules_of(work: Work) -> Rule:
+    return Rule(*(work[name] for name in Rule._fields))
+
+
+def ours(work: Work) -> Trial:
+    hardware = Hardware(use_all_cores())
+
+    def last_frame(world: Array, rule: Rule) -> Array:
+        return evolve(world, rule, UPDATES, LENIA.core, LENIA.growth, "auto")[1]
+
+    def all_of_them(worlds: Array, rules: Rule) -> Array:
+        return hardware.map(last_frame, worlds, rules)
+
+    return Trial(timed(all_of_them, work["worlds"], rules_of(work)), np.asarray)
+
+
+def plain(work: Work) -> Trial:
+    def last_frame(world: Array, rule: Rule) -> Array:
+        spectrum = spectrum_of(kernel(rule, LENIA.core, *world.shape))
+        return lax.fori_loop(
+            0, UPDATES, lambda _, a: update(a, rule, spectrum, LENIA.growth), world
+        )
+
+    return Trial(timed(jax.vmap(last_frame), work["worlds"], rules_of(work)), np.asarray)

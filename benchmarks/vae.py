@@ -1,60 +1,75 @@
-"""Training the VAE of a HOLMES node, against the same network from stock Flax convolutions."""
+"""One step of Adam for the VAE of a HOLMES node. The evidence is the loss before and after it."""
+
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxtyping import Array, PyTree
 
+from benchmarks.layout import operations
 from benchmarks.stock_vae import StockVAE
-from benchmarks.timing import Race, plain_jit
-from jaxplore import Training
+from benchmarks.trial import Trial, Work
+from jaxplore import Training, use_all_cores
 from jaxplore.core.hardware import Hardware
 from jaxplore.spaces.descent import Learner
 from jaxplore.spaces.network import Network
 
 SIZES = {"channels": 8, "hidden": 64, "latents": 16}
+BATCH = 128
 
 
-def race(hardware: Hardware, side: int, batch: int) -> Race:
-    """One step of Adam on one batch, from the same parameters."""
-    network, stock = Network(side, **SIZES, native=hardware.wide), StockVAE(**SIZES)
-    optimiser = Training().optimiser
+def work(side: int) -> Work:
     random = np.random.default_rng(0)
-    images = jnp.asarray(random.random((batch, side, side, 1), np.float32))
-    noise = jnp.asarray(random.standard_normal((batch, SIZES["latents"]), np.float32))
-    params = jax.jit(network.init)(jax.random.key(0), jnp.zeros((1, side, side)))
-    arguments = Training().learner(params), images, noise
-    placed = hardware.replicate(arguments)  # as they are within a run
+    images = random.random((BATCH, side, side, 1), np.float32) ** 4
+    noise = random.standard_normal((BATCH, SIZES["latents"]), np.float32)
+    params = jax.jit(Network(side, **SIZES).init)(jax.random.key(0), jnp.zeros((1, side, side)))
+    return flatten_dict(jax.device_get(params), sep="/") | {
+        "images": images,
+        "noise": noise,
+        "items": np.array(BATCH),
+        "operations": np.array(operations(_stock_gradient, params, images, noise)),
+        "bytes": np.array(images.nbytes),
+    }
 
-    def adam(learner: Learner, gradient: PyTree, loss: Array) -> tuple[Learner, Array]:
-        updates, moments = optimiser.update(gradient, learner.optimiser, learner.params)
+
+def ours(work: Work) -> Trial:
+    hardware = Hardware(use_all_cores(), working_bytes=256 * work["images"][0].size)
+    network = Network(work["images"].shape[1], **SIZES, native=hardware.wide)
+
+    def loss(params: PyTree, image: Array, noise: Array) -> tuple[Array, Array]:
+        image = image.transpose(2, 0, 1)
+        result = network.run(params, image, noise)
+        value = result.features.error(image) + result.divergence()
+        return value, value
+
+    return _trial(work, lambda *given: hardware.mean_gradient(loss, *given), hardware)
+
+
+def plain(work: Work) -> Trial:
+    return _trial(work, _stock_gradient, Hardware())
+
+
+def _stock_gradient(params: PyTree, images: Array, noise: Array) -> tuple[PyTree, Array]:
+    def loss(params: PyTree) -> Array:
+        return jnp.add(*StockVAE(**SIZES).apply(params, images, noise)).mean()
+
+    return jax.value_and_grad(loss)(params)[::-1]
+
+
+def _trial(work: Work, gradient: Callable[..., tuple[PyTree, Array]], hardware: Hardware) -> Trial:
+    @jax.jit
+    def step(learner: Learner, images: Array, noise: Array) -> tuple[Learner, Array]:
+        slope, loss = gradient(learner.params, images, noise)
+        updates, moments = Training().optimiser.update(slope, learner.optimiser, learner.params)
         return Learner(optax.apply_updates(learner.params, updates), moments), loss
 
-    @jax.jit
-    def fast(learner: Learner, images: Array, noise: Array) -> tuple[Learner, Array]:
-        def loss(params: PyTree, image: Array, noise: Array) -> tuple[Array, Array]:
-            image = image.transpose(2, 0, 1)
-            result = network.run(params, image, noise)
-            value = result.features.error(image) + result.divergence()
-            return value, value
-
-        return adam(learner, *hardware.mean_gradient(loss, learner.params, images, noise))
-
-    @plain_jit
-    def plain(learner: Learner, images: Array, noise: Array) -> tuple[Learner, Array]:
-        def loss(params: PyTree) -> Array:
-            return jnp.add(*stock.apply(params, images, noise)).mean()
-
-        value, gradient = jax.value_and_grad(loss)(learner.params)
-        return adam(learner, gradient, value)
-
-    np.testing.assert_allclose(fast(*placed)[1], plain(*arguments)[1], rtol=1e-2)
-    return Race(
-        name=f"VAE training, {side}², batch {batch}",
-        unit="images",
-        items=batch,
-        fast=lambda: fast(*placed),
-        plain=lambda: plain(*arguments),
-        cpu_target=5,
+    params = unflatten_dict({name: work[name] for name in work if "/" in name}, sep="/")
+    inputs = jax.device_put((Training().learner(params), work["images"], work["noise"]))
+    learner, *batch = hardware.replicate(inputs)
+    return Trial(
+        lambda: jax.block_until_ready(step(learner, *batch)),
+        lambda first: np.array([[first[1], step(first[0], *batch)[1]]]),
     )
