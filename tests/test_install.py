@@ -22,7 +22,8 @@ NOT_ASKED = pytest.param(None, marks=pytest.mark.skip(reason="JAXPLORE_PYTHONS i
 @pytest.mark.parametrize("python", os.environ.get("JAXPLORE_PYTHONS", "").split() or [NOT_ASKED])
 def test_an_installed_copy_runs_the_main_job_outside_the_checkout(python, source, tmp_path):
     def call(*command):
-        subprocess.run(command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": ""}, check=True)
+        clean = os.environ | {"PYTHONPATH": "", "XLA_FLAGS": ""}
+        subprocess.run(command, cwd=tmp_path, env=clean, check=True)
 
     call(python, "-m", "venv", "venv")
     python, wanted = tmp_path / "venv/bin/python", f"git+{ROOT.as_uri()}"
