@@ -41,6 +41,8 @@ def measure(
 ) -> dict[str, Any]:
     """Items a second. The first side to run in a folder leaves the evidence for the others."""
     work, expected = dict(np.load(Path(folder, "work.npz"))), Path(folder, "evidence.npy")
+    if settings.get("cores"):  # before the peer's import, which may start JAX's devices
+        importlib.import_module("jaxplore").use_all_cores()
     call, evidence = find(trial)(work, **settings)
     start = time.perf_counter()
     result = call()

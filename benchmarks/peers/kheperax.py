@@ -18,7 +18,6 @@ from kheperax.tasks.main import KheperaxTask
 from benchmarks.layout import over_population, timed
 from benchmarks.maze import FREE_STEPS
 from benchmarks.trial import Trial, Work
-from jaxplore import use_all_cores
 from jaxplore.systems.maze import LASER_RANGE, RADIUS, SIDE
 
 jax.tree_leaves = jax.tree.leaves  # Kheperax 0.2.0 calls it by a name that JAX has dropped
@@ -29,8 +28,6 @@ def maze(work: Work, cores: bool) -> Trial:
         lasers = jnp.array([math.pi / 4, 0, -math.pi / 4])
         return Robot(Posture(x, y, heading * math.pi / 180), RADIUS, LASER_RANGE, lasers)
 
-    if cores:
-        use_all_cores()
     segments = [Segment(Pos(*wall[:2]), Pos(*wall[2:])) for wall in work["walls"].tolist()]
     walls = Maze.create(segments, ((0.0, 0.0), (SIDE, SIDE)))
     start, key = robot_at(*work["start"].tolist()), jax.random.PRNGKey(0)
