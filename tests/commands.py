@@ -2,7 +2,7 @@
 
 from jaxplore.cli import main
 
-NEEDLE = ["run", "tests.toys:Needle", "imgep", "--preset", "smoke", "--quiet"]
+NEEDLE = ["run", "tests.toys:Needle", "imgep", "--preset", "smoke", "--quiet", "--no-report"]
 """Ten steps of 20, which compile in moments."""
 
 

@@ -1,21 +1,27 @@
 """The commands that explore: opening a run's folder, the search, and what it leaves."""
 
 import contextlib
+import importlib
+import os
 import signal
 import sys
 from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from jaxplore.core.hardware import use_all_cores
 from jaxplore.core.settings import JaxploreError
 from jaxplore.explorers.base import BatchedExplorer
-from jaxplore.report import pictures
+from jaxplore.report import page, pictures
+from jaxplore.report.live import Live
 from jaxplore.runs import folder, hosts, machine, results, runner
 from jaxplore.runs.experiment import SYSTEMS, Experiment
 from jaxplore.runs.folder import Record
 from jaxplore.runs.saves import Saves
+from jaxplore.runs.steering import Guide, Steering
+from jaxplore.systems.lenia.creature_files import as_json
 from jaxplore.testing import check_image_range
 
 Build = Callable[[Experiment], BatchedExplorer]
@@ -23,23 +29,52 @@ Opened = tuple[BatchedExplorer, Record, Saves]
 
 
 def explore(options: Namespace, build: Build | None) -> int:
-    """`run` and `resume`."""
+    """`run`, `resume` and `steer`."""
     meeting = options.coordinator, options.processes, options.process_id
     if options.distributed or meeting != (None, None, None):
+        if options.steer:
+            raise JaxploreError("a run on several hosts cannot be steered")
         hosts.join(*meeting)
     with contextlib.ExitStack() as held:
         if not hosts.is_writer():
             held.enter_context(contextlib.redirect_stdout(None))
+        listener = held.enter_context(_server().listen(options.port)) if options.steer else None
         with hosts.together():
             explorer, record, saves = _open(options, build, held)
+            guide = Guide(explorer, Steering.read(saves.folder))
         stop = held.enter_context(runner.deferred_signals())
         hosts.require_same(
-            [record.experiment.describe(), saves.step],
+            [record.experiment.describe(), saves.step, guide.steering.scores, _start(record.experiment)],
             "every process must be given the same settings, and to resume, see the same folder",
         )
         progress = hosts.is_writer() and not options.quiet
-        state = runner.explore(explorer, record, saves, stop, options.save_every, progress)
-        return _conclude(explorer, record, saves, state, stop)
+        if listener:
+            switches = {name: getattr(options, name) for name in ("paused", "pause_at_splits")}
+            guide = Live(explorer, record, saves, stop, **switches)
+            address = held.enter_context(_server().serving(listener, guide, page.title_of(record)))
+            print(f"steer at {address}", flush=True)
+        state = runner.explore(explorer, record, saves, stop, guide, options.save_every, progress)
+        status = _conclude(explorer, record, saves, state, stop, options.report)
+        if isinstance(guide, Live) and not stop.signal:
+            print(f"still serving {address}; Ctrl-C, or Close on the page, ends it", flush=True)
+            stars = guide.steering.stars
+            guide.wait(until_closed=True)
+            if options.report and guide.steering.stars != stars:
+                page.write(record, saves, explorer, state, results.totals(explorer, saves))
+        return status
+
+
+def _server() -> ModuleType:
+    try:
+        return importlib.import_module("jaxplore.report.server")
+    except ImportError as error:
+        raise JaxploreError(
+            f'steering needs Flask ({error}): install the extra with pip install "jaxplore[steer]"'
+        ) from error
+
+
+def _start(experiment: Experiment) -> list[dict[str, Any]]:
+    return [as_json(creature) for creature in experiment.creatures]
 
 
 def require_script(record: Record, build: Build | None, out: Path) -> None:
@@ -61,7 +96,7 @@ def _open(options: Namespace, build: Build | None, held: contextlib.ExitStack) -
     if options.experiment.system not in SYSTEMS:
         check_image_range(explorer.system)
     if not hosts.is_writer():
-        return explorer, record, Saves(Path())
+        return explorer, record, Saves(Path(os.devnull))
     return explorer, record, Saves(held.enter_context(folder.claimed(options.out, record)))
 
 
@@ -97,7 +132,9 @@ def _reopen(
             )
     if options.command == "run":  # a job's restart must not undo a `resume --budget`
         wanted["budget"] = max(wanted["budget"], settings["budget"])
-    explorer, record = _build(Experiment.from_settings(settings | wanted), build)
+        if _start(options.experiment) != _start(before.experiment):
+            raise JaxploreError(f"{out} holds a run with another start_from: only the budget can change")
+    explorer, record = _build(Experiment.from_settings(settings | wanted, before.experiment.creatures), build)
     if record.own_explorer != before.own_explorer:
         raise JaxploreError(f"this script builds another explorer than that of {out}")
     runner.check_budget(explorer, saves)
@@ -114,7 +151,7 @@ def _reopen(
 
 
 def _conclude(
-    explorer: BatchedExplorer, record: Record, saves: Saves, state: Any, stop: runner.Stop
+    explorer: BatchedExplorer, record: Record, saves: Saves, state: Any, stop: runner.Stop, report: bool
 ) -> int:
     is_finished = saves.step == explorer.steps
     if saves.notes:
@@ -123,13 +160,15 @@ def _conclude(
             if hosts.is_writer():
                 results.write(saves, summary)
         if is_finished or stop.signal != signal.SIGTERM:  # after which a scheduler does not wait
-            pictures.draw(saves.folder, explorer, state, summary)
+            pictures.draw(saves.folder, explorer, state)
+            if report:
+                page.write(record, saves, explorer, state, summary)
         print(_headline(summary))
     if not is_finished:
         how = "this script with --resume --out" if record.own_explorer else "jaxplore resume"
         print(f"stopped; to go on: {how} {saves.folder}")
         return 128 + stop.signal
-    print(f"pictures, {folder.SUMMARY} and the saved run are in {saves.folder}")
+    print(f"{f'{folder.REPORT}, ' * report}pictures, {folder.SUMMARY} and the saved run are in {saves.folder}")
     return 0
 
 

@@ -1,6 +1,7 @@
 """The words of the command line, and its help."""
 
 import argparse
+import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
@@ -9,6 +10,9 @@ from jaxplore import __version__
 from jaxplore.core.settings import JaxploreError, Setting, nearest_name, settings_of
 from jaxplore.runs import config
 from jaxplore.runs.experiment import PARTS, SYSTEM_NAMES, Experiment
+from jaxplore.runs.exports import SELECTIONS
+from jaxplore.systems.lenia import Creature, read_creatures
+from jaxplore.systems.lenia.creature_files import choose
 
 _SAVE_EVERY = Setting(60.0, "seconds of work between two saves")
 _LAST_GOOD = "if a file of the run is damaged, use the last whole save"
@@ -37,20 +41,44 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         command.add_argument("--last-good", action="store_true", help=_LAST_GOOD)
         return command
 
-    resume = on_a_folder("resume", "go on with a run from its last save")
-    _add_flag(resume, "budget", Setting(1, "rollouts in all, those already made included"), None)
-    _add_loop_options(resume)
+    for name, how in ("resume", "from its last save"), ("steer", "and steer it from a web page"):
+        command = on_a_folder(name, f"go on with a run {how}")
+        _add_flag(command, "budget", Setting(1, "rollouts in all, those already made included"), None)
+        _add_loop_options(command)
+        command.set_defaults(steer=name == "steer")
+    report = on_a_folder("report", "write a run's report, one page that works offline")
+    report.add_argument("--out", type=_path, help="a new .html file; by default DIR/report.html")
+    triage = on_a_folder("triage", "Lenia: run the animals ten times longer, and judge them")
+    triage.add_argument("--quiet", action="store_true", help="show no progress")
     replay = on_a_folder("replay", "run a discovery again, as an animation")
     replay.add_argument("id", type=int, metavar="ID", help="its row among the discoveries")
     replay.add_argument("--out", type=_path, required=True, help="a new .gif file")
     replay.add_argument("--frames", type=int, metavar="N", help="Lenia: run for so many frames")
     replay.add_argument("--size", type=int, metavar="N", help="Lenia: in a world of this side")
     export = on_a_folder("export", "write a run's discoveries to a file")
-    export.add_argument("--out", type=_path, required=True, help="a new .npz or .csv file")
+    export.add_argument("--out", type=_path, required=True, help="a new .npz, .csv or .json file")
+    some: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+    kinds = f"just these kinds: {', '.join(SELECTIONS)}"
+    export.add_argument("--only", choices=SELECTIONS, metavar="KIND", help=kinds, **some)
+    export.add_argument("--ids", type=int, metavar="ID", help="just these, or these too", **some)
+
+    meaning = "list the creatures in one of Chan's files, or animate one"
+    creature = commands.add_parser("creature", help=meaning, description=meaning)
+    creature.add_argument("file", type=_path, metavar="FILE")
+    which = creature.add_mutually_exclusive_group()
+    which.add_argument("--index", type=int, metavar="I", help="its place in the list, from 0")
+    which.add_argument("--name", metavar="TEXT", help="its code, its name, or a part of that")
+    _add_flag(creature, "steps", Setting(1, "updates"), 200)
+    _add_flag(creature, "size", Setting(1, "side of the world"), 256)
+    creature.add_argument("--out", type=_path, help="a new .gif file; by default FILE-I.gif, here")
+    creature.add_argument("--triage", action="store_true", help="say what it does in a long run")
 
     options, rest = parser.parse_known_args(arguments)
     options = _parse_run(rest) if options.command == "run" else parser.parse_args(arguments)
     _SAVE_EVERY.check("save_every", getattr(options, "save_every", 0))
+    for name in ("port", "paused", "pause_at_splits"):
+        if getattr(options, name, None) and not options.steer:
+            raise JaxploreError(f"{_flag(name)} is for jaxplore steer, and for run --steer")
     return options
 
 
@@ -86,8 +114,18 @@ def _parse_run(arguments: list[str]) -> argparse.Namespace:
             f"{unknown[0]} is not a setting of {named.system} {named.method}, "
             f"which has {', '.join(map(_flag, named.declared))}"
         )
-    options.command, options.experiment = "run", experiment(given(settings_of(Experiment) | every))
+    chosen = experiment(given(settings_of(Experiment) | every))
+    options.command, options.experiment = "run", dataclasses.replace(chosen, creatures=_start(options))
     return options
+
+
+def _start(options: argparse.Namespace) -> tuple[Creature, ...]:
+    path = options.start_from or (options.config and config.start_from(options.config))
+    if path:
+        return tuple(choose(read_creatures(path), options.index, options.name).values())
+    if options.index or options.name is not None:
+        raise JaxploreError("--index and --name choose among the creatures of --start-from")
+    return ()
 
 
 def _run_parser() -> _Parser:
@@ -113,6 +151,12 @@ def _run_parser() -> _Parser:
         "--resume", action="store_true", help="if DIR holds this run, go on with it"
     )
     parser.add_argument("--last-good", action="store_true", help=_LAST_GOOD)
+    parser.add_argument("--steer", action="store_true", help="steer it from a web page")
+    start = parser.add_argument_group("Lenia, from creatures")
+    start.add_argument("--start-from", type=_path, metavar="FILE", help="one of Chan's files")
+    which = start.add_mutually_exclusive_group()
+    which.add_argument("--index", type=int, nargs="+", metavar="I", help="just these of them")
+    which.add_argument("--name", metavar="TEXT", help="just those with this code or name")
     _add_loop_options(parser)
     parser.add_argument("-h", "--help", action="store_true", help="show this help")
     return parser
@@ -121,6 +165,11 @@ def _run_parser() -> _Parser:
 def _add_loop_options(parser: argparse.ArgumentParser) -> None:
     _add_flag(parser, "save_every", _SAVE_EVERY, _SAVE_EVERY.default)
     parser.add_argument("--quiet", action="store_true", help="show no progress")
+    parser.add_argument("--no-report", dest="report", action="store_false", help="write no report.html")
+    steered = parser.add_argument_group("when steered")
+    steered.add_argument("--port", type=int, default=0, metavar="N", help="by default any free one")
+    steered.add_argument("--paused", action="store_true", help="wait before the first step")
+    steered.add_argument("--pause-at-splits", action="store_true", help="wait after each split")
     hosts = parser.add_argument_group("one run on several hosts")
     hosts.add_argument(
         "--distributed", action="store_true", help="find the others: Slurm, MPI or a TPU slice"

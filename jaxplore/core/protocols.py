@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, PRNGKeyArray, PyTree
 
 from jaxplore.core.archive import Proposal
@@ -19,6 +20,7 @@ class System(Protocol):
 
     - `rollout(key, params) -> Outcome`, which runs it. Without it, use `ask` and `tell`.
     - `film(key, params, count) -> observations`, evenly through a rollout, for `jaxplore replay`.
+    - `starts`, parameters with a row for each individual that a search is to try first.
     - `position_bounds`, as `((x_low, x_high), (y_low, y_high))`, and a measure `position`, for
       coverage.
     """
@@ -53,6 +55,24 @@ class Nodes(NamedTuple):
     @staticmethod
     def one_leaf() -> "Nodes":
         return Nodes(jnp.full(1, -1, jnp.int32), jnp.ones(1, bool))
+
+    def names(self) -> list[str]:
+        """The paper's name for each node in use: the root is `0`, its children `00` and `01`."""
+        names, parents = ["0"], np.asarray(self.parent)
+        for parent in parents[parents >= 0]:
+            first = names[parent] + "0"
+            names.append(names[parent] + "1" if first in names else first)
+        return names
+
+
+class View(NamedTuple):
+    """What one node of a learned space makes of an observation: see `view` in each of them."""
+
+    code: Any
+    given: Any
+    """The network's input."""
+    made: Any
+    """Its reconstruction."""
 
 
 class Lesson(NamedTuple):

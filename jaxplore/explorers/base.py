@@ -11,7 +11,7 @@ from jax.sharding import Mesh
 from jaxtyping import Array, Int, PRNGKeyArray
 
 from jaxplore.core.archive import Archive, Proposal
-from jaxplore.core.control import overlay
+from jaxplore.core.control import overlay, select, take
 from jaxplore.core.hardware import PATHS, Hardware
 from jaxplore.core.outcome import Outcome
 from jaxplore.core.protocols import Info, Lesson, System
@@ -103,6 +103,20 @@ class BatchedExplorer(Validated, abc.ABC, Generic[State]):
         return self._store(
             tell_key, state, proposal, roll_out(self.system, proposal, self.hardware)
         )
+
+    def _started(self, step: Int[Array, ""], proposal: Proposal) -> Proposal:
+        """The proposal, with the system's `starts` in the places of the run's first rollouts."""
+        if (starts := getattr(self.system, "starts", None)) is None:
+            return proposal
+        numbers = step * self.batch_size + jnp.arange(self.batch_size, dtype=jnp.int32)
+        none = jnp.full_like(numbers, -1)
+        given = take(jax.tree.map(jnp.asarray, starts), numbers), none, none
+        params, parents, leaves = jax.vmap(select)(
+            numbers < len(jax.tree.leaves(starts)[0]),
+            given,
+            (proposal.params, proposal.parents, proposal.leaves),
+        )
+        return Proposal(params, proposal.keys, parents, leaves)
 
     def _empty_archive(self, key: PRNGKeyArray, capacity: int) -> Archive:
         return Archive.empty(capacity, key, *example_of(self.system), self.hardware)

@@ -1,10 +1,12 @@
 """The intrinsically motivated goal exploration process."""
 
 import dataclasses
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
 from jaxplore.core import draws
@@ -13,7 +15,7 @@ from jaxplore.core.control import put, run_if, select, take
 from jaxplore.core.neighbours import nearest
 from jaxplore.core.outcome import Outcome
 from jaxplore.core.protocols import Encoding, Info, Lesson
-from jaxplore.core.settings import JaxploreError, setting
+from jaxplore.core.settings import JaxploreError, Setting, setting
 from jaxplore.explorers.base import account
 from jaxplore.explorers.guidance import Score, choose_leaves, score_leaves
 from jaxplore.explorers.spatial import SpatialExplorer
@@ -26,7 +28,7 @@ class IMGEPState(NamedTuple):
     encodings: Encoding
     """The place of each archive row in the space as it now is."""
     scores: Array
-    """Each node's score, as of the latest split."""
+    """Each node's score: as of the latest split, or as set by hand."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,8 +40,8 @@ class IMGEP(SpatialExplorer[IMGEPState]):
     Attributes:
         score: `(measures, members) -> number`, given the measures of every archive row and the mask
             of a leaf's members. After each split every leaf is scored, and goals are then drawn in
-            leaves by a softmax of the scores. NaN counts as the lowest score. Without it,
-            leaves are drawn uniformly.
+            leaves by a softmax of the scores. NaN counts as the lowest score. Without it, leaves
+            are drawn uniformly, or as `with_scores` says.
     """
 
     _: dataclasses.KW_ONLY
@@ -81,12 +83,30 @@ class IMGEP(SpatialExplorer[IMGEPState]):
             return select(fresh, self.system.sample(key), self.system.mutate(key, parent))
 
         vary_keys = jax.random.split(vary_key, self.batch_size)
-        return Proposal(
+        proposal = Proposal(
             params=self.hardware.map(vary, vary_keys, fresh, take(archive.params, parents)),
             keys=jax.random.split(rollout_key, self.batch_size),
             parents=jnp.where(fresh, -1, parents),
             leaves=jnp.where(fresh, -1, leaves),
         )
+        return self._started(state.step, proposal)
+
+    def leaves(self, state: IMGEPState) -> list[str]:
+        """The names of the leaves: the root is `0`, and its children are `00` and `01`."""
+        names = self.space.nodes(state.space).names()
+        return sorted(name for name in names if name + "0" not in names)
+
+    def with_scores(self, state: IMGEPState, scores: Mapping[str, Any]) -> IMGEPState:
+        """The state with scores from 0 to 1 for some leaves, by name. Call it between steps.
+
+        Every leaf starts at 0, and a split leaf's children start with its score.
+        """
+        if self.score is not None:
+            raise JaxploreError("this explorer has a score function, which would undo scores")
+        names, values = self.space.nodes(state.space).names(), np.array(state.scores)
+        check_scores(scores, names)
+        values[[names.index(name) for name in scores]] = list(scores.values())
+        return state._replace(scores=jax.device_put(values, state.scores.sharding))
 
     def _store(
         self, key: PRNGKeyArray, state: IMGEPState, proposal: Proposal, outcomes: Outcome
@@ -107,6 +127,9 @@ class IMGEP(SpatialExplorer[IMGEPState]):
                 split = jnp.any(self.space.nodes(space).is_leaf != self.space.nodes(old).is_leaf)
                 renewed = score_leaves(self.score, archive.measures, members)
                 scores = jnp.where(split, renewed, scores)
+            else:
+                parents = self.space.nodes(space).parent
+                scores = jnp.where(parents != self.space.nodes(old).parent, scores[parents], scores)
             return space, encodings, scores, lesson
 
         carry = state.space, put(state.encodings, rows, new), state.scores, Lesson.none()
@@ -114,6 +137,16 @@ class IMGEP(SpatialExplorer[IMGEPState]):
         leaves = self.space.nodes(space).is_leaf.sum(dtype=jnp.int32)
         rest = self.hardware.replicate((state.step + 1, space, encodings, scores))
         return IMGEPState(archive, *rest), account(before, archive, outcomes, leaves, lesson)
+
+
+def check_scores(scores: Mapping[str, Any], names: list[str]) -> None:
+    """Refuse all but numbers from 0 to 1 for leaves, among the nodes of these names."""
+    leaves = sorted(name for name in names if name + "0" not in names)
+    for name, score in scores.items():
+        if name not in leaves:
+            fault = "is frozen" if name in names else "is no node"
+            raise JaxploreError(f"{name!r:.40} {fault}; the leaves are {', '.join(leaves)}")
+        Setting(0.0, "", high=1).check(f"the score of {name}", score)
 
 
 def _members(archive: Archive, encodings: Encoding, nodes: int) -> Bool[Array, "nodes capacity"]:

@@ -132,12 +132,13 @@ class NoveltySearch(SpatialExplorer[NoveltyState]):
 
         mutates = draws.uniform(coin_key, self.batch_size) < self.mutation_rate
         vary_keys = jax.random.split(vary_key, self.batch_size)
-        return Proposal(
+        proposal = Proposal(
             params=self.hardware.map(vary, vary_keys, params, viable, mutates),
             keys=jax.random.split(rollout_key, self.batch_size),
             parents=jnp.where(viable, ancestors, -1),
             leaves=jnp.full(self.batch_size, -1, jnp.int32),
         )
+        return self._started(state.step, proposal)
 
     def _store(
         self, key: PRNGKeyArray, state: NoveltyState, proposal: Proposal, outcomes: Outcome

@@ -30,9 +30,8 @@ class RandomSearch(BatchedExplorer[RandomState]):
     def ask(self, key: PRNGKeyArray, state: RandomState) -> Proposal:
         sample_keys, rollout_keys = jax.random.split(key, (2, self.batch_size))
         none = jnp.full(self.batch_size, -1, jnp.int32)
-        return Proposal(
-            self.hardware.map(self.system.sample, sample_keys), rollout_keys, none, none
-        )
+        params = self.hardware.map(self.system.sample, sample_keys)
+        return self._started(state.step, Proposal(params, rollout_keys, none, none))
 
     def _store(
         self, key: PRNGKeyArray, state: RandomState, proposal: Proposal, outcomes: Outcome

@@ -1,5 +1,6 @@
 """Matplotlib figures: galleries, a tree with samples at its nodes, and positions over a scene."""
 
+import io
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 from jaxtyping import Float, Int, UInt8
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import hsv_to_rgb
 from matplotlib.figure import Figure
 
 Images = UInt8[np.ndarray, "images height width channels"]
@@ -15,6 +17,16 @@ _PAPER, _INK, _FAINT = "#ffffff", "#22222b", "#8b8b99"
 _DPI = 130
 _CHART = 128
 _MOST_PIXELS_WIDE = 6000
+_MAGMA = np.ascontiguousarray(colormaps["magma"](np.arange(256), bytes=True)[:, :3])
+
+
+class _Shown(Figure):
+    """A notebook shows it without pyplot."""
+
+    def _repr_png_(self) -> bytes:
+        file = io.BytesIO()
+        self.savefig(file, format="png")
+        return file.getvalue()
 
 
 class NodeView(NamedTuple):
@@ -77,7 +89,7 @@ def positions(
     title: str,
 ) -> Figure:
     """Points, coloured by when they came, over a scene of extent `view`."""
-    figure = Figure((8, 7.2), dpi=_DPI, facecolor=_PAPER, layout="constrained")
+    figure = _Shown((8, 7.2), dpi=_DPI, facecolor=_PAPER, layout="constrained")
     axes = figure.add_subplot(xlabel="x", ylabel="y")
     left, right, bottom, top = view
     axes.imshow(scenery.clip(0, 1), extent=(left, right, bottom, top))
@@ -89,7 +101,7 @@ def positions(
 
 def _canvas(width: float, height: float) -> tuple[Figure, Axes]:
     """A figure with one set of axes, in inches from the top left corner."""
-    figure = Figure((width, height), dpi=min(_DPI, _MOST_PIXELS_WIDE / width), facecolor=_PAPER)
+    figure = _Shown((width, height), dpi=min(_DPI, _MOST_PIXELS_WIDE / width), facecolor=_PAPER)
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
     axes.set_axis_off()
     return figure, axes
@@ -106,9 +118,14 @@ def as_images(observations: np.ndarray) -> Images:
 
 
 def coloured(images: Images) -> UInt8[np.ndarray, "images height width 3"]:
-    if images.shape[-1] == 3:
+    """One channel by a colour map, three as red, green and blue, and others as hues that add up."""
+    channels = images.shape[-1]
+    if channels == 1:
+        return _MAGMA[images[..., 0]]
+    if channels == 3:
         return images
-    return colormaps["magma"](images[..., 0], bytes=True)[..., :3]
+    hues = hsv_to_rgb([(0.07 + channel / channels, 1, 1) for channel in range(channels)])
+    return (images @ hues.astype(np.float32)).clip(0, 255).astype(np.uint8)
 
 
 def _mosaic(images: Images, across: int = 3) -> UInt8[np.ndarray, "rows columns 3"]:

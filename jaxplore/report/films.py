@@ -1,6 +1,7 @@
 """A saved discovery, run again as an animation."""
 
 import dataclasses
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,6 @@ from jaxplore.systems.lenia import Lenia
 PICTURES = 100
 MOST_FRAMES = 100_000
 _LEAST_SIDE = 256
-_MILLISECONDS, _LAST_MILLISECONDS = 50, 1000
 
 
 def replay(
@@ -32,24 +32,40 @@ def replay(
     film = _varied(system, frames, size) if is_varied else getattr(system, "film", None)
     genes = {name: values for name, values in stored.items() if name.startswith("params")}
     params = transfer.shaped({"params": example_of(system)[0]}, genes)["params"]
-
-    @jax.jit
-    def shoot(key: jax.Array, params: Any) -> jax.Array:
-        if film is None:
-            return screen(system.spec, system.rollout(key, params)).observation[None]
-        return system.spec.pack(unpack(film(key, params, PICTURES)))
-
     with files.new_file(out) as path:
-        pictures = np.asarray(shoot(jax.random.wrap_key_data(jnp.asarray(stored["key"])), params))
-        if pictures.ndim == 3:
-            pictures = pictures[..., None]
-        _write_gif(path, pictures)
+        pictures = camera(system, film, PICTURES)(stored["key"], params)
+        write_gif(path, pictures)
     if film is None:
         return "this system has no film, so the picture is of its outcome alone"
     ending, saved = unpack(pictures[-1]), unpack(stored["observation"])
     if not is_varied and not np.allclose(ending, saved, rtol=0.02, atol=0.02):
         return "it ends otherwise than in the run: the system is chaotic, or has been changed"
     return None
+
+
+def check_name(out: Path) -> None:
+    if out.suffix.lower() != ".gif":
+        raise JaxploreError(f"out must end in .gif, not {out.name!r}")
+    files.require_new(out)
+
+
+def camera(system: Any, film: Any, count: int) -> Callable[[Any, Any], np.ndarray]:
+    """From a rollout's key data and parameters, its film in the stored form; or its outcome."""
+
+    @jax.jit
+    def shoot(key_data: jax.Array, params: Any) -> jax.Array:
+        key = jax.random.wrap_key_data(key_data)
+        if film is None:
+            return screen(system.spec, system.rollout(key, params)).observation[None]
+        pictures = system.spec.pack(unpack(film(key, params, count)))
+        return pictures[..., None] if pictures.ndim == 3 else pictures
+
+    return lambda key_data, params: np.asarray(shoot(key_data, params))
+
+
+def durations(pictures: int, milliseconds: int = 50) -> list[int]:
+    """The last picture stays for a second."""
+    return [milliseconds] * (pictures - 1) + [1000]
 
 
 def _discovery(saves: Saves, row: int) -> files.Columns:
@@ -75,11 +91,11 @@ def _varied(system: Any, frames: int | None, size: int | None) -> Any:
     return partial(dataclasses.replace(system, frames=frames).film, size=size)
 
 
-def _write_gif(path: Path, observations: np.ndarray) -> None:
+def write_gif(path: Path, observations: np.ndarray) -> None:
     def picture(pixels: np.ndarray) -> Image.Image:
         zoom = -(-_LEAST_SIDE // max(pixels.shape[:2]))
         return Image.fromarray(pixels.repeat(zoom, axis=0).repeat(zoom, axis=1))
 
     first, *rest = map(picture, figures.coloured(figures.as_images(observations)))
-    durations = [_MILLISECONDS] * len(rest) + [_LAST_MILLISECONDS]
-    first.save(path, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+    times = durations(len(observations))
+    first.save(path, "GIF", save_all=True, append_images=rest, duration=times, loop=0)

@@ -1,137 +1,116 @@
-"""The pictures that a run leaves in its folder."""
+"""The figures of a search, for notebooks and for a run's folder."""
 
-import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array
 from matplotlib.figure import Figure
 
-from jaxplore.core.hardware import Hardware
-from jaxplore.core.outcome import unpack
-from jaxplore.explorers.base import BatchedExplorer
+from jaxplore.analysis.coverage import coverage
+from jaxplore.core.protocols import Explorer
+from jaxplore.core.settings import JaxploreError, Setting
 from jaxplore.report import figures
-from jaxplore.runs import files, hosts, transfer
+from jaxplore.report.album import Album, spread
+from jaxplore.runs import files, hosts
+from jaxplore.runs.exports import BY_CLASS
 from jaxplore.runs.folder import GALLERY, POSITIONS, RECONSTRUCTIONS, TREE
-from jaxplore.spaces.autoencoder import Autoencoder, AutoencoderState
-from jaxplore.spaces.inputs import pool
-from jaxplore.systems.lenia import ANIMAL, CLASSES, DEAD, Lenia
-from jaxplore.systems.lenia.torus import centred
+from jaxplore.spaces.autoencoder import Autoencoder
+from jaxplore.spaces.holmes import Holmes
+from jaxplore.systems.lenia import ANIMAL, DEAD, Lenia
 
-_GALLERY_SIZE = 40
 _NODE_SAMPLES = 9
-_STRIP_LENGTH = 8
-_SCENERY_SIDE = 600
-
-_centred = jax.jit(lambda stored: (255 * centred(unpack(stored))).round().astype(stored.dtype))
+_COUNT = Setting(1, "", 1, 400)
 
 
-def draw(folder: Path, explorer: BatchedExplorer, state: Any, summary: dict[str, Any]) -> None:
+def gallery(explorer: Explorer, state: Any, only: Any = None, count: int = 40) -> Figure:
+    """Up to `count` discoveries with their ids, evenly through the run.
+
+    Args:
+        only: a class of Lenia's by name (`dead`, `animal`, `non-animal`), or a sequence of ids.
+    """
+    _COUNT.check("count", count)
+    album = Album(explorer, state)
+    members, title = np.ones(album.count, bool), f"{album.count:,} discoveries"
+    if isinstance(only, str):
+        if album.labels is None:
+            raise JaxploreError("only may name a class only for Lenia")
+        Setting("", "", choices=BY_CLASS).check("only", only := only.replace("_", "-"))
+        members = album.labels == BY_CLASS.index(only)
+        title = f"{only}: {members.sum():,} of {title}"
+    elif only is not None:
+        for row in np.ravel(only).tolist():
+            Setting(0, "", 0, album.count - 1).check("an id", row)
+        members = np.isin(np.arange(album.count), only)
+        title = f"{members.sum():,} of {title}"
+    rows = spread(members, count)
+    if len(rows) < members.sum():
+        title += f" ({len(rows)} shown, evenly through the run)"
+    captions = [f"id {row}" for row in rows]
+    position = state.archive.measures.get("position")
+    if position is not None and position.shape[1:] == (2,):
+        places = zip(captions, album.filled(position)[rows].round(2) + 0, strict=True)
+        captions = [f"{caption} at {x:.3g}, {y:.3g}" for caption, (x, y) in places]
+    return figures.gallery(album.images(rows), captions, title)
+
+
+def tree(explorer: Explorer, state: Any) -> Figure:
+    """The HOLMES tree, with nine observations that passed through each node."""
+    album = Album(explorer, state)
+
+    def node(name: str) -> figures.NodeView:
+        members = album.members(name)
+        caption = f"{members.sum():,} discoveries"
+        if album.labels is not None and members.any():
+            animal, dead = (np.mean(album.labels[members] == label) for label in (ANIMAL, DEAD))
+            caption = f"{members.sum():,}: {animal:.0%} animal, {dead:.0%} dead"
+        return figures.NodeView(name, caption, album.images(album.samples(members, _NODE_SAMPLES)))
+
+    title = f"HOLMES tree after {int(state.step) * explorer.batch_size:,} rollouts"
+    return figures.tree([node(name) for name in album.names], title)
+
+
+def positions(explorer: Explorer, state: Any) -> Figure:
+    """Every final position, over the world."""
+    if (bounds := getattr(explorer.system, "position_bounds", None)) is None:
+        raise JaxploreError("positions needs a system that has position_bounds")
+    album = Album(explorer, state)
+    points = album.filled(state.archive.measures["position"])
+    title = f"{len(points):,} final positions cover {coverage(points, bounds):.1%}"
+    rollouts = album.filled(state.archive.step) * explorer.batch_size
+    return figures.positions(*album.scenery(), points, rollouts, title)
+
+
+def reconstructions(explorer: Explorer, state: Any, count: int = 8) -> Figure:
+    """Some observations as a learned space is given them, and what it makes of each."""
+    _COUNT.check("count", count)
+    album = Album(explorer, state)
+    if not album.reconstructs:
+        raise JaxploreError("reconstructions needs a learned space: VAE, Holmes or Autoencoder")
+    rows = album.samples(np.ones(album.count, bool), count)
+    images = figures.as_images(np.concatenate(album.views(album.leaves[rows], rows)[1:]))
+    errors = album.filled(state.encodings.error)[rows]
+    captions = [f"id {row}" for row in rows] + [f"error {error:.4g}" for error in errors]
+    title = "observations, and below them their reconstructions"
+    return figures.gallery(images, captions, title, max(len(rows), 1))
+
+
+def draw(folder: Path, explorer: Explorer, state: Any) -> None:
     """Write each picture that applies to this system and this space."""
-    for name, figure in _Album(explorer, state, summary).pages():
+    for name, figure in _applicable(explorer, state):
         with hosts.together():
             if hosts.is_writer():
                 with files.whole(folder / name) as partial:
                     figure.savefig(partial)
 
 
-@dataclasses.dataclass
-class _Album:
-    explorer: Any
-    state: Any
-    summary: dict[str, Any]
-
-    def pages(self) -> Iterator[tuple[str, Figure]]:
-        everything = np.ones(self.summary["discoveries"], bool)
-        if self.labels is None:
-            yield GALLERY.format(""), self.gallery(None, everything)
-        else:
-            for label, name in enumerate(CLASSES):
-                name = name.replace("_", "-")
-                yield GALLERY.format(f"-{name}"), self.gallery(name, self.labels == label)
-        if "coverage" in self.summary:
-            yield POSITIONS, self.positions()
-        if "nodes" in self.summary:
-            title = f"HOLMES tree after {self.summary['rollouts']:,} rollouts"
-            yield TREE, figures.tree([self.node(name) for name in self.summary["nodes"]], title)
-        space = getattr(self.explorer, "space", None)
-        if isinstance(space, Autoencoder) and self.explorer.system.spec.is_image:
-            yield RECONSTRUCTIONS, self.reconstructions(space, _spread(everything, _STRIP_LENGTH))
-
-    @property
-    def labels(self) -> np.ndarray | None:
-        is_lenia = isinstance(self.explorer.system, Lenia)
-        return self.filled(self.state.archive.measures["label"]) if is_lenia else None
-
-    def filled(self, column: Array) -> np.ndarray:
-        return np.asarray(column)[: self.summary["discoveries"]]
-
-    def observations(self, rows: np.ndarray) -> np.ndarray:
-        padded = jnp.asarray(np.resize(rows, _GALLERY_SIZE), jnp.int32)  # one shape, one program
-        stored = transfer.observations(self.state.archive, padded, self.explorer.hardware)
-        return np.array(stored)[: len(rows)]
-
-    def images(self, rows: np.ndarray) -> np.ndarray:
-        """Observations to look at: an animal is centred, as it may lie across an edge."""
-        images = figures.as_images(self.observations(rows))
-        if self.labels is not None:
-            for index in np.flatnonzero(self.labels[rows] == ANIMAL):
-                images[index] = _centred(images[index])
-        return images
-
-    def gallery(self, name: str | None, members: np.ndarray) -> Figure:
-        rows, title = _spread(members, _GALLERY_SIZE), f"{len(members):,} discoveries"
-        if name:
-            title = f"{name}: {members.sum():,} of {title}"
-        if len(rows) < members.sum():
-            title += f" ({len(rows)} shown, evenly through the run)"
-        captions = [f"id {row}" for row in rows]
-        positions = self.state.archive.measures.get("position")
-        if positions is not None and positions.shape[1:] == (2,):
-            places = zip(captions, self.filled(positions)[rows].round(2) + 0, strict=True)
-            captions = [f"{caption} at {x:.3g}, {y:.3g}" for caption, (x, y) in places]
-        return figures.gallery(self.images(rows), captions, title)
-
-    def positions(self) -> Figure:
-        system, archive = self.explorer.system, self.state.archive
-        scenery, view = np.zeros((1, 1, 3)), tuple(np.ravel(system.position_bounds).tolist())
-        if hasattr(system, "scenery"):
-            scenery = np.asarray(jax.jit(system.scenery, static_argnums=0)(_SCENERY_SIDE))
-            view = system.view
-        points = self.filled(archive.measures["position"])
-        title = f"{len(points):,} final positions cover {self.summary['coverage']:.1%}"
-        rollouts = self.filled(archive.step) * self.explorer.batch_size
-        return figures.positions(scenery, view, points, rollouts, title)
-
-    def reconstructions(self, space: Autoencoder, rows: np.ndarray) -> Figure:
-        def both(state: AutoencoderState, stored: Array) -> tuple[Array, Array]:
-            return pool(stored, space.input_size), space.reconstruct(state, stored, Hardware())
-
-        pairs = jax.jit(jax.vmap(both, (None, 0)))(self.state.space, self.observations(rows))
-        images = np.round(255 * np.concatenate(pairs).clip(0, 1)).astype(np.uint8)
-        errors = self.filled(self.state.encodings.error)[rows]
-        captions = [f"id {row}" for row in rows] + [f"error {error:.2g}" for error in errors]
-        title = "observations, and below them their reconstructions"
-        return figures.gallery(images, captions, title, max(len(rows), 1))
-
-    def node(self, name: str) -> figures.NodeView:
-        """All that passed through a node, shown by trainable observations if it has any."""
-        below = np.array([other.startswith(name) for other in self.summary["nodes"]])
-        members = below[self.filled(self.state.encodings.leaf)]
-        caption = f"{members.sum():,} discoveries"
-        if self.labels is not None and members.any():
-            animal, dead = (np.mean(self.labels[members] == label) for label in (ANIMAL, DEAD))
-            caption = f"{members.sum():,}: {animal:.0%} animal, {dead:.0%} dead"
-        live = members & self.filled(self.state.archive.trainable)
-        rows = _spread(live if live.any() else members, _NODE_SAMPLES)
-        return figures.NodeView(name, caption, self.images(rows))
-
-
-def _spread(members: np.ndarray, most: int) -> np.ndarray:
-    """Up to `most` rows, evenly spaced among the members."""
-    rows = np.flatnonzero(members)
-    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)]
+def _applicable(explorer: Explorer, state: Any) -> Iterator[tuple[str, Figure]]:
+    space = getattr(explorer, "space", None)
+    for name in BY_CLASS if isinstance(explorer.system, Lenia) else [None]:
+        yield GALLERY.format(f"-{name}" if name else ""), gallery(explorer, state, name)
+    if getattr(explorer.system, "position_bounds", None) is not None:
+        yield POSITIONS, positions(explorer, state)
+    if isinstance(space, Holmes):
+        yield TREE, tree(explorer, state)
+    if isinstance(space, Autoencoder) and explorer.system.spec.is_image:
+        yield RECONSTRUCTIONS, reconstructions(explorer, state)

@@ -8,16 +8,19 @@ from typing import Any
 from jaxplore.core.settings import JaxploreError, settings_of
 from jaxplore.runs.experiment import Experiment
 
+START = "start-creatures.json"
 _MOST_BYTES = 10**6
 
 
 def as_toml(experiment: Experiment) -> str:
     """Every setting, with its meaning."""
     declared = settings_of(Experiment) | experiment.declared
-    return "".join(
+    lines = [
         f"{name} = {json.dumps(value, ensure_ascii=False)}  # {declared[name].meaning}\n"
         for name, value in experiment.describe().items()
-    )
+    ]
+    start = f'start_from = "{START}"  # creatures, in a file beside this one\n'
+    return "".join(lines) + start * bool(experiment.creatures)
 
 
 def read(path: Path) -> dict[str, Any]:
@@ -44,12 +47,20 @@ def read(path: Path) -> dict[str, Any]:
     return values
 
 
+def start_from(path: Path) -> Path | None:
+    """The file of creatures that a config file names, from its own folder."""
+    name = read(path).get("start_from")
+    if not isinstance(name, str | None):
+        raise JaxploreError(f"{path}: start_from must be the name of a file, not {name!r}")
+    return None if name is None else path.parent / Path(name).expanduser()
+
+
 def combine(path: Path, flags: dict[str, Any]) -> Experiment:
     """The experiment of a file, with flags that override it.
 
     If the flags name another system or method than the file, what only those have is left out.
     """
-    written = read(path)
+    written = {name: value for name, value in read(path).items() if name != "start_from"}
     names = {name: (flags | written).get(name) for name in ("system", "method")}
     try:
         own = Experiment.from_settings(written | names)

@@ -16,7 +16,7 @@ from jaxplore.runs.files import Columns
 from jaxplore.runs.saves import Saves
 
 _OWN_NAMES = {"id", "step", "parent", "founder", "depth", "trainable", "key", "observation"}
-_OWN_NAMES |= {"params", "leaf", "code", "error"}
+_OWN_NAMES |= {"params", "leaf", "code", "error", "starred", "note"}
 
 
 class Run(NamedTuple):
@@ -54,17 +54,6 @@ def load(
     return Run(explorer, runner.saved_state(explorer, record.experiment.seed, saves), table(saves))
 
 
-def export(run: Path, out: Path, last_good: bool = False) -> int:
-    """Write a run's discoveries to a new file, of the kind that its name says. Returns how many."""
-    write = {".npz": files.write_npz, ".csv": _write_csv}.get(out.suffix.lower())
-    if write is None:
-        raise JaxploreError(f"out must end in .npz or .csv, not {out.name!r}")
-    _, saves = folder.read_saved(run, last_good)
-    with files.new_file(out) as partial:
-        write(partial, table(saves, images=write is files.write_npz))
-    return saves.total("count")
-
-
 def table(saves: Saves, images: bool = True) -> Columns:
     """The saved discoveries, with their lineage and their places in the space."""
     stored: Columns = {"parent": np.zeros(saves.total("count"), np.int32)}
@@ -98,12 +87,3 @@ def _lineage(parents: np.ndarray) -> Columns:
     for row in np.flatnonzero(parents >= 0):
         founder[row], depth[row] = founder[parents[row]], depth[parents[row]] + 1
     return {"founder": founder, "depth": depth}
-
-
-def _write_csv(path: Path, columns: Columns) -> None:
-    """A column for each number, and for each entry of an array."""
-    flat = {"id": np.arange(len(columns["parent"]))}
-    for name, values in columns.items():
-        for index in np.ndindex(values.shape[1:]):
-            flat[".".join([name, *map(str, index)])] = values[:, *index]
-    files.write_csv(path, itertools.chain([list(flat)], zip(*flat.values(), strict=True)))

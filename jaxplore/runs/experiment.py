@@ -1,7 +1,7 @@
 """An experiment by name: a system, a method, a preset, and any settings that differ from it."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -101,6 +101,7 @@ class Experiment(Validated):
     Attributes:
         system: a name, or `module:object` for a system of your own.
         changes: settings of the parts, by name, that replace the preset's.
+        creatures: those that a search of Lenia starts from.
     """
 
     system: str = setting("lenia", "what to explore")
@@ -108,6 +109,7 @@ class Experiment(Validated):
     preset: str = setting("quick", "the settings to start from", choices=PRESETS)
     seed: int = setting(0, "of every random draw")
     changes: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    creatures: tuple[lenia.Creature, ...] = dataclasses.field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -115,6 +117,8 @@ class Experiment(Validated):
             self._require(METHODS[self.method].needs, SYSTEMS[self.system].has)
         elif ":" not in self.system:
             raise JaxploreError(f"system must be {SYSTEM_NAMES}, not {self.system!r}")
+        if self.creatures and self.system != "lenia":
+            raise JaxploreError(f"start_from is for lenia, not for {self.system}")
         known = self.declared
         for name, value in self.changes.items():
             if name not in known:
@@ -125,13 +129,16 @@ class Experiment(Validated):
             known[name].check(name, value)
 
     @staticmethod
-    def from_settings(values: Mapping[str, Any]) -> "Experiment":
+    def from_settings(
+        values: Mapping[str, Any], creatures: Iterable[lenia.Creature] = ()
+    ) -> "Experiment":
         """The reverse of `describe`. What is left out comes from the preset."""
         own = settings_of(Experiment)
         if missing := [name for name in ("system", "method") if values.get(name) is None]:
             raise JaxploreError(f"required: {' and '.join(map(str.upper, missing))}; see --help")
         changes = {name: value for name, value in values.items() if name not in own}
-        return Experiment(**{name: values[name] for name in own if name in values}, changes=changes)
+        names = {name: values[name] for name in own if name in values}
+        return Experiment(**names, changes=changes, creatures=tuple(creatures))
 
     @property
     def parts(self) -> tuple[type, ...]:
@@ -156,7 +163,8 @@ class Experiment(Validated):
             for base in reversed(part.__mro__):
                 values |= table.get(base, {})
         values |= {**self.changes, **METHODS[self.method].given}
-        return {name: values[name] for name in settings_of(part)}
+        start = {"start_from": self.creatures} if self.creatures and part is lenia.Lenia else {}
+        return {name: values[name] for name in settings_of(part)} | start
 
     def describe(self) -> dict[str, Any]:
         """The names, the seed, and the value of every setting that the method leaves open."""

@@ -35,11 +35,15 @@ def whole(path: Path) -> Iterator[Path]:
 @contextlib.contextmanager
 def new_file(path: Path) -> Iterator[Path]:
     """`whole`, for a file that the user named, and that must not be there yet."""
-    if path.exists():
-        raise FileExistsError(f"out must be a new file, but {path} exists")
+    require_new(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     with whole(path) as partial:
         yield partial
+
+
+def require_new(path: Path) -> None:
+    if path.exists():
+        raise FileExistsError(f"out must be a new file, but {path} exists")
 
 
 def remove(path: Path) -> None:

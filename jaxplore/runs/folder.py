@@ -14,7 +14,8 @@ from jaxplore.runs import config, files
 from jaxplore.runs.experiment import Experiment
 from jaxplore.runs.machine import conditions, versions
 from jaxplore.runs.own_system import source_checksum
-from jaxplore.runs.saves import DamageError, Saves
+from jaxplore.runs.saves import TRIAGE, DamageError, Saves
+from jaxplore.systems.lenia import creature_files
 
 FORMAT = 1
 
@@ -26,8 +27,13 @@ TREE = "tree.png"
 POSITIONS = "positions.png"
 RECONSTRUCTIONS = "reconstructions.png"
 GALLERY = "gallery{}.png"
+REPORT = "report.html"
+STEERING = "steering.json"
 _LOCK = ".lock"
-_OURS = RECORD, "saves", SETTINGS, SUMMARY, METRICS, TREE, POSITIONS, RECONSTRUCTIONS
+_OURS = (
+    *(RECORD, "saves", SETTINGS, config.START, SUMMARY, METRICS, STEERING, TRIAGE),
+    *(REPORT, TREE, POSITIONS, RECONSTRUCTIONS),
+)
 
 
 class Record(NamedTuple):
@@ -37,14 +43,16 @@ class Record(NamedTuple):
     own_explorer: bool
     """Whether a script built an explorer that the settings alone do not give."""
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self, whole: bool = False) -> dict[str, Any]:
+        """Only if `whole` with the creatures that it starts from, which may be many."""
+        start = [creature_files.as_json(each) for each in self.experiment.creatures if whole]
         return {
             "format": FORMAT,
             "settings": self.experiment.describe(),
             "own_explorer": self.own_explorer,
             "versions": versions(),
             "conditions": conditions() | {"source": source_checksum(self.experiment.system)},
-        }
+        } | ({"start_from": start} if start else {})
 
     def changes_since(self, note: dict[str, Any]) -> list[str]:
         """Which of the things that decide a result, beside the settings, differ from a save's."""
@@ -53,7 +61,8 @@ class Record(NamedTuple):
 
     @staticmethod
     def from_json(values: dict[str, Any]) -> "Record":
-        return Record(Experiment.from_settings(values["settings"]), values["own_explorer"])
+        creatures = creature_files.parse(json.dumps(values.get("start_from", [])))
+        return Record(Experiment.from_settings(values["settings"], creatures), values["own_explorer"])
 
 
 def require_run(folder: Path) -> None:
@@ -74,7 +83,7 @@ def read(folder: Path, last_good: bool = False, with_state: bool = False) -> tup
     except (KeyError, TypeError, ValueError) as error:
         saves = Saves.open(folder, last_good=True, with_state=with_state)
         if last_good and saves.notes:
-            return Record.from_json(saves.notes[-1]), saves
+            return Record.from_json(saves.notes[0] | saves.notes[-1]), saves
         hint = f"; --last-good opens the save of step {saves.step}" if saves.notes else ""
         raise JaxploreError(f"{DamageError(folder / RECORD)}{hint}") from error
     if record is None:
@@ -98,9 +107,12 @@ def read_saved(
 def write(folder: Path, record: Record) -> None:
     """The record comes first, and in one piece: with it, a folder can be resumed."""
     with files.whole(folder / RECORD) as partial:
-        files.write_json(partial, record.as_json())
+        files.write_json(partial, record.as_json(whole=True))
     with files.whole(folder / SETTINGS) as partial:
         partial.write_text(config.as_toml(record.experiment), "utf-8")
+    if record.experiment.creatures:
+        with files.whole(folder / config.START) as partial:
+            creature_files.write_creatures(partial, record.experiment.creatures)
 
 
 @contextlib.contextmanager

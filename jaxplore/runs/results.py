@@ -9,6 +9,7 @@ from jaxplore.analysis.reconstruction import coarse_to_fine
 from jaxplore.explorers.base import BatchedExplorer
 from jaxplore.explorers.imgep import IMGEP
 from jaxplore.runs import files, folder
+from jaxplore.runs.machine import describe_devices
 from jaxplore.runs.saves import Saves
 from jaxplore.spaces.holmes import Holmes
 from jaxplore.systems.lenia import CLASSES, Lenia
@@ -23,22 +24,27 @@ def write(saves: Saves, summary: dict[str, Any]) -> None:
         files.write_csv(partial, [list(rows[0]), *(list(row.values()) for row in rows)])
 
 
+def totals(
+    explorer: BatchedExplorer, saves: Saves, metrics: list[dict[str, Any]] | None = None
+) -> dict[str, Any]:
+    """The figures that need no state. `metrics` may reach past the last save."""
+    metrics = metrics or saves.metrics
+    last = metrics[-1] if metrics else {"rollouts": 0, "discoveries": 0, "seconds": 0}
+    return {
+        "rollouts": last["rollouts"],
+        "invalid": sum(row["invalid"] for row in metrics),
+        "discoveries": last["discoveries"],
+        "finished": len(metrics) == explorer.steps,
+        "seconds": round(max(saves.total("seconds"), last["seconds"]), 1),
+        **{name: round(saves.total(name), 1) for name in ("compile_seconds", "save_seconds")},
+        "devices": saves.notes[-1]["conditions"]["devices"] if saves.notes else describe_devices(),
+        **({"coverage": last["coverage"]} if "coverage" in last else {}),
+    }
+
+
 def summarise(explorer: BatchedExplorer, state: Any, saves: Saves) -> dict[str, Any]:
     """The figures of `summary.json`, for a state that has been saved."""
-    metrics, archive = saves.metrics, state.archive
-    summary: dict[str, Any] = {
-        "rollouts": metrics[-1]["rollouts"],
-        "invalid": sum(row["invalid"] for row in metrics),
-        "discoveries": saves.total("count"),
-        "finished": saves.step == explorer.steps,
-        **{
-            name: round(saves.total(name), 1)
-            for name in ("seconds", "compile_seconds", "save_seconds")
-        },
-        "devices": saves.notes[-1]["conditions"]["devices"],
-    }
-    if "coverage" in metrics[-1]:
-        summary["coverage"] = metrics[-1]["coverage"]
+    summary, archive = totals(explorer, saves), state.archive
     if isinstance(explorer.system, Lenia):
         labels = np.asarray(archive.measures["label"])[: summary["discoveries"]]
         shares = np.bincount(labels, minlength=len(CLASSES)) / max(len(labels), 1)
@@ -47,19 +53,10 @@ def summarise(explorer: BatchedExplorer, state: Any, saves: Saves) -> dict[str, 
         nodes = jax.device_get(explorer.space.nodes(state.space))
         summary["leaves"] = int(nodes.is_leaf.sum())
         if isinstance(explorer.space, Holmes):
-            summary["nodes"] = node_names(nodes.parent)
+            summary["nodes"] = nodes.names()
             if np.asarray(archive.trainable).any():
                 errors = coarse_to_fine(explorer.space, state, explorer.hardware)
                 summary["reconstruction"] = {
                     name: round(error, 1) for name, error in errors.items()
                 }
     return summary
-
-
-def node_names(parents: np.ndarray) -> list[str]:
-    """The paper's name for each node in use: the root is `0`, its children `00` and `01`."""
-    names = ["0"]
-    for parent in parents[parents >= 0]:
-        first = names[parent] + "0"
-        names.append(names[parent] + "1" if first in names else first)
-    return names

@@ -20,6 +20,7 @@ from jaxplore.runs import hosts, transfer
 from jaxplore.runs.folder import Record
 from jaxplore.runs.machine import describe_devices
 from jaxplore.runs.saves import Saves
+from jaxplore.runs.steering import Guide
 
 _HOPELESS_ROLLOUTS = 500
 
@@ -66,6 +67,7 @@ def explore(
     record: Record,
     saves: Saves,
     stop: Stop,
+    guide: Guide,
     save_every: int | float = 60,
     progress: bool = True,
 ) -> Any:
@@ -74,6 +76,8 @@ def explore(
     if progress and saves.step < explorer.steps:
         print(f"compiling for {describe_devices()} ...", file=sys.stderr)
     state, steps_key = saved_state(explorer, seed, saves), keys(seed)[1]
+    history = saves.metrics
+    pauses = guide.show(state, history)
     if saves.step == explorer.steps or stop.is_asked():
         return state
     step = jax.jit(explorer.step, donate_argnums=1).lower(steps_key, state).compile()
@@ -81,7 +85,7 @@ def explore(
     compiling = saves.total("compile_seconds") + last_save - began - saves.total("seconds")
 
     size, total = explorer.batch_size, explorer.steps * explorer.batch_size
-    invalid, unsaved = sum(row["invalid"] for row in saves.metrics), []
+    invalid = sum(row["invalid"] for row in history)
     shown: dict[str, str] = {}
     # Steps that train are much slower than the others, so time left follows the overall mean rate.
     bar = tqdm(
@@ -89,22 +93,30 @@ def explore(
     )
     with bar:
         for number in range(saves.step, explorer.steps):
-            state, info = step(jax.random.fold_in(steps_key, number), state)
+            if pauses:
+                paused = time.perf_counter()
+                guide.wait()
+                began, last_save = began + time.perf_counter() - paused, time.perf_counter()
+                bar.unpause()
+                if stop.signal:
+                    break
+            state, info = step(jax.random.fold_in(steps_key, number), guide.steer(number, state))
             row = _metrics(explorer, number, state, jax.device_get(info))
-            unsaved.append(row | {"seconds": round(time.perf_counter() - began, 3)})
+            history.append(row | {"seconds": round(time.perf_counter() - began, 3)})
             invalid += row["invalid"]
             if invalid == row["rollouts"] >= min(total, _HOPELESS_ROLLOUTS):
                 raise JaxploreError(f"all {invalid} rollouts so far were invalid or not finite")
             shown |= _headlines(row, invalid)
             bar.set_postfix(shown, refresh=False)
             bar.update(size)
+            pauses = guide.show(state, history)
 
             is_last, now = stop.is_asked() or row["rollouts"] == total, time.perf_counter()
-            if is_last or any(hosts.highest(now - last_save >= save_every)):
+            if is_last or pauses or any(hosts.highest(now - last_save >= save_every)):
                 times = {"seconds": now - began, "compile_seconds": compiling}
-                note = {**times, **record.as_json()}
-                saves.add(state, explorer.hardware, note | {"metrics": unsaved})
-                last_save, unsaved = time.perf_counter(), []
+                note = {**times, **record.as_json(whole=not saves.notes)}
+                saves.add(state, explorer.hardware, note | {"metrics": history[saves.step :]})
+                last_save = time.perf_counter()
             if is_last:
                 break
     return state

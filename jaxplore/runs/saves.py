@@ -24,6 +24,7 @@ from jaxplore.runs.files import Columns
 
 _FOLDER, _NOTE, _STATE = "saves", "save.json", "state"
 _STATES_KEPT = 2
+TRIAGE = "triage.json"
 
 
 class DamageError(JaxploreError):
@@ -109,9 +110,7 @@ class Saves:
             for name in note["discoveries"]:
                 with np.load(self._path(note["step"]) / name) as block:
                     rows = dict(block)
-                if not images and rows["observation"].ndim > 2:
-                    del rows["observation"]
-                yield rows
+                yield {name: rows[name] for name in rows if images or not _is_image(rows[name])}
 
     def add(self, state: Any, hardware: Hardware, note: dict[str, Any]) -> None:
         """Save the state, and with it a note that has the `metrics` since the last save."""
@@ -156,6 +155,7 @@ class Saves:
         for partial in (self.folder / _FOLDER).glob(".partial-*"):
             files.remove(partial)
         for save in reversed(_listed(self.folder)[len(self.notes) :]):
+            files.remove(self.folder / TRIAGE)  # other discoveries may now get these ids
             save.rename(save.with_name(f"set-aside-{save.name}-{time.time_ns()}"))
 
     def _path(self, step: int) -> Path:
@@ -176,6 +176,10 @@ def _write_state(path: Path, arrays: Columns) -> None:
                 target = path / source.relative_to(Path(plain, _STATE))
                 target.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(source, target)
+
+
+def _is_image(rows: np.ndarray) -> bool:
+    return rows.dtype == np.uint8 and rows.ndim == 4
 
 
 def _listed(folder: Path) -> list[Path]:

@@ -13,7 +13,7 @@ from jaxtyping import Array, Float, PRNGKeyArray, PyTree, UInt8
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec
-from jaxplore.core.protocols import Encoding, Lesson, Nodes
+from jaxplore.core.protocols import Encoding, Lesson, Nodes, View
 from jaxplore.core.settings import Validated, setting
 from jaxplore.spaces.convolutions import double, halve
 from jaxplore.spaces.descent import (
@@ -141,15 +141,10 @@ class Autoencoder(Validated):
         code, reconstruction, _ = self._run(state.learner, state.mean, given, hardware)
         return Encoding(code, jnp.int32(0), jnp.mean((reconstruction - given) ** 2))
 
-    def reconstruct(
-        self,
-        state: AutoencoderState,
-        stored: UInt8[Array, "height width colours"],
-        hardware: Hardware,
-    ) -> Float[Array, "side side colours"]:
-        """What the autoencoder makes of an image."""
-        image = as_input(stored, self.input_size)
-        return self._run(state.learner, state.mean, image, hardware)[1].transpose(1, 2, 0)
+    def view(self, state: AutoencoderState, node: Array, stored: Array, hardware: Hardware) -> View:
+        given = as_input(stored, self.input_size, state.scale)
+        code, reconstruction, _ = self._run(state.learner, state.mean, given, hardware)
+        return View(code, given, reconstruction)
 
     def learn(
         self,

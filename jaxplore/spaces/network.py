@@ -32,6 +32,9 @@ class Features(NamedTuple):
             return 0.5 * jnp.sum(((logits - target) / VECTOR_NOISE) ** 2)
         return jnp.sum(nn.softplus(logits) - target * logits)
 
+    def reconstruction(self) -> Input:
+        return self.logits if self.logits.ndim == 1 else nn.sigmoid(self.logits)
+
 
 class Pass(NamedTuple):
     """What a network makes of one input."""

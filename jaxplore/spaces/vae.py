@@ -11,7 +11,7 @@ from jaxtyping import Array, PRNGKeyArray, PyTree
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec
-from jaxplore.core.protocols import Encoding, Lesson, Nodes
+from jaxplore.core.protocols import Encoding, Lesson, Nodes, View
 from jaxplore.core.settings import JaxploreError, Validated, setting
 from jaxplore.spaces.descent import Learner
 from jaxplore.spaces.inputs import (
@@ -79,6 +79,11 @@ class VAE(LearnedSpace):
         given = as_input(outcome.observation, self.input_size, state.scale)
         result = self._network(hardware.wide).run(state.learner.params, given)
         return Encoding(result.mean, jnp.int32(0), result.features.error(given))
+
+    def view(self, state: VAEState, node: Array, stored: Array, hardware: Hardware) -> View:
+        given = as_input(stored, self.input_size, state.scale)
+        result = self._network(hardware.wide).run(state.learner.params, given)
+        return View(result.mean, given, result.features.reconstruction())
 
     def learn(
         self,

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import jaxplore as jx
+from jaxplore.core.protocols import Nodes
 from jaxplore.runs import results, runner
 from tests.commands import NEEDLE, refusal, succeed
 
@@ -110,5 +111,5 @@ def test_a_run_in_which_nothing_is_finite_says_so_and_gives_its_folder_back(tmp_
 
 
 def test_nodes_get_the_papers_names():
-    names = results.node_names(np.array([-1, 0, 0, 2, 2, 1, 1, -1, -1]))
+    names = Nodes(np.array([-1, 0, 0, 2, 2, 1, 1, -1, -1]), None).names()
     assert " ".join(names) == "0 00 01 010 011 000 001"

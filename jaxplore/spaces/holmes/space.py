@@ -13,7 +13,7 @@ from jaxplore.core.control import blank, put, select, take
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec
-from jaxplore.core.protocols import Encoding, Lesson, Nodes
+from jaxplore.core.protocols import Encoding, Lesson, Nodes, View
 from jaxplore.core.settings import setting
 from jaxplore.spaces.descent import Learner
 from jaxplore.spaces.holmes import node
@@ -88,6 +88,13 @@ class Holmes(LearnedSpace):
         network = self._network(hardware.wide)
         given = as_input(stored, self.input_size, state.scale)
         return network.run(take(state.learners.params, 0)["network"], given).features.error(given)
+
+    def view(self, state: Tree, at: Array, stored: Array, hardware: Hardware) -> View:
+        network = self._network(hardware.wide)
+        given = as_input(stored, self.input_size, state.scale)
+        parent = state.features_along(network, *state.ancestors(at), given)
+        result = node.run(network, take(state.learners.params, at), parent, given)
+        return View(result.mean, given, result.features.reconstruction())
 
     def learn(
         self,

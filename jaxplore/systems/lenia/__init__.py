@@ -1,6 +1,9 @@
 """Lenia (Chan 2018, arXiv 1812.05433), as explored by Reinke et al. (2019, arXiv 1908.06663)."""
 
 from jaxplore.systems.lenia.classes import ANIMAL, CLASSES, DEAD, NON_ANIMAL, classify
+from jaxplore.systems.lenia.creature_files import read_creatures, write_creatures
+from jaxplore.systems.lenia.creatures import Creature, Kernel, simulate
+from jaxplore.systems.lenia.fates import Verdict, triage
 from jaxplore.systems.lenia.statistics import shape_statistics, texture_statistics
 from jaxplore.systems.lenia.system import Lenia
 
@@ -9,8 +12,15 @@ __all__ = [
     "CLASSES",
     "DEAD",
     "NON_ANIMAL",
+    "Creature",
+    "Kernel",
     "Lenia",
+    "Verdict",
     "classify",
+    "read_creatures",
     "shape_statistics",
+    "simulate",
     "texture_statistics",
+    "triage",
+    "write_creatures",
 ]

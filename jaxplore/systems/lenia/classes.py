@@ -24,10 +24,12 @@ def classify(
 
     It is `DEAD` if the last frame is all 0 or all 1, and an `ANIMAL` if in both frames one bounded
     segment holds 80% of the activity. Cells of 0.1 or more within `radius` of each other share a
-    segment, which is bounded unless it winds round the torus.
+    segment, which is bounded unless it winds round the torus. With several channels, it is dead if
+    each is, and a cell's activity is that of its highest channel.
     """
-    frames = jnp.stack([unpack(final), unpack(previous)]).reshape(2, *jnp.shape(final)[:2])
-    dead = jnp.all(frames[0] == 0) | jnp.all(frames[0] == 1)
+    both = jnp.stack([unpack(final), unpack(previous)]).reshape(2, *jnp.shape(final)[:2], -1)
+    dead = jnp.all(jnp.all(both[0] == 0, axis=(0, 1)) | jnp.all(both[0] == 1, axis=(0, 1)))
+    frames = both.max(axis=-1)
     disc = 2 * distance_from_origin(*frames.shape[1:]) <= jnp.asarray(radius, jnp.float32)
     reach = spectrum_of(disc.astype(jnp.float32))
 

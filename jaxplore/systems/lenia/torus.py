@@ -2,8 +2,9 @@
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.scipy.ndimage import map_coordinates
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray, UInt8
 
 from jaxplore.core import draws
 
@@ -35,6 +36,20 @@ def centred(image: Float[Array, "height width channels"]) -> Float[Array, "heigh
     """The image rolled by whole cells, so that its centre of mass lies in the middle."""
     centre = jnp.round(centre_of_mass(image.sum(axis=-1))).astype(jnp.int32)
     return jnp.roll(image, jnp.array(image.shape[:2]) // 2 - centre, axis=(0, 1))
+
+
+def trimmed(
+    image: UInt8[np.ndarray, "height width channels"],
+) -> UInt8[np.ndarray, "rows columns channels"]:
+    """The image without its widest band of empty rows, nor that of columns; in one piece."""
+    for axis in (0, 1):
+        side, used = image.shape[axis], np.flatnonzero(image.any(axis=(1 - axis, 2)))
+        if not len(used):
+            return image[:1, :1]
+        gaps = np.diff(used, prepend=used[-1] - side)
+        kept = used[gaps.argmax()] + np.arange(side - gaps.max() + 1)
+        image = image.take(kept, axis, mode="wrap")
+    return image
 
 
 def augment(

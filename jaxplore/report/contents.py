@@ -1,0 +1,154 @@
+"""What the page shows of a search, as JSON. Its pictures come apart: see `thumbnails`."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxplore.analysis import health
+from jaxplore.report import figures, thumbnails
+from jaxplore.report.album import Album, spread
+from jaxplore.runs import files, triage
+from jaxplore.runs.experiment import Experiment
+from jaxplore.runs.exports import BY_CLASS
+from jaxplore.spaces.autoencoder import Autoencoder
+
+MOST_SHOWN = 6000
+_NODE_SAMPLES, _RECONSTRUCTED, _MAPPED_IF_FROZEN = 4, 4, 240
+_MOST_NUMBERS = 128
+_MOST_POINTS_OF_A_CURVE = 500
+
+
+def sample(count: int, stars: dict[int, str]) -> np.ndarray:
+    """The rows that get a picture: all, or every second, third, ...; and those with a star."""
+    rows = np.arange(count)
+    return rows[(rows % max(1, -(-count // MOST_SHOWN)) == 0) | np.isin(rows, list(stars))]
+
+
+class Contents:
+    """Describes the states of one run. What the networks make of it is kept until they learn."""
+
+    def __init__(self, experiment: Experiment, folder: Path) -> None:
+        self.experiment, self.folder = experiment, folder
+        self._stage = -1
+        self._learned: dict[str, dict[str, Any]] = {}
+        self._scene: dict[str, Any] | None = None
+
+    def of(
+        self, album: Album, shown: np.ndarray, metrics: list[dict[str, Any]], totals: dict[str, Any]
+    ) -> dict[str, Any]:
+        is_shown = np.isin(np.arange(album.count), shown)
+        stage = sum(row["gradient_steps"] > 0 for row in metrics) + (album.count > 0)
+        if album.reconstructs and (stage != self._stage or len(self._learned) < len(album.names)):
+            self._stage, self._learned = stage, _learned(album, is_shown)
+        if "coverage" in totals and self._scene is None:
+            scenery, view = album.scenery()
+            picture = np.round(255 * scenery.clip(0, 1)).astype(np.uint8)
+            self._scene = {"picture": thumbnails.lossless(picture), "view": list(view)}
+
+        archive, explorer = album.state.archive, album.explorer
+        measures = {name: album.filled(rows) for name, rows in archive.measures.items()}
+        return {
+            "settings": self.experiment.describe(),
+            "folder": shlex.quote(str(self.folder)),
+            "totals": totals | {"budget": explorer.steps * explorer.batch_size},
+            "batch": explorer.batch_size,
+            "classes": [] if album.labels is None else BY_CLASS,
+            "label": [] if album.labels is None else album.labels.tolist(),
+            "parent": album.filled(archive.parent).tolist(),
+            "step": album.filled(archive.step).tolist(),
+            "leaf": album.leaves.tolist(),
+            "fates": triage.read(self.folder, album.count),
+            "scene": self._scene and self._scene | {"positions": _short(measures["position"])},
+            "shown": shown.tolist(),
+            "measures": _numbers(measures if album.labels is None else {}, shown),
+            "params": _numbers(_genes(album), shown),
+            "nodes": [self._node(album, index, is_shown) for index in range(len(album.names))],
+            "curves": _curves(metrics),
+            "times": health.where_the_time_went(metrics, totals),
+        }
+
+    def _node(self, album: Album, index: int, is_shown: np.ndarray) -> dict[str, Any]:
+        name = album.names[index]
+        members = album.members(name)
+        node = {"name": name, "samples": album.samples(members & is_shown, _NODE_SAMPLES).tolist()}
+        if name + "0" not in album.names and hasattr(album.state, "encodings"):
+            codes = album.filled(album.state.encodings.code)
+            node["map"] = _map(np.flatnonzero(members & is_shown), codes[members & is_shown])
+            if album.reconstructs:
+                live = members & album.filled(album.state.archive.trainable)
+                has_prior = not isinstance(album.explorer.space, Autoencoder)
+                node["unused"] = health.unused_latents(codes[live], has_prior), codes.shape[1]
+        return self._learned.get(name, {}) | node
+
+
+def _learned(album: Album, is_shown: np.ndarray) -> dict[str, dict[str, Any]]:
+    """For each node, reconstructions from the root down to it; and if it is frozen, its map."""
+    learned = {}
+    for index, name in enumerate(album.names):
+        members = album.members(name) & is_shown
+        path = [album.names.index(name[:length]) for length in range(1, len(name) + 1)]
+        rows = album.samples(members, _RECONSTRUCTED)
+        mapped = spread(members, _MAPPED_IF_FROZEN if name + "0" in album.names else 0)
+        nodes = np.concatenate([np.tile(path, len(rows)), np.full(len(mapped), index)])
+        views = album.views(nodes, np.concatenate([np.repeat(rows, len(path)), mapped]))
+        strips = []
+        for place, row in enumerate(rows.tolist()):
+            part = slice(place * len(path), (place + 1) * len(path))
+            images = figures.as_images(np.concatenate([views.given[part][:1], views.made[part]]))
+            strips.append({"id": row, "pictures": list(map(thumbnails.reconstruction, images))})
+        codes = views.code[len(rows) * len(path) :]
+        learned[name] = {"reconstructions": strips, "map": _map(mapped, codes)}
+    return learned
+
+
+def _map(rows: np.ndarray, codes: np.ndarray) -> dict[str, Any] | None:
+    """Codes on their two main axes."""
+    if len(rows) < 3:
+        return None
+    centred = np.nan_to_num(codes.astype(np.float64) - codes.mean(axis=0))
+    left, lengths, _ = np.linalg.svd(np.pad(centred, ((0, 0), (0, 1))), full_matrices=False)
+    points = left[:, :2] * lengths[:2]
+    points *= np.where((points**3).sum(axis=0) < 0, -1, 1)  # so that a live map does not flip
+    share = np.sum(lengths[:2] ** 2) / max(np.sum(lengths**2), 1e-300)
+    return {"ids": rows.tolist(), "points": _short(points), "share": round(float(share), 2)}
+
+
+def _genes(album: Album) -> dict[str, np.ndarray]:
+    params = album.state.archive.params
+    params = params if album.labels is None else params.rule  # not a CPPN's links, nor cells
+    return {name or "params": album.filled(rows) for name, rows in files.named(params).items()}
+
+
+def _numbers(columns: dict[str, np.ndarray], rows: np.ndarray) -> dict[str, Any]:
+    """Each column at these rows, while there is room; else its shape, in words."""
+    room, made = _MOST_NUMBERS, {}
+    for name, values in columns.items():
+        size = int(np.prod(values.shape[1:]))
+        fits = size <= room and not np.iscomplexobj(values)
+        made[name] = _short(values[rows]) if fits else f"{size:,} numbers: see an export"
+        room -= size * fits
+    return made
+
+
+def _short(values: np.ndarray) -> Any:
+    """Nested lists, with four digits. JSON has no NaN, so that becomes null."""
+
+    def short(value: Any) -> Any:
+        if not isinstance(value, float):
+            return value
+        return float(f"{value:.4g}") if abs(value) < np.inf else None
+
+    return jax.tree.map(short, values.astype(float if values.dtype.kind == "V" else values.dtype).tolist())
+
+
+def _curves(metrics: list[dict[str, Any]]) -> dict[str, list[list[Any]]]:
+    """Pairs of rollouts and a value."""
+    curves = {}
+    for name in ("loss", "coverage"):
+        pairs = [[row["rollouts"], row[name]] for row in metrics if row.get(name) is not None]
+        kept = spread(np.ones(len(pairs), bool), _MOST_POINTS_OF_A_CURVE)
+        curves[name] = [pairs[index] for index in kept if np.isfinite(pairs[index][1])]
+    return curves

@@ -1,0 +1,39 @@
+// Text only ever enters the page as text nodes, so a name or a note cannot become markup.
+
+const find = (selector) => document.querySelector(selector);
+const SVG_TAGS = new Set(["svg", "path", "line", "text", "circle"]);
+
+function el(tag, attributes = {}, ...children) {
+  const made = SVG_TAGS.has(tag)
+    ? document.createElementNS("http://www.w3.org/2000/svg", tag)
+    : document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) made[name] = value;
+    else made.setAttribute(name, value);
+  }
+  return fill(made, ...children);
+}
+
+function fill(parent, ...children) {
+  parent.replaceChildren(...children.flat(2).filter((child) => child || child === 0));
+  return parent;
+}
+
+const whole = (number) => number.toLocaleString("en-US");
+const percent = (share) => `${(100 * share).toFixed(1)}%`;
+const faint = (...words) => el("p", { class: "faint" }, ...words);
+const colour = (index) => `var(--c${index})`;
+const dot = (index) => el("i", { class: "dot", style: `background:${colour(index)}` });
+const card = (title, ...rest) => el("div", { class: "card" }, el("h3", {}, title), ...rest);
+const terms = (pairs) => pairs.filter(Boolean).map(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]);
+const table = (pairs) => el("dl", { class: "table" }, terms(pairs));
+
+function duration(seconds) {
+  if (seconds < 100) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
+  return seconds < 6000 ? `${(seconds / 60).toFixed(1)} min` : `${(seconds / 3600).toFixed(1)} h`;
+}
+
+function bar(amounts, colours = amounts.map((_, index) => index)) {
+  const part = (amount, index) => el("i", { style: `flex:${amount * 1000};background:${colour(colours[index])}` });
+  return el("span", { class: "bar" }, amounts.map(part));
+}

@@ -1,0 +1,164 @@
+const PAGE = innerWidth > 860 ? 42 : 18;
+const chosen = { node: "0", filter: "all", tiles: PAGE };
+let run;
+
+// What differs on the live page.
+const hooks = {
+  picture: (id) => run.pictures[id],
+  roomBelowLeaves: () => 24,
+  belowLeaf: (name) => name in run.scores && faint(`score ${run.scores[name]}`),
+  treeHint: () => "",
+  inDiscovery: () => null,
+};
+
+function show(data) {
+  run = { ...data, rows: new Map(data.shown.map((id, row) => [id, row])) };
+  for (const draw of [drawHeader, drawFilms, drawReach, drawTree, drawNode, drawHealth]) draw();
+  document.body.dataset.rollouts = run.totals.rollouts;
+}
+
+function choose(changes) {
+  Object.assign(chosen, { tiles: PAGE }, changes);
+  for (const node of document.querySelectorAll(".node")) node.ariaPressed = node.dataset.node === chosen.node;
+  drawNode();
+}
+
+function matches(id, filter = chosen.filter) {
+  if (filter === "starred") return isStarred(id);
+  return filter === "all" || run.classes[run.label[id]] === filter || run.fates[id]?.[0] === filter;
+}
+
+function drawHeader() {
+  const { totals, settings } = run;
+  const count = run.parent.length;
+  const counts = classCounts(members("0"));
+  const sampled = run.shown.length < count;
+  fill(
+    find("#subtitle"),
+    `Preset ${settings.preset}, seed ${settings.seed}, on ${totals.devices}. `,
+    !totals.finished && `So far ${whole(totals.rollouts)} of ${whole(totals.budget)} rollouts. `,
+    sampled && `Pictures are of a sample of ${whole(run.shown.length)}, evenly through the run; counts are of all.`,
+  );
+  const figures = [
+    ["rollouts", whole(totals.rollouts)],
+    count !== totals.rollouts && ["discoveries", whole(count)],
+    ...run.classes.map((name, label) => [[dot(label), name], percent(counts[label] / (count || 1))]),
+    "coverage" in totals && ["coverage", percent(totals.coverage)],
+    run.nodes.length > 1 && ["leaves", (run.nodes.length + 1) / 2],
+    ["time", duration(totals.seconds)],
+  ];
+  fill(find("#figures"), terms(figures).map((pair) => el("div", {}, pair)));
+}
+
+function drawFilms() {
+  find("#films").hidden = !run.films?.length;
+  fill(find("#films .films"), run.films?.map(([id, film]) => tile(id, film)));
+}
+
+function drawReach() {
+  find("#reach").hidden = !run.scene;
+  if (!run.scene) return;
+  const { positions, view, picture } = run.scene;
+  fill(
+    find("#reach .pair"),
+    card(
+      "Where they ended",
+      scatter(members("0"), positions, byTime, view, picture),
+      faint("Early discoveries are blue, and late ones pink. Click one."),
+    ),
+    card(
+      "Coverage",
+      curve(run.curves.coverage, (share) => `${+(100 * share).toPrecision(3)}%`, innerWidth > 860 ? [480, 480] : undefined),
+      faint("The share of a 50×50 grid that the discoveries reach."),
+    ),
+  );
+}
+
+function drawNode() {
+  const node = run.nodes.find(({ name }) => name === chosen.node);
+  const ids = members(node.name);
+  const kind = node.name === "0" ? "the root" : isLeaf(node.name) ? "a leaf" : "frozen";
+  fill(find("#node h2"), run.nodes.length > 1 ? `Node ${node.name}, ${kind}` : "Discoveries");
+
+  const fates = [...new Set(Object.values(run.fates).map(([fate]) => fate))].sort();
+  const filters = ["all", ...run.classes, ...fates, ...(Object.keys(run.stars).length ? ["starred"] : [])];
+  const chip = (filter) =>
+    el(
+      "button",
+      { "data-filter": filter, "aria-pressed": filter === chosen.filter, onclick: () => choose({ filter }) },
+      run.classes.includes(filter) && dot(run.classes.indexOf(filter)),
+      `${filter} ${whole(ids.filter((id) => matches(id, filter)).length)}`,
+    );
+  const untried = run.label.filter((label, id) => label === 1 && !(id in run.fates)).length;
+  const advice = untried > 0 && run.totals.finished && faint(`To learn which animals last: jaxplore triage ${run.folder}`);
+  fill(find("#node .chips"), filters.map(chip), advice);
+
+  // The newest first, and the dead, which all look alike, last.
+  const listed = ids.filter((id) => run.rows.has(id) && matches(id)).reverse();
+  listed.sort((a, b) => (run.label[a] === 0) - (run.label[b] === 0));
+  fill(find("#node .gallery"), listed.slice(0, chosen.tiles).map((id) => tile(id)), !listed.length && faint("None."));
+  const more = fill(find("#node .more"), `Show more of the other ${whole(listed.length - chosen.tiles)}`);
+  more.hidden = listed.length <= chosen.tiles;
+  more.onclick = () => choose({ tiles: 2 * chosen.tiles });
+
+  fill(find("#node aside"), node.map && mapCard(node.map), node.reconstructions?.length > 0 && stripsCard(node));
+}
+
+function mapCard({ ids, points, share }) {
+  const colours = run.classes.length ? "" : " Early ones are blue, and late ones pink.";
+  return card(
+    "Map of the space",
+    scatter(ids, points, byClass()),
+    faint(`${whole(ids.length)} codes on their two main axes, which hold ${Math.round(100 * share)}% of the variance.${colours}`),
+  );
+}
+
+function stripsCard({ name, reconstructions }) {
+  const path = run.nodes.length > 1 ? [...name].map((_, end) => name.slice(0, end + 1)) : ["reconstructed"];
+  const heads = ["observed", ...path];
+  const across = path.length === 1 ? 2 : 1;
+  const picture = (id, src) => el("button", { class: "tile", onclick: () => openDiscovery(id) }, el("img", { src, alt: id }));
+  return card(
+    path.length > 1 ? "Reconstructions, from the root down" : "Reconstructions",
+    el(
+      "div",
+      { class: "strips", style: `grid-template-columns:repeat(${across * heads.length},minmax(0,1fr))` },
+      Array.from({ length: across }, () => heads.map((head) => faint(head))),
+      reconstructions.map(({ id, pictures }) => pictures.map((src) => picture(id, src))),
+    ),
+  );
+}
+
+function drawHealth() {
+  const { totals, times, curves } = run;
+  const leaves = run.nodes.filter((node) => node.unused).sort((a, b) => a.name.localeCompare(b.name));
+  const kinds = [["rollouts", 2], ["learning", 1], ["starting", 3], ["saving", 0]];
+  const spent = ([kind, index]) => [[dot(index), kind], `${duration(times[kind])}, ${percent(times[kind] / (totals.seconds || 1))}`];
+  fill(
+    find("#health .cards"),
+    curves.loss.length > 0 &&
+      card("Loss", curve(curves.loss, (value) => (value < 1 ? value : whole(value))), faint("The mean reconstruction error in each stage of learning.")),
+    card(
+      "Where the time went",
+      bar(kinds.map(([kind]) => times[kind]), kinds.map(([, index]) => index)),
+      table(kinds.map(spent)),
+      faint("Learning is what its steps took beyond the others. Starting is mostly compilation."),
+    ),
+    card(
+      "Waste",
+      table([
+        ["invalid rollouts", `${whole(totals.invalid)}, ${percent(totals.invalid / (totals.rollouts || 1))}`],
+        ...leaves.map(({ name, unused }) => [`unused latents${leaves.length > 1 ? ` in ${name}` : ""}`, unused.join(" of ")]),
+      ]),
+      leaves.length > 0 && faint("A latent is unused if the codes hardly vary along it."),
+    ),
+  );
+  fill(find("#health details dl"), terms(Object.entries(run.settings).map(([name, value]) => [name, String(value)])));
+}
+
+matchMedia("(prefers-color-scheme: dark)").onchange = () => run && drawNode();
+let drawnWidth = innerWidth;
+onresize = () => {
+  if (run && drawnWidth !== innerWidth) drawTree();
+  drawnWidth = innerWidth;
+};

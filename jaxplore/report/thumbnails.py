@@ -1,0 +1,64 @@
+"""Observations as small pictures for the page."""
+
+import base64
+import io
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from jaxplore.report import figures
+from jaxplore.report.album import Album, spread
+
+SIDES = 256, 192, 128, 96, 64, 48, 32
+_MOST_BYTES = 10e6
+_TRIED, _AT_ONCE = 80, 200
+
+
+def of_rows(album: Album, rows: np.ndarray, side: int) -> Iterator[tuple[int, bytes]]:
+    """A WebP file for each discovery, no larger than `side`."""
+    for start in range(0, len(rows), _AT_ONCE):
+        some = rows[start : start + _AT_ONCE]
+        for row, image in zip(some.tolist(), album.images(some), strict=True):
+            yield row, _webp([picture(image, side)])
+
+
+def fitting_side(album: Album, rows: np.ndarray) -> int:
+    """The largest side at which these pictures leave a file that can be mailed."""
+    tried = rows[spread(np.ones(len(rows), bool), _TRIED)]
+    for side in SIDES:
+        if len(rows) * sum(len(file) for _, file in of_rows(album, tried, side)) <= _MOST_BYTES * len(tried):
+            break
+    return side
+
+
+def picture(image: np.ndarray, side: int) -> Image.Image:
+    made = Image.fromarray(figures.coloured(image[None])[0])
+    made.thumbnail((side, side), Image.Resampling.BOX)
+    return made
+
+
+def reconstruction(image: np.ndarray) -> str:
+    return as_address(_webp([picture(image, 128)], quality=85))
+
+
+def lossless(image: np.ndarray) -> str:
+    return as_address(_webp([Image.fromarray(image)], lossless=True))
+
+
+def animation(images: np.ndarray, durations: list[int]) -> str:
+    frames = [picture(image, 192) for image in images]
+    return as_address(_webp(frames, save_all=True, duration=durations, loop=0))
+
+
+def as_address(file: bytes) -> str:
+    return "data:image/webp;base64," + base64.b64encode(file).decode()
+
+
+def _webp(frames: list[Image.Image], **options: Any) -> bytes:
+    quality = 90 if max(frames[0].size) <= 64 else 65  # a small one is shown enlarged
+    file = io.BytesIO()
+    options = {"quality": quality, "method": 2} | options
+    frames[0].save(file, "WEBP", append_images=frames[1:], **options)
+    return file.getvalue()

@@ -1,0 +1,90 @@
+"""What a person has said about a run: scores for its leaves, and stars for its discoveries."""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import Any
+
+from jaxplore.core.settings import JaxploreError, Setting
+from jaxplore.runs import files
+from jaxplore.runs.folder import STEERING
+
+LONGEST_NOTE = 500
+
+
+@dataclasses.dataclass(frozen=True)
+class Steering:
+    """The contents of `steering.json`."""
+
+    scores: tuple[tuple[int, dict[str, Any]], ...] = ()
+    """In order: a step, and the scores by leaf that were set before it."""
+    stars: dict[int, str] = dataclasses.field(default_factory=dict)
+    """A note, which may be empty, by id."""
+
+    @staticmethod
+    def read(folder: Path) -> "Steering":
+        path = folder / STEERING
+        if not path.exists():
+            return Steering()
+        try:
+            values, steering = json.loads(path.read_bytes()), Steering()
+            for entry in values["scores"]:
+                steering = steering.scored(entry["step"], entry["leaves"])
+            return Steering(steering.scores, dict(_star(**star) for star in values["stars"]))
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise JaxploreError(f"{path} is damaged: mend it, or move it away") from error
+
+    def write(self, folder: Path) -> None:
+        values = {
+            "scores": [{"step": step, "leaves": leaves} for step, leaves in self.scores],
+            "stars": [{"id": row, "note": note} for row, note in sorted(self.stars.items())],
+        }
+        with files.whole(folder / STEERING) as partial:
+            files.write_json(partial, values)
+
+    def scored(self, step: Any, leaves: Any) -> "Steering":
+        """With new scores. Any for later steps were for a future that will now not come."""
+        Setting(0, "").check("step", step)
+        for name, score in leaves.items():
+            Setting(0.0, "", high=1).check(f"the score of {name}", score)
+        earlier = [entry for entry in self.scores if entry[0] <= step]
+        return Steering((*earlier, (step, dict(leaves))), self.stars)
+
+    def starred(self, row: Any, note: Any) -> "Steering":
+        """With a star and this note; or for `None`, without the star."""
+        others = {other: text for other, text in self.stars.items() if other != row}
+        return Steering(self.scores, others | dict([] if note is None else [_star(row, note)]))
+
+    def scores_at(self, step: int, leaves: list[str]) -> dict[str, Any]:
+        """Each leaf's latest score up to a step, or that of its ancestor; if it has been given one."""
+        given = [pair for when, scores in self.scores if when <= step for pair in scores.items()]
+        return {leaf: score for name, score in given for leaf in leaves if leaf.startswith(name)}
+
+
+def _star(id: Any, note: Any) -> tuple[int, str]:
+    Setting(0, "").check("id", id)
+    is_text = isinstance(note, str) and not any("\ud800" <= mark <= "\udfff" for mark in note)
+    if not is_text or len(note) > LONGEST_NOTE:
+        raise JaxploreError(f"a note must be text of at most {LONGEST_NOTE} characters")
+    return id, note
+
+
+class Guide:
+    """What the runner calls between steps. This one repeats the scores that a folder has logged."""
+
+    def __init__(self, explorer: Any, steering: Steering) -> None:
+        self.explorer, self.steering = explorer, steering
+
+    def steer(self, step: int, state: Any) -> Any:
+        """The state from which this step is to start."""
+        if all(when != step for when, _ in self.steering.scores):
+            return state
+        leaves = self.explorer.leaves(state)
+        return self.explorer.with_scores(state, self.steering.scores_at(step, leaves))
+
+    def show(self, state: Any, metrics: list[dict[str, Any]]) -> bool:
+        """Take in a new state, and say whether the run is to save and `wait`."""
+        return False
+
+    def wait(self) -> None:
+        """Return when the run is to go on, or to stop."""

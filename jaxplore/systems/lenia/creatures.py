@@ -1,0 +1,203 @@
+"""A creature: some cells, and the rule under which they live."""
+
+import dataclasses
+import numbers
+from collections.abc import Sequence
+from typing import Any, NamedTuple, cast
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, UInt8
+
+from jaxplore.core.settings import JaxploreError, Setting
+from jaxplore.systems.lenia import kernels
+from jaxplore.systems.lenia.cells import LARGEST_SIDE
+from jaxplore.systems.lenia.kernels import Kernels
+from jaxplore.systems.lenia.rule import CORES, GROWTHS
+
+MOST_CHANNELS, MOST_KERNELS, MOST_RINGS, MOST_UPDATES = 8, 256, 32, 100_000
+RANGES: dict[str, tuple[int | float, int | float]] = {
+    "radius": (1, LARGEST_SIDE),
+    "time_scale": (0.01, 1e6),
+    "rings": (0, 1000),
+    "growth_centre": (0, 1000),
+    "growth_width": (1e-6, 1000),
+    "weight": (0, 1000),
+    "reach": (0.001, 1000),
+}
+"""What any creature's numbers must lie in."""
+SYMBOLS = dict(zip(RANGES, "RTbmshr", strict=True))
+
+_USUAL_RINGS = 5  # so that all of Chan's creatures share a compiled program
+
+
+class Kernel(NamedTuple):
+    """One kernel of a creature: Chan's `b`, `m`, `s`, `h`, `r`, `kn` by name, and `c`."""
+
+    rings: tuple[float, ...]
+    growth_centre: float
+    growth_width: float
+    weight: float = 1.0
+    reach: float = 1.0
+    core: str = "polynomial"
+    source: int = 0
+    target: int = 0
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Creature:
+    """A pattern with its own rule.
+
+    Attributes:
+        cells: uint8 over 255, of shape `(height, width, channels)`. Floats in [0, 1] are rounded to
+            that, and a matrix is one channel.
+        radius, time_scale, growth: Chan's `R`, `T`, and `gn` by name.
+        name, code, cname: its name, its short code and its Chinese name; each may be empty.
+    """
+
+    cells: Any = dataclasses.field(repr=False)
+    radius: int | float
+    time_scale: int | float
+    kernels: tuple[Kernel, ...]
+    growth: str = "polynomial"
+    name: str = ""
+    code: str = ""
+    cname: str = ""
+
+    def __post_init__(self) -> None:
+        cells = np.atleast_3d(self.cells)
+        if cells.ndim > 3 or not cells.size or cells.shape[2] > MOST_CHANNELS:
+            raise JaxploreError(
+                f"cells must be (height, width, up to {MOST_CHANNELS} channels), not {cells.shape}"
+            )
+        if cells.dtype != np.uint8:
+            if not np.all((cells >= 0) & (cells <= 1)):
+                raise JaxploreError("cells must be uint8, or lie in [0, 1]")
+            cells = np.round(255 * cells).astype(np.uint8)
+        object.__setattr__(self, "cells", cells)
+        object.__setattr__(self, "kernels", tuple(self.kernels))
+        _check_numbers(vars(self))
+        Setting("", "", choices=tuple(GROWTHS)).check("growth", self.growth)
+        Setting(1, "", 1, MOST_KERNELS).check("the number of kernels", len(self.kernels))
+        for kernel in self.kernels:
+            Setting(1, "", 1, MOST_RINGS).check("the number of rings", len(kernel.rings))
+            _check_numbers(kernel._asdict())
+            Setting("", "", choices=tuple(CORES)).check("core", kernel.core)
+            for channel in kernel.source, kernel.target:
+                Setting(0, "", 0, self.channels - 1).check("a kernel's channel (c)", channel)
+
+    @property
+    def channels(self) -> int:
+        return self.cells.shape[2]
+
+    @property
+    def title(self) -> str:
+        return title_of(self.code, self.name)
+
+
+def title_of(code: str, name: str) -> str:
+    """The code and the name, as one short line that is safe to print."""
+    words = "".join(mark if mark.isprintable() else " " for mark in f"{code} {name}"[:120])
+    return " ".join(words.split()) or "unnamed"
+
+
+def _check_numbers(values: dict[str, Any]) -> None:
+    for name, (low, high) in RANGES.items():
+        given: Any = values.get(name, ()) if name == "rings" else [values.get(name, low)]
+        for value in given:
+            is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+            if not (is_number and low <= value <= high):
+                raise JaxploreError(
+                    f"{name} ({SYMBOLS[name]}) must be a number from {low:g} to {high:g}, "
+                    f"not {value!r:.40}"
+                )
+
+
+def stacked_rules(creatures: Sequence[Creature]) -> Kernels:
+    """A NumPy row for each creature. Kernels of weight 0 fill up those that have fewer."""
+    count = max(len(creature.kernels) for creature in creatures)
+    rings = max(_USUAL_RINGS, *(len(k.rings) for creature in creatures for k in creature.kernels))
+    cores = {name: index for index, name in enumerate(CORES)}
+
+    def rule_of(creature: Creature) -> list[Any]:
+        spare = [creature.kernels[0]._replace(weight=0.0)] * (count - len(creature.kernels))
+        rows = [
+            (np.pad(k.rings, (0, rings - len(k.rings))), len(k.rings), *k[1:5], cores[k.core], *k[6:])
+            for k in (*creature.kernels, *spare)
+        ]
+        growth = list(GROWTHS).index(creature.growth)
+        return [creature.radius, creature.time_scale, growth, *zip(*rows, strict=True)]
+
+    columns = zip(Kernels._fields, zip(*map(rule_of, creatures), strict=True), strict=True)
+    return Kernels._make(
+        cast(Array, np.array(values, np.float32 if name in RANGES else np.int32))
+        for name, values in columns
+    )
+
+
+def creature_of(rule: Kernels, cells: UInt8[np.ndarray, "height width channels"]) -> Creature:
+    """The reverse of one row of `stacked_rules`."""
+
+    def number(value: Any) -> float:
+        return float(str(np.float32(value)))  # the shortest that gives the same float32
+
+    made = [
+        Kernel(tuple(map(number, rings[:count])), *map(number, values), list(CORES)[core], a, b)
+        for rings, count, *values, core, a, b in zip(
+            *(np.asarray(column).tolist() for column in rule[3:]), strict=True
+        )
+    ]
+    used = tuple(kernel for kernel in made if kernel.weight) or tuple(made[:1])
+    growth = list(GROWTHS)[int(rule.growth)]
+    return Creature(cells, number(rule.radius), number(rule.time_scale), used, growth)
+
+
+def placed(creature: Creature, side: int, channels: int) -> UInt8[np.ndarray, "side side channels"]:
+    """The cells in the middle of a square."""
+    height, width, own = creature.cells.shape
+    if max(height, width) > side:
+        raise JaxploreError(
+            f"{creature.title} has {height}×{width} cells, which is larger than the world: "
+            f"size must be at least {max(height, width)}, not {side}"
+        )
+    margins = [((side - length) // 2, (side - length + 1) // 2) for length in (height, width)]
+    return np.pad(creature.cells, [*margins, (0, channels - own)])
+
+
+def film(creature: Creature, updates: np.ndarray, size: int) -> Float[Array, "n size size channels"]:
+    """The world after each of these rising numbers of updates."""
+    check_size(size)
+    rule = jax.tree.map(lambda rows: rows[0], stacked_rules([creature]))
+    world = jnp.asarray(placed(creature, size, creature.channels), jnp.float32) / 255
+    return frames_of(world, rule, jnp.asarray(np.diff(updates, prepend=0), jnp.int32))
+
+
+@jax.jit
+def frames_of(
+    world: Float[Array, "height width channels"], rule: Kernels, gaps: Array
+) -> Float[Array, "n height width channels"]:
+    """A frame after each gap, which is a number of updates."""
+    prepared = kernels.prepare(rule, world.shape[0], world.shape[1], "fft")
+
+    def next_frame(planes: Array, gap: Array) -> tuple[Array, Array]:
+        planes = kernels.advance(planes, rule, prepared, gap)
+        return planes, planes.transpose(1, 2, 0)
+
+    return jax.lax.scan(next_frame, world.transpose(2, 0, 1), gaps)[1]
+
+
+def check_size(size: object) -> None:
+    Setting(1, "", 8, LARGEST_SIDE).check("size", size)
+
+
+def check_steps(steps: object) -> None:
+    Setting(1, "", 0, MOST_UPDATES).check("steps", steps)
+
+
+def simulate(
+    creature: Creature, steps: int = 200, size: int = 256
+) -> Float[Array, "size size channels"]:
+    """The world after `steps` updates under the creature's own rule. It starts in the middle."""
+    check_steps(steps)
+    return film(creature, np.array([steps]), size)[0]

@@ -1,0 +1,127 @@
+"""Triage: what becomes of a pattern in a long run. Many young animals are only growing blobs."""
+
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Float
+
+from jaxplore.core.hardware import Hardware
+from jaxplore.core.settings import Setting
+from jaxplore.systems.lenia import creatures, kernels
+from jaxplore.systems.lenia.classes import ANIMAL, DEAD, classify
+from jaxplore.systems.lenia.creatures import Creature
+from jaxplore.systems.lenia.kernels import Kernels
+from jaxplore.systems.lenia.torus import centre_of_mass
+
+BOUNDED = "still", "periodic", "moving", "restless"
+FATES = *BOUNDED, "spreading", "dying"
+
+_CHECKS = 5
+_NOTABLE = 0.02  # of the mass
+_RETURNED = 0.25  # of the greatest difference
+
+
+class Verdict(NamedTuple):
+    """What a pattern does in the end."""
+
+    fate: str
+    """`still`, `periodic`, `moving` or `restless` if it stays bounded; else `spreading` or `dying`."""
+    speed: float = 0.0
+    """Of one that is moving, in cells an update."""
+    period: int = 0
+    """In updates: of one that is periodic, or of a moving one's pulse; else 0."""
+
+
+class _Watch(NamedTuple):
+    label: Array
+    length: Array
+    """How many frames were watched: fewer than planned if the first came back exactly."""
+    rows: Array
+    """For each: its mass, its difference from the first, and its centre's row and column."""
+
+
+def triage(creature: Creature, steps: int = 2000, size: int = 256) -> Verdict:
+    """Run a creature for `steps` updates, and judge it by the second half of them."""
+    return triage_many([creature], steps, size, Hardware())[0]
+
+
+def triage_many(batch: Sequence[Creature], steps: int, size: int, hardware: Hardware) -> list[Verdict]:
+    Setting(1, "", 2 * _CHECKS, creatures.MOST_UPDATES).check("steps", steps)
+    creatures.check_size(size)
+    channels = max(creature.channels for creature in batch)
+    cells = np.stack([creatures.placed(creature, size, channels) for creature in batch])
+    watched = jax.device_get(_watch_all(cells, creatures.stacked_rules(batch), steps, hardware))
+    return [
+        _judge(int(label), rows[:length].astype(np.float64), creature.radius, size)
+        for creature, label, length, rows in zip(batch, *watched, strict=True)
+    ]
+
+
+@functools.partial(jax.jit, static_argnums=(2, 3))
+def _watch_all(cells: Array, rules: Kernels, steps: int, hardware: Hardware) -> _Watch:
+    return hardware.map(functools.partial(_watch, steps=steps), cells, rules)
+
+
+def _watch(cells: Array, rule: Kernels, steps: int) -> _Watch:
+    """It gives up as soon as the pattern is found not to be an animal."""
+    prepared = kernels.prepare(rule, len(cells), len(cells), "fft")
+    stretch = steps // 2 // _CHECKS
+    frames = steps - _CHECKS * stretch + 1
+
+    def class_of(planes: Array) -> Array:
+        return classify(*2 * [planes.transpose(1, 2, 0)], rule.radius)
+
+    def mature(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        world = kernels.advance(carry[2], rule, prepared, jnp.int32(stretch))
+        return carry[0] + 1, class_of(world), world
+
+    start = jnp.int32(0), jnp.int32(ANIMAL), cells.transpose(2, 0, 1).astype(jnp.float32) / 255
+    _, label, first = lax.while_loop(lambda c: (c[0] < _CHECKS) & (c[1] == ANIMAL), mature, start)
+
+    def goes_on(carry: tuple[Array, Array, Array]) -> Array:
+        length, rows, _ = carry
+        return (label == ANIMAL) & (length < frames) & ((length < 2) | (rows[length - 1, 1] > 0))
+
+    def note(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        length, rows, world = carry
+        row = [world.sum(), jnp.abs(world - first).sum(), *centre_of_mass(world.sum(axis=0))]
+        return length + 1, rows.at[length].set(jnp.stack(row)), kernels.update(world, rule, prepared)
+
+    blank = jnp.zeros((frames, 4), jnp.float32)
+    length, rows, last = lax.while_loop(goes_on, note, (jnp.int32(0), blank, first))
+    return _Watch(class_of(last), length, rows)
+
+
+def _judge(label: int, rows: Float[np.ndarray, "frames 4"], radius: int | float, size: int) -> Verdict:
+    if label != ANIMAL:
+        return Verdict("dying" if label == DEAD else "spreading")
+    mass, difference = rows[:, 0], rows[:, 1]
+    early, *_, late = np.array_split(mass, min(4, len(mass)))
+    if difference[-1] > 0 and late.min() > (1 + _NOTABLE) * early.max():
+        return Verdict("spreading")
+    if difference.max() < _NOTABLE * mass.mean():
+        return Verdict("still")
+
+    path = np.unwrap(rows[:, 2:], period=size, axis=0)
+    distances = np.linalg.norm(path - path[0], axis=1)
+    has_returned = distances[distances.argmax() :].min() < _RETURNED * distances.max()
+    if distances[-1] > radius and not has_returned:
+        gaps = [np.abs(mass[lag:] - mass[: len(mass) - lag]).mean() for lag in range(len(mass) // 2)]
+        pulse = _period(np.array(gaps)) if max(gaps) > _NOTABLE * mass.mean() else 0
+        return Verdict("moving", round(float(distances[-1] / (len(path) - 1)), 4), pulse)
+    period = _period(difference)
+    return Verdict("periodic", period=period) if period else Verdict("restless")
+
+
+def _period(gaps: Float[np.ndarray, " lags"]) -> int:
+    """The lag of the first return: the least gap in the first dip after they have grown."""
+    is_near = gaps < _RETURNED * gaps.max()
+    has_left = np.maximum.accumulate(gaps > 2 * _RETURNED * gaps.max())
+    dip = np.maximum.accumulate(is_near & has_left)
+    dip &= ~np.maximum.accumulate(dip & ~is_near)
+    return int(np.where(dip, gaps, np.inf).argmin())
