@@ -1,6 +1,7 @@
 """The examples of embedding, as a user runs them. The others are in test_cli.py and beside Brax."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -11,7 +12,9 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 
 def output(name, home, *arguments):
     command = [sys.executable, EXAMPLES / name, *arguments]
-    done = subprocess.run(command, cwd=home, capture_output=True, text=True)
+    done = subprocess.run(
+        command, cwd=home, env=os.environ | {"XLA_FLAGS": ""}, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout
 

@@ -95,15 +95,22 @@ def scan(explorer, init_key, keys):
     return jax.lax.scan(lambda state, key: explorer.step(key, state), explorer.init(init_key), keys)
 
 
-def run(explorer, seed=0):
+def optimised(function, **options):
+    """`jax.jit` without the tests' hurry: for heavy work, and for two programs to round alike."""
+    full = {"xla_backend_optimization_level": 3}
+    full |= {"xla_cpu_use_fusion_emitters": True} if jax.__version_info__ < (0, 11) else {}
+    return jax.jit(function, compiler_options=full, **options)
+
+
+def run(explorer, seed=0, jit=jax.jit):
     """The last state and every step's info, as NumPy arrays."""
-    return jax.device_get(jax.jit(scan, static_argnums=0)(explorer, *keys_for(explorer, seed)))
+    return jax.device_get(jit(scan, static_argnums=0)(explorer, *keys_for(explorer, seed)))
 
 
-def history(explorer, seed=0):
+def history(explorer, seed=0, jit=jax.jit):
     """The state and the info after each step, stepping by hand."""
     init_key, keys = keys_for(explorer, seed)
-    step, state, steps = jax.jit(explorer.step), explorer.init(init_key), []
+    step, state, steps = jit(explorer.step), explorer.init(init_key), []
     for key in keys:
         state, info = step(key, state)
         steps.append(jax.device_get((state, info)))

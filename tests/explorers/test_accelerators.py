@@ -105,6 +105,6 @@ def test_a_minibatch_under_batch_norm_is_shared_out_and_trains_as_on_one_device(
 
 
 def test_on_eight_devices_the_first_stage_and_its_training_equal_one_devices():
-    environment = os.environ | {"JAX_NUM_CPU_DEVICES": "8", "JAX_PLATFORMS": "cpu"}
+    environment = os.environ | {"JAX_NUM_CPU_DEVICES": "8", "JAX_PLATFORMS": "cpu", "XLA_FLAGS": ""}
     command = sys.executable, "-m", "tests.explorers.eight_devices"
     subprocess.run(command, cwd=Path(__file__).parents[2], env=environment, check=True)

@@ -8,7 +8,7 @@ import pytest
 
 import jaxplore as jx
 from jaxplore.core.protocols import Encoding, Nodes
-from tests.toys import Blobs, Needle, keys_for, run, small_holmes, small_imgep
+from tests.toys import Blobs, Needle, keys_for, optimised, run, small_holmes, small_imgep
 
 AS_IT_IS = jx.Fixed(jnp.asarray)
 
@@ -116,7 +116,7 @@ def test_outcomes_that_are_not_finite_are_counted_and_never_used():
     explorer = small_imgep(
         Blobs(broken_below=0.3), small_holmes(boundary="2-means"), path="accelerator"
     )
-    state, info = run(explorer)
+    state, info = run(explorer, jit=optimised)
     count = state.archive.count
     assert info.invalid.sum() == 120 - count > 10
     assert state.archive.params[:count, 0].min() >= 0.3

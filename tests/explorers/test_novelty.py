@@ -15,6 +15,7 @@ from tests.toys import (
     Needle,
     history,
     keys_for,
+    optimised,
     run,
     small_autoencoder,
     small_holmes,
@@ -174,9 +175,15 @@ def test_a_stage_trains_on_what_came_since_the_last_and_on_the_repertoire_then_e
 
 def test_a_taxons_run_is_one_scan_that_equals_stepping_by_hand():
     explorer = small_search(Blobs(), small_autoencoder(), criterion="either")
-    states, info = history(explorer)
+    states, info = history(explorer, jit=optimised)
     assert np.flatnonzero(info.lesson.steps).tolist() == [2, 5, 8, 11]
-    chex.assert_trees_all_equal(run(explorer), (states[-1], info))
+    scanned = optimised(
+        lambda state, keys: jax.lax.scan(lambda s, k: explorer.step(k, s), state, keys)
+    )
+    init_key, keys = keys_for(explorer)
+    chex.assert_trees_all_equal(
+        jax.device_get(scanned(explorer.init(init_key), keys)), (states[-1], info)
+    )
 
 
 def test_outcomes_that_are_not_finite_are_counted_and_are_neither_kept_nor_parents():

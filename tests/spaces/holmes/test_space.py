@@ -20,7 +20,7 @@ from jaxplore.core.hardware import Hardware
 from jaxplore.spaces.holmes import node
 from jaxplore.spaces.inputs import as_input
 from jaxplore.spaces.network import Network
-from tests.toys import Blobs, history, keys_for, scan, small_holmes, small_imgep
+from tests.toys import Blobs, history, keys_for, optimised, scan, small_holmes, small_imgep
 
 EXPLORER = small_imgep(Blobs(), small_holmes(), score=jx.Count("left", 1), inverse_temperature=0.1)
 NETWORK = Network(32, 4, 16, 3)
@@ -28,7 +28,7 @@ NETWORK = Network(32, 4, 16, 3)
 
 @pytest.fixture(scope="module")
 def stepped():
-    states, info = history(EXPLORER)
+    states, info = history(EXPLORER, jit=optimised)
     assert info.leaves[-1] == 4
     return states, info
 
@@ -75,7 +75,7 @@ def test_a_whole_run_is_one_scan_traced_once_that_equals_stepping_by_hand(steppe
     init_key, keys = keys_for(EXPLORER)
     chex.clear_trace_counter()
     step = chex.assert_max_traces(lambda state, key: EXPLORER.step(key, state), n=1)
-    scanned = jax.jit(lambda state: jax.lax.scan(step, state, keys))(EXPLORER.init(init_key))
+    scanned = optimised(lambda state: jax.lax.scan(step, state, keys))(EXPLORER.init(init_key))
     chex.assert_trees_all_equal(jax.device_get(scanned), (states[-1], info))
 
 

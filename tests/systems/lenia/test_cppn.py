@@ -6,6 +6,7 @@ import pytest
 from jaxplore.core.control import take
 from jaxplore.systems.lenia import cppn
 from jaxplore.systems.lenia.cppn import INPUTS, NODES
+from tests.toys import optimised
 
 COUNT = 2000
 
@@ -36,7 +37,7 @@ def old(new):
             0, 150, lambda i, n: cppn.mutate(jax.random.fold_in(key, i), n), network
         )
 
-    return apply(lineage, new)
+    return jax.device_get(optimised(jax.vmap(lineage))(keys(1), new))
 
 
 def plain_draw(network, size):
