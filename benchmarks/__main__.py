@@ -8,7 +8,6 @@ import json
 import sys
 import tempfile
 import time
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +57,7 @@ def run_race(race: Race, repeats: int, on_cpu: bool) -> dict[str, Any]:
                     "trial:measure", rival.environment, trial=rival.trial, settings=each, **shared
                 )
                 for each in rival.settings
-                if find_spec(rival.needs) and (on_cpu or not each.get("chunk"))
+                if on_cpu or not each.get("chunk")
             ]
             for rival in race.rivals
         }

@@ -6,9 +6,7 @@ from typing import Any, NamedTuple
 class Rival(NamedTuple):
     name: str
     trial: str
-    """`module:function` within this package."""
-    needs: str = "jax"
-    """A package, without which it is skipped."""
+    """`module:function` within this package. If the module does not import, it is skipped."""
     settings: tuple[dict[str, Any], ...] = ({},)
     """Each is timed, and the fastest counts."""
     environment: tuple[tuple[str, str], ...] = ()
@@ -47,8 +45,8 @@ def _lenia(title: str, restless: bool, *rivals: Rival) -> Race:
 def _vae(side: int, as_it_comes: float, tuned: float | None) -> Race:
     layouts = {"channels_last": True, "fused": True}, {"channels_last": False, "fused": True}
     rivals = (
-        Rival("PyTorch as it comes", "peers.pytorch:vae", "torch", on_cpu=as_it_comes),
-        Rival("PyTorch tuned", "peers.pytorch:vae", "torch", layouts, _KEEP_MEMORY, tuned),
+        Rival("PyTorch as it comes", "peers.pytorch:vae", on_cpu=as_it_comes),
+        Rival("PyTorch tuned", "peers.pytorch:vae", layouts, _KEEP_MEMORY, tuned),
         Rival("stock Flax", "vae:plain", on_cpu=5),
     )
     title = f"VAE training, {side}², batch 128"
@@ -59,16 +57,14 @@ RACES = {
     "lenia": _lenia(
         "Lenia, 256², 200 frames, random parameters",
         False,
-        Rival("CAX", "peers.cax:lenia", "cax", _ANY_WIDTH, on_cpu=3, on_accelerator=2),
-        Rival(
-            "PyTorch, one world at a time", "peers.pytorch:lenia", "torch", ({},), _KEEP_MEMORY, 4
-        ),
+        Rival("CAX", "peers.cax:lenia", _ANY_WIDTH, on_cpu=3, on_accelerator=2),
+        Rival("PyTorch, one world at a time", "peers.pytorch:lenia", ({},), _KEEP_MEMORY, 4),
         Rival("plain `vmap`", "lenia:plain", on_cpu=1.5),
     ),
     "restless": _lenia(
         "the same, worlds that never settle",
         True,
-        Rival("CAX", "peers.cax:lenia", "cax", _ANY_WIDTH, on_cpu=2),
+        Rival("CAX", "peers.cax:lenia", _ANY_WIDTH, on_cpu=2),
     ),
     "vae-256": _vae(256, as_it_comes=2.5, tuned=1),
     "vae-64": _vae(64, as_it_comes=1.5, tuned=None),
@@ -78,7 +74,7 @@ RACES = {
         "maze:work",
         {},
         "maze:ours",
-        (Rival("Kheperax", "peers.kheperax:maze", "kheperax", _EITHER, on_cpu=10),),
+        (Rival("Kheperax", "peers.kheperax:maze", _EITHER, on_cpu=10),),
         1e-4,
     ),
     "novelty": Race(
@@ -87,7 +83,7 @@ RACES = {
         "novelty:work",
         {},
         "novelty:ours",
-        (Rival("QDax", "peers.qdax:novelty", "qdax", on_cpu=2),),
+        (Rival("QDax", "peers.qdax:novelty", on_cpu=2),),
         1e-4,
     ),
 }

@@ -40,8 +40,9 @@ def _sides(results: dict[str, Any]) -> Iterator[tuple[str, ...]]:
         race, ours = RACES[name], found["jaxplore"]
         yield f"{race.title}; {race.unit}", "**jaxplore**", *figures(ours), "", ""
         for rival in race.rivals:
-            if not (tried := found["rivals"][rival.name]):
-                yield "", rival.name, f"skipped: `{rival.needs}` is not installed", "", "", "", ""
+            tried = found["rivals"][rival.name]
+            if "skipped" in tried[0]:
+                yield "", rival.name, f"skipped: {tried[0]['skipped']}", "", "", "", ""
                 continue
             best = max(tried, key=lambda side: median(side["rates"]))
             ratio = median(ours["rates"]) / median(best["rates"])

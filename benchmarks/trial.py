@@ -43,7 +43,11 @@ def measure(
     work, expected = dict(np.load(Path(folder, "work.npz"))), Path(folder, "evidence.npy")
     if settings.get("cores"):  # before the peer's import, which may start JAX's devices
         importlib.import_module("jaxplore").use_all_cores()
-    call, evidence = find(trial)(work, **settings)
+    try:
+        side = find(trial)
+    except ImportError as error:
+        return {"skipped": str(error).partition(" (")[0]}
+    call, evidence = side(work, **settings)
     start = time.perf_counter()
     result = call()
     first = time.perf_counter() - start

@@ -1,0 +1,40 @@
+"""The benchmarks' rules. Nothing here depends on a speed."""
+
+import numpy as np
+import pytest
+
+from benchmarks import tables, trial
+from benchmarks.races import RACES
+
+MACHINE = {
+    "platform": "cpu",
+    "hardware": "a machine",
+    "versions": {},
+    "operations_a_second": 1e9,
+    "bytes_a_second": 1e9,
+}
+
+
+def side(*rates):
+    return {"rates": rates, "compile_seconds": 1, "peak_bytes": 1e9}
+
+
+def test_a_side_that_does_other_work_is_not_timed(tmp_path):
+    race = RACES["novelty"]
+    trial.prepare(race.work, race.sizes, tmp_path)
+    assert len(trial.measure(race.ours, {}, tmp_path, race.tolerance, 1)["rates"]) == 1
+    np.save(tmp_path / "evidence.npy", 1.01 * np.load(tmp_path / "evidence.npy"))
+    with pytest.raises(AssertionError, match="not the same work"):
+        trial.measure(race.ours, {}, tmp_path, race.tolerance, 1)
+    assert "peers.absent" in trial.measure("peers.absent:side", {}, tmp_path, 0, 1)["skipped"]
+
+
+def test_a_rival_counts_at_its_best_median_and_a_missing_one_is_named():
+    counts = {"items": 1, "operations": 1e6, "bytes": 1}
+    maze = {"jaxplore": side(400, 500, 900), "rivals": {"Kheperax": [side(9), side(1, 100, 200)]}}
+    novelty = {"jaxplore": side(1), "rivals": {"QDax": [{"skipped": "No module named 'qdax'"}]}}
+    races = {"maze": counts | maze, "novelty": counts | novelty}
+    text = tables.markdown({"machine": MACHINE, "races": races})
+    assert "| 5.0× | 10×, **missed** |" in text
+    assert "| QDax | skipped: No module named 'qdax' |" in text
+    assert "| maze | 1,000,000 | 1 | 2.0× |" in text
