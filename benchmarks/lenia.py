@@ -1,6 +1,7 @@
 """Lenia's rule, from given first frames to the last."""
 
 import math
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -26,22 +27,27 @@ def work(restless: bool) -> Work:
     hardware = Hardware(use_all_cores())
     count, cells = 500 if hardware.wide else 50, LENIA.size**2
 
-    def candidate(key: Array) -> tuple[Array, Rule, Array]:
+    def candidate(key: Array) -> tuple[Array, Rule, Array, Array]:
         rule, network = LENIA.sample(key)
-        world = cppn.draw(network, LENIA.size)
-        if not restless:
-            return world, rule, jnp.array(True)
-        before, _ = evolve(world, rule, UPDATES - 1, LENIA.core, LENIA.growth)
-        return world, rule, (evolve(before, rule, 2, LENIA.core, LENIA.growth)[1] != before).any()
+        world, run = (
+            cppn.draw(network, LENIA.size),
+            partial(evolve, core=LENIA.core, growth=LENIA.growth),
+        )
+        before, last = run(world, rule, UPDATES)
+        # Turned and shifted, a world has the same future but for rounding, which chaos magnifies.
+        _, twin = run(jnp.roll(world.T, 7, (0, 1)), rule, UPDATES)
+        is_steady = jnp.abs(jnp.roll(last.T, 7, (0, 1)) - twin).max() < 1e-4
+        return world, rule, is_steady, (run(last, rule, 1)[1] != before).any() | (not restless)
 
     keys = jax.random.split(jax.random.key(0), 3 * count if restless else count)
-    worlds, rules, wanted = jax.device_get(
+    worlds, rules, steady, wanted = jax.device_get(
         jax.jit(lambda keys: hardware.map(candidate, keys))(keys)
     )
     rows = np.flatnonzero(wanted)[:count]
     an_update = 2 * 2.5 * cells * math.log2(cells) + _POINTWISE * cells  # two real FFTs
     return {name: values[rows] for name, values in rules._asdict().items()} | {
         "worlds": worlds[rows],
+        "comparable": steady[rows],
         "updates": np.array(UPDATES),
         "items": np.array(len(rows)),
         "operations": np.array(len(rows) * UPDATES * an_update),

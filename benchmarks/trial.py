@@ -12,7 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 Work = dict[str, np.ndarray]
-"""The inputs of a race, with the `items`, `operations` and `bytes` of one call."""
+"""The inputs of a race, with the `items`, `operations` and `bytes` of one call.
+
+A mask `comparable` leaves some rows out of the evidence.
+"""
 
 _LEAST_SECONDS = 0.3
 
@@ -52,7 +55,8 @@ def measure(
     result = call()
     first = time.perf_counter() - start
     if expected.exists():
-        check(evidence(result), np.load(expected), tolerance)
+        rows = work.get("comparable", ...)
+        check(evidence(result)[rows], np.load(expected)[rows], tolerance)
     else:
         np.save(expected, evidence(result))
     del result
@@ -67,9 +71,9 @@ def measure(
 
 
 def check(theirs: np.ndarray, ours: np.ndarray, tolerance: float) -> None:
-    """Three rows in four must agree: a chaotic world magnifies rounding, so not all can."""
+    """Nine rows in ten must agree: at a threshold, rounding can tip a few either way."""
     gaps = np.abs(theirs - ours).reshape(len(ours), -1).max(axis=1) / np.abs(ours).max()
-    if not np.mean(gaps <= tolerance) >= 0.75:
+    if not np.mean(gaps <= tolerance) >= 0.9:
         raise AssertionError(f"this is not the same work: the gaps are {np.sort(gaps)}")
 
 
