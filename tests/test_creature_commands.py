@@ -36,7 +36,9 @@ def started(file):
     return file.parent / "run"
 
 
-def test_a_file_is_listed_and_one_creature_is_animated_or_judged(file, tmp_path, capsys, monkeypatch):
+def test_a_file_is_listed_and_one_creature_is_animated_or_judged(
+    file, tmp_path, capsys, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
     succeed("creature", file)
     assert capsys.readouterr().out.splitlines()[3].split() == ["2", "3×3", "2", "1", "glider"]
@@ -100,12 +102,18 @@ def test_an_exported_discovery_goes_on_as_it_would_have(more, tmp_path):
 
     row = found["observation"].std(axis=(1, 2)).sum(axis=1).argmax()
     longer = dataclasses.replace(explorer.system, frames=31)
-    expected = jax.jit(longer.rollout)(jax.random.key(0), take(state.archive.params, row)).observation
+    expected = jax.jit(longer.rollout)(
+        jax.random.key(0), take(state.archive.params, row)
+    ).observation
     masses = [np.sum(world, axis=(0, 1)) for world in (simulate(creatures[row], 1, 32), expected)]
     np.testing.assert_allclose(*masses, rtol=2e-3, atol=0.05)
 
 
 def test_only_lenia_has_creatures(tmp_path, capsys):
     succeed(*NEEDLE, "--budget=20", "--out", tmp_path)
-    for command in ("export", "--out=a.json"), ("export", "--out=a.csv", "--only=animal"), ("triage",):
+    for command in (
+        ("export", "--out=a.json"),
+        ("export", "--out=a.csv", "--only=animal"),
+        ("triage",),
+    ):
         assert "needs a run of Lenia" in refusal(capsys, command[0], tmp_path, *command[1:])

@@ -54,7 +54,9 @@ def replay(options: Namespace, build: Build | None) -> int:
 def triage(options: Namespace, build: Build | None) -> int:
     hardware = Hardware(use_all_cores())
     record, saves = folder.read_saved(options.folder, options.last_good, with_state=False)
-    verdicts = complete(_lenia(record, build, options, "triage"), saves, hardware, not options.quiet)
+    verdicts = complete(
+        _lenia(record, build, options, "triage"), saves, hardware, not options.quiet
+    )
     counts = collections.Counter(verdict.fate for verdict in verdicts.values())
     print(f"{len(verdicts):,} animals: {', '.join(f'{counts[fate]:,} {fate}' for fate in FATES)}")
     return 0

@@ -49,4 +49,6 @@ def in_words(verdict: Verdict) -> str:
 
 def _line(index: int, creature: Creature) -> str:
     cells = "×".join(map(str, creature.cells.shape[: 2 + (creature.channels > 1)]))
-    return f"{index:5}  {cells:<11} {creature.radius:4g} {len(creature.kernels):7}  {creature.title}"
+    return (
+        f"{index:5}  {cells:<11} {creature.radius:4g} {len(creature.kernels):7}  {creature.title}"
+    )

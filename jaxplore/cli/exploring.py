@@ -44,7 +44,12 @@ def explore(options: Namespace, build: Build | None) -> int:
             guide = Guide(explorer, Steering.read(saves.folder))
         stop = held.enter_context(runner.deferred_signals())
         hosts.require_same(
-            [record.experiment.describe(), saves.step, guide.steering.scores, _start(record.experiment)],
+            [
+                record.experiment.describe(),
+                saves.step,
+                guide.steering.scores,
+                _start(record.experiment),
+            ],
             "every process must be given the same settings, and to resume, see the same folder",
         )
         progress = hosts.is_writer() and not options.quiet
@@ -133,8 +138,12 @@ def _reopen(
     if options.command == "run":  # a job's restart must not undo a `resume --budget`
         wanted["budget"] = max(wanted["budget"], settings["budget"])
         if _start(options.experiment) != _start(before.experiment):
-            raise JaxploreError(f"{out} holds a run with another start_from: only the budget can change")
-    explorer, record = _build(Experiment.from_settings(settings | wanted, before.experiment.creatures), build)
+            raise JaxploreError(
+                f"{out} holds a run with another start_from: only the budget can change"
+            )
+    explorer, record = _build(
+        Experiment.from_settings(settings | wanted, before.experiment.creatures), build
+    )
     if record.own_explorer != before.own_explorer:
         raise JaxploreError(f"this script builds another explorer than that of {out}")
     runner.check_budget(explorer, saves)
@@ -151,7 +160,12 @@ def _reopen(
 
 
 def _conclude(
-    explorer: BatchedExplorer, record: Record, saves: Saves, state: Any, stop: runner.Stop, report: bool
+    explorer: BatchedExplorer,
+    record: Record,
+    saves: Saves,
+    state: Any,
+    stop: runner.Stop,
+    report: bool,
 ) -> int:
     is_finished = saves.step == explorer.steps
     if saves.notes:
@@ -168,7 +182,8 @@ def _conclude(
         how = "this script with --resume --out" if record.own_explorer else "jaxplore resume"
         print(f"stopped; to go on: {how} {saves.folder}")
         return 128 + stop.signal
-    print(f"{f'{folder.REPORT}, ' * report}pictures, {folder.SUMMARY} and the saved run are in {saves.folder}")
+    written = f"{folder.REPORT}, pictures" if report else "pictures"
+    print(f"{written}, {folder.SUMMARY} and the saved run are in {saves.folder}")
     return 0
 
 

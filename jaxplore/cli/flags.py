@@ -43,7 +43,9 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
 
     for name, how in ("resume", "from its last save"), ("steer", "and steer it from a web page"):
         command = on_a_folder(name, f"go on with a run {how}")
-        _add_flag(command, "budget", Setting(1, "rollouts in all, those already made included"), None)
+        _add_flag(
+            command, "budget", Setting(1, "rollouts in all, those already made included"), None
+        )
         _add_loop_options(command)
         command.set_defaults(steer=name == "steer")
     report = on_a_folder("report", "write a run's report, one page that works offline")
@@ -115,7 +117,10 @@ def _parse_run(arguments: list[str]) -> argparse.Namespace:
             f"which has {', '.join(map(_flag, named.declared))}"
         )
     chosen = experiment(given(settings_of(Experiment) | every))
-    options.command, options.experiment = "run", dataclasses.replace(chosen, creatures=_start(options))
+    options.command, options.experiment = (
+        "run",
+        dataclasses.replace(chosen, creatures=_start(options)),
+    )
     return options
 
 
@@ -165,7 +170,9 @@ def _run_parser() -> _Parser:
 def _add_loop_options(parser: argparse.ArgumentParser) -> None:
     _add_flag(parser, "save_every", _SAVE_EVERY, _SAVE_EVERY.default)
     parser.add_argument("--quiet", action="store_true", help="show no progress")
-    parser.add_argument("--no-report", dest="report", action="store_false", help="write no report.html")
+    parser.add_argument(
+        "--no-report", dest="report", action="store_false", help="write no report.html"
+    )
     steered = parser.add_argument_group("when steered")
     steered.add_argument("--port", type=int, default=0, metavar="N", help="by default any free one")
     steered.add_argument("--paused", action="store_true", help="wait before the first step")

@@ -141,7 +141,9 @@ def _short(values: np.ndarray) -> Any:
             return value
         return float(f"{value:.4g}") if abs(value) < np.inf else None
 
-    return jax.tree.map(short, values.astype(float if values.dtype.kind == "V" else values.dtype).tolist())
+    return jax.tree.map(
+        short, values.astype(float if values.dtype.kind == "V" else values.dtype).tolist()
+    )
 
 
 def _curves(metrics: list[dict[str, Any]]) -> dict[str, list[list[Any]]]:

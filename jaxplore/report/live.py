@@ -27,7 +27,9 @@ _SHARE_OF_THE_TIME = 0.05
 class Live(Guide):
     """Only the runner's thread touches a state. It leaves what the page needs in this object."""
 
-    def __init__(self, explorer: Any, record: Record, saves: Saves, stop: Stop, **switches: bool) -> None:
+    def __init__(
+        self, explorer: Any, record: Record, saves: Saves, stop: Stop, **switches: bool
+    ) -> None:
         super().__init__(explorer, Steering.read(saves.folder))
         self.pictures: dict[int, bytes] = {}
         self.data = "null"
@@ -121,7 +123,9 @@ class Live(Guide):
 
     def _describe(self, album: Album, metrics: list[dict[str, Any]]) -> None:
         start, shown = time.monotonic(), contents.sample(album.count, self.steering.stars)
-        self.pictures |= thumbnails.of_rows(album, shown[~np.isin(shown, list(self.pictures))], _SIDE)
+        self.pictures |= thumbnails.of_rows(
+            album, shown[~np.isin(shown, list(self.pictures))], _SIDE
+        )
         totals = results.totals(self.explorer, self._saves, metrics)
         self.data = json.dumps(self._contents.of(album, shown, metrics, totals), allow_nan=False)
         self._next_showing = start + min((time.monotonic() - start) / _SHARE_OF_THE_TIME, 10)

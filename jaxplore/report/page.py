@@ -19,7 +19,9 @@ from jaxplore.systems.lenia import ANIMAL
 _ANIMATED, _PICTURES = 6, 40
 
 _TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("jaxplore.report"), autoescape=True, undefined=jinja2.StrictUndefined
+    loader=jinja2.PackageLoader("jaxplore.report"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
 )
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
 
@@ -45,7 +47,9 @@ def write(
     out, album = out or saves.folder / REPORT, Album(explorer, state)
     steering = Steering.read(saves.folder)
     shown = contents.sample(album.count, steering.stars)
-    data = contents.Contents(record.experiment, saves.folder).of(album, shown, saves.metrics, totals)
+    data = contents.Contents(record.experiment, saves.folder).of(
+        album, shown, saves.metrics, totals
+    )
     pictures = thumbnails.of_rows(album, shown, thumbnails.fitting_side(album, shown))
     data |= {
         "pictures": {row: thumbnails.as_address(file) for row, file in pictures},

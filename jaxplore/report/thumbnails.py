@@ -28,7 +28,9 @@ def fitting_side(album: Album, rows: np.ndarray) -> int:
     """The largest side at which these pictures leave a file that can be mailed."""
     tried = rows[spread(np.ones(len(rows), bool), _TRIED)]
     for side in SIDES:
-        if len(rows) * sum(len(file) for _, file in of_rows(album, tried, side)) <= _MOST_BYTES * len(tried):
+        if len(rows) * sum(
+            len(file) for _, file in of_rows(album, tried, side)
+        ) <= _MOST_BYTES * len(tried):
             break
     return side
 

@@ -1,6 +1,5 @@
 """What a saved run found, as a table of arrays: for `load`, and for exports."""
 
-import itertools
 import os
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +10,7 @@ from jax.sharding import Mesh
 
 from jaxplore.core.protocols import Explorer
 from jaxplore.core.settings import JaxploreError
-from jaxplore.runs import files, folder, machine, runner
+from jaxplore.runs import folder, machine, runner
 from jaxplore.runs.files import Columns
 from jaxplore.runs.saves import Saves
 

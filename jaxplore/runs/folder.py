@@ -62,7 +62,9 @@ class Record(NamedTuple):
     @staticmethod
     def from_json(values: dict[str, Any]) -> "Record":
         creatures = creature_files.parse(json.dumps(values.get("start_from", [])))
-        return Record(Experiment.from_settings(values["settings"], creatures), values["own_explorer"])
+        return Record(
+            Experiment.from_settings(values["settings"], creatures), values["own_explorer"]
+        )
 
 
 def require_run(folder: Path) -> None:

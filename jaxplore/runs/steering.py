@@ -56,7 +56,7 @@ class Steering:
         return Steering(self.scores, others | dict([] if note is None else [_star(row, note)]))
 
     def scores_at(self, step: int, leaves: list[str]) -> dict[str, Any]:
-        """Each leaf's latest score up to a step, or that of its ancestor; if it has been given one."""
+        """The latest score up to a step, its own or an ancestor's, of each leaf that has one."""
         given = [pair for when, scores in self.scores if when <= step for pair in scores.items()]
         return {leaf: score for name, score in given for leaf in leaves if leaf.startswith(name)}
 

@@ -1,8 +1,11 @@
+import jax
 import jax.numpy as jnp
+import numpy as np
 import pytest
 
 import jaxplore as jx
 from jaxplore.explorers.guidance import score_leaves
+from tests.toys import Needle, small_holmes, small_imgep
 
 MEASURES = {"label": jnp.array([1, 1, 2, 1]), "mass": jnp.array([1.0, 2.0, 6.0, 9.0])}
 MEMBERS = jnp.array([[0, 0, 0, 0], [1, 1, 1, 0], [0, 0, 0, 1]], bool)

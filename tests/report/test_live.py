@@ -92,7 +92,14 @@ def test_a_damaged_log_and_flags_without_steering_are_refused(tmp_path, capsys):
 def test_a_person_steers_a_run_and_a_resumed_copy_makes_the_same_choices(tab, tmp_path):
     folder, copy = tmp_path / "run", tmp_path / "copy"
     run = "run", "tests.toys:Needle", "holmes", "--preset=smoke", "--quiet", "--no-report"
-    options = "--budget=240", "--random-rollouts=20", "--steer", "--pause-at-splits", "--out", folder
+    options = (
+        "--budget=240",
+        "--random-rollouts=20",
+        "--steer",
+        "--pause-at-splits",
+        "--out",
+        folder,
+    )
     command = [sys.executable, "-m", "jaxplore", *run, *options]
     environment = os.environ | {"JAX_NUM_CPU_DEVICES": "1"}
     popen = {"cwd": Path(__file__).parents[2], "env": environment}

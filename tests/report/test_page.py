@@ -31,7 +31,8 @@ def test_from_a_node_to_a_discovery_and_its_parent(tab, tmp_path, capsys):
     tab.click(f"[data-node='{name}']")
     members = found["leaf"] == found["leaf"][row]
     assert tab.locator(".gallery .tile").count() == members.sum()
-    assert tab.locator(".strips p").all_inner_texts() == ["observed", "0", "00", name][: len(name)] + [name]
+    path = [name[: end + 1] for end in range(len(name))]
+    assert tab.locator(".strips p").all_inner_texts() == ["observed", *path]
     assert tab.locator("aside canvas").is_visible()
     label = found["label"][row]
     tab.click(f"[data-filter='{['dead', 'animal', 'non-animal'][label]}']")
@@ -46,7 +47,9 @@ def test_from_a_node_to_a_discovery_and_its_parent(tab, tmp_path, capsys):
     assert command[:4] == ["jaxplore", "replay", str(folder), str(row)]
     tab.click(".lineage .tile")
     assert tab.inner_text("#discovery h2") == f"Discovery {found['parent'][row]}"
-    assert tab.evaluate("[...document.images].every(image => image.loading == 'lazy' || image.naturalWidth)")
+    assert tab.evaluate(
+        "[...document.images].every(image => image.loading == 'lazy' || image.naturalWidth)"
+    )
 
 
 def test_a_robots_report_shows_its_reach_and_says_when_it_is_a_sample(tab, tmp_path, monkeypatch):
@@ -62,7 +65,10 @@ def test_a_robots_report_shows_its_reach_and_says_when_it_is_a_sample(tab, tmp_p
     x, y = jx.load(STORED / "taxons").discoveries["position"][-1]
     left, right, bottom, top = tab.evaluate("run.scene.view")
     side = tab.locator("#reach canvas").bounding_box()["width"]
-    place = {"x": side * float(x - left) / (right - left), "y": side * float(top - y) / (top - bottom)}
+    place = {
+        "x": side * float(x - left) / (right - left),
+        "y": side * float(top - y) / (top - bottom),
+    }
     tab.click("#reach canvas", position=place)
     assert tab.locator("#discovery").is_visible()
 

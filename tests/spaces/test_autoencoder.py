@@ -40,7 +40,9 @@ def test_training_beats_the_mean_image_on_images_that_it_has_not_seen(papers):
 
         def look(stored):
             encoding = space.encode(key, state, None, jx.Outcome(stored, {}, True, True), hardware)
-            return encoding.error, space.view(state, encoding.leaf, stored, hardware).made.transpose(1, 2, 0)
+            return encoding.error, space.view(
+                state, encoding.leaf, stored, hardware
+            ).made.transpose(1, 2, 0)
 
         return state, lesson, *jax.vmap(look)(stored[200:])
 

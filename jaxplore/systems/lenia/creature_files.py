@@ -157,7 +157,7 @@ def _wiring(params: list[dict[str, Any]], channels: int) -> list[Any]:
 
 
 def as_json(creature: Creature) -> dict[str, Any]:
-    """With one plain kernel, in the form that all of Chan's programs open; else in the later one."""
+    """With one plain kernel, in the form that all Chan's programs open; else in the later one."""
 
     def plain(value: Any) -> int | float:
         return int(value) if value == int(value) else float(value)

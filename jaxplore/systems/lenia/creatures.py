@@ -123,7 +123,13 @@ def stacked_rules(creatures: Sequence[Creature]) -> Kernels:
     def rule_of(creature: Creature) -> list[Any]:
         spare = [creature.kernels[0]._replace(weight=0.0)] * (count - len(creature.kernels))
         rows = [
-            (np.pad(k.rings, (0, rings - len(k.rings))), len(k.rings), *k[1:5], cores[k.core], *k[6:])
+            (
+                np.pad(k.rings, (0, rings - len(k.rings))),
+                len(k.rings),
+                *k[1:5],
+                cores[k.core],
+                *k[6:],
+            )
             for k in (*creature.kernels, *spare)
         ]
         growth = list(GROWTHS).index(creature.growth)
@@ -142,12 +148,11 @@ def creature_of(rule: Kernels, cells: UInt8[np.ndarray, "height width channels"]
     def number(value: Any) -> float:
         return float(str(np.float32(value)))  # the shortest that gives the same float32
 
-    made = [
-        Kernel(tuple(map(number, rings[:count])), *map(number, values), list(CORES)[core], a, b)
-        for rings, count, *values, core, a, b in zip(
-            *(np.asarray(column).tolist() for column in rule[3:]), strict=True
-        )
-    ]
+    def kernel_of(rings: list, count: int, *values: Any) -> Kernel:
+        heights, core = tuple(map(number, rings[:count])), list(CORES)[values[4]]
+        return Kernel._make([heights, *map(number, values[:4]), core, *values[5:]])
+
+    made = list(map(kernel_of, *(np.asarray(column).tolist() for column in rule[3:])))
     used = tuple(kernel for kernel in made if kernel.weight) or tuple(made[:1])
     growth = list(GROWTHS)[int(rule.growth)]
     return Creature(cells, number(rule.radius), number(rule.time_scale), used, growth)
@@ -165,7 +170,9 @@ def placed(creature: Creature, side: int, channels: int) -> UInt8[np.ndarray, "s
     return np.pad(creature.cells, [*margins, (0, channels - own)])
 
 
-def film(creature: Creature, updates: np.ndarray, size: int) -> Float[Array, "n size size channels"]:
+def film(
+    creature: Creature, updates: np.ndarray, size: int
+) -> Float[Array, "n size size channels"]:
     """The world after each of these rising numbers of updates."""
     check_size(size)
     rule = jax.tree.map(lambda rows: rows[0], stacked_rules([creature]))

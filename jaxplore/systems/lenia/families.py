@@ -85,7 +85,11 @@ class Wired:
         values = {}
         for (name, gene), numbers in zip(GENES.items(), normal, strict=True):
             old = getattr(params.rule, name)
-            new = gene.mutate(numbers[0], old) if name in _SHARED else jax.vmap(gene.mutate)(numbers, old)
+            new = (
+                gene.mutate(numbers[0], old)
+                if name in _SHARED
+                else jax.vmap(gene.mutate)(numbers, old)
+            )
             values[name] = new.astype(old.dtype)
         networks = jax.random.split(cppn_key, self.channels), params.cppn
         mutants = jax.lax.map(lambda pair: cppn.mutate(*pair), networks)
@@ -135,7 +139,9 @@ class Descendants:
     def first_frame(self, params: Descendant, size: int) -> Planes:
         spare = size - len(params.cells)
         margins = 2 * [(spare // 2, spare - spare // 2)]
-        return jnp.pad(params.cells.transpose(2, 0, 1).astype(jnp.float32) / 255, [(0, 0), *margins])
+        return jnp.pad(
+            params.cells.transpose(2, 0, 1).astype(jnp.float32) / 255, [(0, 0), *margins]
+        )
 
 
 def _rippled(

@@ -30,7 +30,7 @@ class Verdict(NamedTuple):
     """What a pattern does in the end."""
 
     fate: str
-    """`still`, `periodic`, `moving` or `restless` if it stays bounded; else `spreading` or `dying`."""
+    """`still`, `periodic`, `moving` or `restless` if bounded; else `spreading` or `dying`."""
     speed: float = 0.0
     """Of one that is moving, in cells an update."""
     period: int = 0
@@ -50,7 +50,9 @@ def triage(creature: Creature, steps: int = 2000, size: int = 256) -> Verdict:
     return triage_many([creature], steps, size, Hardware())[0]
 
 
-def triage_many(batch: Sequence[Creature], steps: int, size: int, hardware: Hardware) -> list[Verdict]:
+def triage_many(
+    batch: Sequence[Creature], steps: int, size: int, hardware: Hardware
+) -> list[Verdict]:
     Setting(1, "", 2 * _CHECKS, creatures.MOST_UPDATES).check("steps", steps)
     creatures.check_size(size)
     channels = max(creature.channels for creature in batch)
@@ -74,7 +76,8 @@ def _watch(cells: Array, rule: Kernels, steps: int) -> _Watch:
     frames = steps - _CHECKS * stretch + 1
 
     def class_of(planes: Array) -> Array:
-        return classify(*2 * [planes.transpose(1, 2, 0)], rule.radius)
+        frame = planes.transpose(1, 2, 0)
+        return classify(frame, frame, rule.radius)
 
     def mature(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         world = kernels.advance(carry[2], rule, prepared, jnp.int32(stretch))
@@ -90,14 +93,20 @@ def _watch(cells: Array, rule: Kernels, steps: int) -> _Watch:
     def note(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         length, rows, world = carry
         row = [world.sum(), jnp.abs(world - first).sum(), *centre_of_mass(world.sum(axis=0))]
-        return length + 1, rows.at[length].set(jnp.stack(row)), kernels.update(world, rule, prepared)
+        return (
+            length + 1,
+            rows.at[length].set(jnp.stack(row)),
+            kernels.update(world, rule, prepared),
+        )
 
     blank = jnp.zeros((frames, 4), jnp.float32)
     length, rows, last = lax.while_loop(goes_on, note, (jnp.int32(0), blank, first))
     return _Watch(class_of(last), length, rows)
 
 
-def _judge(label: int, rows: Float[np.ndarray, "frames 4"], radius: int | float, size: int) -> Verdict:
+def _judge(
+    label: int, rows: Float[np.ndarray, "frames 4"], radius: int | float, size: int
+) -> Verdict:
     if label != ANIMAL:
         return Verdict("dying" if label == DEAD else "spreading")
     mass, difference = rows[:, 0], rows[:, 1]
@@ -111,7 +120,9 @@ def _judge(label: int, rows: Float[np.ndarray, "frames 4"], radius: int | float,
     distances = np.linalg.norm(path - path[0], axis=1)
     has_returned = distances[distances.argmax() :].min() < _RETURNED * distances.max()
     if distances[-1] > radius and not has_returned:
-        gaps = [np.abs(mass[lag:] - mass[: len(mass) - lag]).mean() for lag in range(len(mass) // 2)]
+        gaps = [
+            np.abs(mass[lag:] - mass[: len(mass) - lag]).mean() for lag in range(len(mass) // 2)
+        ]
         pulse = _period(np.array(gaps)) if max(gaps) > _NOTABLE * mass.mean() else 0
         return Verdict("moving", round(float(distances[-1] / (len(path) - 1)), 4), pulse)
     period = _period(difference)

@@ -101,7 +101,9 @@ def advance(world: Planes, rule: Kernels, prepared: Prepared, updates: Int[Array
     return jnp.where(prepared.is_alive | (updates == 0), later, 0)
 
 
-def evolve(world: Planes, rule: Kernels, updates: int, method: str = "fft") -> tuple[Planes, Planes]:
+def evolve(
+    world: Planes, rule: Kernels, updates: int, method: str = "fft"
+) -> tuple[Planes, Planes]:
     """The last two frames after `updates` updates. If no kernel is left, the world is dead."""
 
     def run(method: str) -> tuple[Array, Array]:

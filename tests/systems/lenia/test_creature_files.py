@@ -6,7 +6,14 @@ import numpy as np
 import pytest
 
 import jaxplore as jx
-from jaxplore.systems.lenia import Creature, Kernel, cells, read_creatures, simulate, write_creatures
+from jaxplore.systems.lenia import (
+    Creature,
+    Kernel,
+    cells,
+    read_creatures,
+    simulate,
+    write_creatures,
+)
 from jaxplore.systems.lenia.creature_files import as_json, choose, parse
 from jaxplore.systems.lenia.rule import CORES, GROWTHS
 from jaxplore.systems.lenia.torus import trimmed
@@ -99,7 +106,9 @@ def any_creature(random):
     values = random.random(shape) * random.choice([0, 1, 9], shape)
     kernels = [
         Kernel(
-            tuple(random.choice([1 / 3, 0, 1, random.random(), 1e-7], random.integers(1, 7)).tolist()),
+            tuple(
+                random.choice([1 / 3, 0, 1, random.random(), 1e-7], random.integers(1, 7)).tolist()
+            ),
             *random.uniform(0.01, 1, 2).tolist(),
             *random.choice([1, 1, 1, 0.37], 2).tolist(),
             str(random.choice(list(CORES))),
@@ -126,13 +135,36 @@ def test_what_is_written_reads_back_the_same(random, tmp_path):
 def test_any_text_gives_creatures_or_our_own_error(random):
     pieces = [*'[]{}",:$!%-./ ', "null", "true", "1e999", "NaN", "[]", "{}", "0", "-1", "9" * 400]
     pieces += ["\\ud800", "٣", "yO", '"c":[0,1],', '"cells":[[]],', '"params":[{}],', "[" * 3000]
-    values = [None, True, -1, 1e300, 10**400, 1.5, "", "x", [], [[]], {}, [0, 0], [1.0, None], ["A"]]
+    values = [
+        None,
+        True,
+        -1,
+        1e300,
+        10**400,
+        1.5,
+        "",
+        "x",
+        [],
+        [[]],
+        {},
+        [0, 0],
+        [1.0, None],
+        ["A"],
+    ]
     wholes = [one_with(), one_with(params=[RULE | {"c": [1, 0]}], cells=["A!", "B!"])]
-    texts = [one_with(**{name: value}) for name in [*ONE, *RULE, "kn", "gn", "c", "h"] for value in values]
+    texts = [
+        one_with(**{name: value})
+        for name in [*ONE, *RULE, "kn", "gn", "c", "h"]
+        for value in values
+    ]
     for _ in range(4000):
         text = wholes[random.integers(2)]
         for place in random.integers(len(text), size=random.integers(1, 3)):
-            text = text[:place] + pieces[random.integers(len(pieces))] + text[place + random.integers(4) :]
+            text = (
+                text[:place]
+                + pieces[random.integers(len(pieces))]
+                + text[place + random.integers(4) :]
+            )
         texts.append(text)
     read = 0
     for text in texts:
@@ -168,7 +200,9 @@ def test_chans_files_are_read_and_reach_the_masses_of_his_own_program():
     assert len(rows) > 300
     for row in rows:
         creature = files[row["file"]][int(row["index"])]
-        masses = [np.asarray(simulate(creature, n, int(row["world"])), float).sum() for n in (0, 1, 20)]
+        masses = [
+            np.asarray(simulate(creature, n, int(row["world"])), float).sum() for n in (0, 1, 20)
+        ]
         expected = [float(row[f"mass_{steps}"]) for steps in (0, 1, 20)]
         np.testing.assert_allclose(masses, expected, rtol=1e-3, err_msg=str(row))
     with pytest.raises(jx.JaxploreError, match=r"creature 0 \(3Hy2v .*four dimensions"):

@@ -1,9 +1,18 @@
 import numpy as np
 import pytest
 
-from jaxplore.systems.lenia import ANIMAL, Creature, Kernel, Verdict, classify, fates, read_creatures, simulate, triage
+from jaxplore.systems.lenia import (
+    ANIMAL,
+    Creature,
+    Kernel,
+    Verdict,
+    classify,
+    fates,
+    read_creatures,
+    simulate,
+    triage,
+)
 from tests.chan import chans
-
 
 
 def life(*rows):

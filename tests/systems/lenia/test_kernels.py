@@ -65,7 +65,9 @@ def test_a_kernel_without_weight_is_left_out_and_with_none_left_the_world_dies(c
     hollow = [kernel._replace(rings=(0.0,)) for kernel in KERNELS]
     one = dataclasses.replace(creature, kernels=(hollow[0], *KERNELS[1:]))
     rest = dataclasses.replace(creature, kernels=KERNELS[1:])
-    np.testing.assert_allclose(simulate(one, 1, 24), plain_update(rest.cells / 255, rest), atol=1e-5)
+    np.testing.assert_allclose(
+        simulate(one, 1, 24), plain_update(rest.cells / 255, rest), atol=1e-5
+    )
     assert not simulate(dataclasses.replace(creature, kernels=hollow), 1, 24).any()
 
 
@@ -116,13 +118,15 @@ def test_mutants_of_creatures_stay_near_them_at_their_own_scales(creature):
     archive = run(jx.RandomSearch(system, budget=40, batch_size=20))[0].archive
     for row, start in enumerate((creature, tiny)):
         alone = np.asarray(simulate(start, steps=3, size=24))
-        np.testing.assert_allclose(archive.observation[row, ..., : start.channels] / 255, alone, atol=0.003)
+        np.testing.assert_allclose(
+            archive.observation[row, ..., : start.channels] / 255, alone, atol=0.003
+        )
     chex.assert_trees_all_equal(take(archive.params, slice(2)), system.starts)
 
     rows = np.flatnonzero(archive.params.rule.radius > 20)[1:]
     rule, cells = take(archive.params, rows)
     assert 5 < len(rows) < 33
-    assert 0 < np.abs(np.log(rule.growth_width[:, 0] / 0.0004)).min()
+    assert np.abs(np.log(rule.growth_width[:, 0] / 0.0004)).min() > 0
     assert np.abs(np.log(rule.growth_width[:, 0] / 0.0004)).max() < 0.25
     assert (rule.weight[:, 1:] == 0).all()
     assert ((cells > 0) == (system.starts.cells[1:] > 0)).all()
@@ -133,7 +137,9 @@ def test_mutants_of_creatures_stay_near_them_at_their_own_scales(creature):
 
 @pytest.mark.usefixtures("unchecked")
 def test_what_a_search_cannot_start_from_is_refused(creature):
-    with pytest.raises(jx.JaxploreError, match="has 24×24 cells.*size must be at least 24, not 16"):
+    with pytest.raises(
+        jx.JaxploreError, match=r"has 24×24 cells.*size must be at least 24, not 16"
+    ):
         jx.Lenia(size=16, start_from=[creature])
     with pytest.raises(jx.JaxploreError, match="kernels cannot be set with start_from"):
         jx.Lenia(kernels=2, start_from=[creature])
