@@ -103,10 +103,12 @@ class IMGEP(SpatialExplorer[IMGEPState]):
         """
         if self.score is not None:
             raise JaxploreError("this explorer has a score function, which would undo scores")
-        names, values = self.space.nodes(state.space).names(), np.array(state.scores)
+        names, values = self.space.nodes(state.space).names(), np.full(len(state.scores), np.nan)
         check_scores(scores, names)
         values[[names.index(name) for name in scores]] = list(scores.values())
-        return state._replace(scores=jax.device_put(values, state.scores.sharding))
+        # Made from the old scores, the new ones lie on the same devices, and no step compiles again.
+        new = jnp.where(np.isnan(values), state.scores, values.astype(np.float32))
+        return state._replace(scores=new)
 
     def _store(
         self, key: PRNGKeyArray, state: IMGEPState, proposal: Proposal, outcomes: Outcome

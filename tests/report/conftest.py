@@ -20,7 +20,7 @@ def browser():
 def tab(browser):
     """A page on which no script may fail, and which may ask for nothing but its own files."""
     page, faults = browser.new_page(), []
-    page.set_default_timeout(240_000)
+    page.set_default_timeout(120_000)
     page.on("pageerror", lambda error: faults.append(error))
     own = "file:", "data:", "http://127.0.0.1:"
     page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))

@@ -64,7 +64,7 @@ class Tree(NamedTuple):
             above, path, depth = carry
             return self.parent[above], jnp.roll(path, 1).at[0].set(above), depth + 1
 
-        start = self.parent[of], jnp.zeros_like(self.parent), jnp.int32(0)
+        start = self.parent[of], jnp.zeros(self.slots, jnp.int32), jnp.int32(0)
         return lax.while_loop(lambda carry: carry[0] >= 0, climb, start)[1:]
 
     def features_along(

@@ -59,7 +59,7 @@ class Creature:
     cells: Any = dataclasses.field(repr=False)
     radius: int | float
     time_scale: int | float
-    kernels: tuple[Kernel, ...]
+    kernels: Sequence[Kernel]
     growth: str = "polynomial"
     name: str = ""
     code: str = ""
