@@ -15,7 +15,7 @@ from jaxplore.runs import runner
 from tests.commands import contents, refusal
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "lenia_holmes.py"
-TINY = ["--preset", "smoke", "--budget", "20", "--quiet"]
+TINY = ["--preset", "smoke", "--budget", "20", "--quiet", "--no-report"]
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +72,7 @@ def test_the_maze_example_shows_its_coverage_and_leaves_its_pictures(tmp_path):
     ("system", "method", "pictures"),
     [
         ("lenia", "taxons", {"reconstructions.png", "gallery-animal.png"}),
-        ("maze", "holmes", {"tree.png", "positions.png"}),
+        ("maze", "holmes", {"tree.png", "positions.png", "report.html"}),
     ],
 )
 def test_methods_and_systems_combine(system, method, pictures, tmp_path):

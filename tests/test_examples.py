@@ -20,7 +20,7 @@ def output(name, home, *arguments):
 
 
 def test_gray_scott_grows_a_tree(tmp_path):
-    output("gray_scott.py", tmp_path, "--preset", "smoke")
+    output("gray_scott.py", tmp_path, "--preset", "smoke", "--no-report")
     summary = json.loads((tmp_path / "runs/gray_scott-holmes-smoke/summary.json").read_text())
     assert (summary["rollouts"], summary["invalid"]) == (200, 0)
     assert summary["leaves"] > 1

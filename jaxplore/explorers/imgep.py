@@ -106,7 +106,7 @@ class IMGEP(SpatialExplorer[IMGEPState]):
         names, values = self.space.nodes(state.space).names(), np.full(len(state.scores), np.nan)
         check_scores(scores, names)
         values[[names.index(name) for name in scores]] = list(scores.values())
-        # Made from the old scores, the new ones lie on the same devices, and no step compiles again.
+        # Made from the old scores, the new ones lie on the same devices: nothing compiles again.
         new = jnp.where(np.isnan(values), state.scores, values.astype(np.float32))
         return state._replace(scores=new)
 

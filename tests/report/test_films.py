@@ -13,7 +13,8 @@ def frames(path):
 
 
 def explored(system, folder):
-    succeed("run", system, "random", "--preset=smoke", "--budget=20", "--quiet", "--out", folder)
+    options = "--preset=smoke", "--budget=20", "--quiet", "--no-report"
+    succeed("run", system, "random", *options, "--out", folder)
     return jx.load(folder).discoveries
 
 

@@ -31,7 +31,7 @@ def test_exports_hold_the_same_discoveries_as_load_with_their_lineage(run, tmp_p
     for name in ("found.npz", "sub folder/found.CSV"):
         succeed("export", run, "--out", tmp_path / name)
     found, (_, state, loaded) = dict(np.load(tmp_path / "found.npz")), jx.load(run)
-    np.testing.assert_equal(found, loaded)
+    np.testing.assert_equal(found, loaded | {"id": np.arange(200)})
     np.testing.assert_array_equal(found["params.m"], state.archive.params["m"])
     assert state.archive.measures["=1+1"].dtype == jnp.bfloat16
     assert found["depth"].max() > 1
@@ -62,6 +62,6 @@ def test_a_file_of_the_same_name_elsewhere_is_another_system_and_no_image_is_cut
 
 def test_a_bad_export_says_why_and_overwrites_nothing(run, tmp_path, capsys):
     (tmp_path / "mine.csv").write_text("mine")
-    assert ".npz or .csv" in refusal(capsys, "export", run, "--out", tmp_path / "found.txt")
+    assert ".npz, .csv or .json" in refusal(capsys, "export", run, "--out", tmp_path / "found.txt")
     assert "exists" in refusal(capsys, "export", run, "--out", tmp_path / "mine.csv")
     assert contents(tmp_path) == {"mine.csv": b"mine"}

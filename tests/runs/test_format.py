@@ -33,8 +33,9 @@ def test_a_stored_run_opens_whole(name):
 @pytest.mark.parametrize("name", ["holmes", "taxons"])
 def test_a_stored_run_resumes_and_keeps_its_discoveries(name, tmp_path):
     before = jx.load(STORED / name).discoveries
-    succeed("resume", shutil.copytree(STORED / name, tmp_path / name), "--budget", 60, "--quiet")
-    _, state, after = jx.load(tmp_path / name)
+    copy = shutil.copytree(STORED / name, tmp_path / name)
+    succeed("resume", copy, "--budget", 60, "--quiet", "--no-report")
+    _, state, after = jx.load(copy)
     assert state.step == 6
     assert len(after["step"]) > len(before["step"])
     for column in before.keys() - {"code", "error", "leaf"}:

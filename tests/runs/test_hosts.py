@@ -61,7 +61,7 @@ def test_two_processes_finish_a_run_with_a_split_and_one_resumes_it(start_two, t
     before = jx.load(tmp_path).discoveries
     np.testing.assert_array_equal(before["observation"], before["params"])  # both hosts' rows
 
-    succeed("resume", tmp_path, "--budget", 160, "--quiet")
+    succeed("resume", tmp_path, "--budget", 160, "--quiet", "--no-report")
     after = jx.load(tmp_path).discoveries
     assert len(after["step"]) == 160
     np.testing.assert_array_equal(after["observation"][:120], before["observation"])
@@ -69,14 +69,14 @@ def test_two_processes_finish_a_run_with_a_split_and_one_resumes_it(start_two, t
 
 def test_a_signal_to_one_process_saves_and_stops_both_and_both_resume(start_two, tmp_path):
     run = "run", "tests.toys:Needle", "taxons", "--preset", "smoke", "--quiet", "--out", tmp_path
-    processes = start_two(*run, "--budget", 100_000, "--save-every", 0)
+    processes = start_two(*run, "--budget", 100_000, "--save-every", 0, "--no-report")
     while not list(tmp_path.glob("saves/0*")) and processes[0].poll() is None:
         time.sleep(0.05)
     processes[1].terminate()
     finish(processes, 128 + signal.SIGTERM)
     step = int(jx.load(tmp_path).state.step)
 
-    finish(start_two("resume", tmp_path, "--budget", 20 * (step + 2), "--quiet"))
+    finish(start_two("resume", tmp_path, "--budget", 20 * (step + 2), "--quiet", "--no-report"))
     assert jx.load(tmp_path).state.step == step + 2
 
 

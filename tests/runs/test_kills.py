@@ -26,7 +26,7 @@ def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(names, tmp
     def start(*arguments):
         caching = {"JAX_COMPILATION_CACHE_DIR": str(tmp_path / "cache")}
         return subprocess.Popen(
-            [sys.executable, "-m", "jaxplore", *map(str, arguments), "--quiet"],
+            [sys.executable, "-m", "jaxplore", *map(str, arguments), "--quiet", "--no-report"],
             cwd=Path(__file__).parents[2],
             env=os.environ | caching | {"JAX_NUM_CPU_DEVICES": "2"},
         )

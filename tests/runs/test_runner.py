@@ -43,7 +43,7 @@ def test_a_run_is_the_scan_of_its_explorer_over_the_documented_keys(unbroken, me
 
 
 def test_progress_shows_time_left_and_changes_no_result(unbroken, tmp_path, capsys):
-    succeed(*NEEDLE[:-1], "--out", tmp_path)
+    succeed(*(word for word in NEEDLE if word != "--quiet"), "--out", tmp_path)
     assert "200/200 [00:0" in capsys.readouterr().err
     chex.assert_trees_all_equal(jx.load(tmp_path).state, jx.load(unbroken).state)
 

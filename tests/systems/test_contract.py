@@ -11,6 +11,7 @@ from tests.toys import skip_without_brax
 
 SYSTEMS = {
     "lenia": lambda: jx.Lenia(size=32, frames=4),
+    "lenia in colour": lambda: jx.Lenia(size=32, frames=4, world_channels=2),
     "maze": lambda: jx.Maze(episode_steps=20),
     "billiard": lambda: jx.Billiard(episode_steps=40),
     "ant": lambda: jx.Ant(episode_steps=8),

@@ -62,7 +62,7 @@ function openDiscovery(id) {
     part("Replay it", el("code", {}, `jaxplore replay ${run.folder} ${id} --out ${id}.gif`)),
   );
   fill(dialog, sheet);
-  dialog.onclick = ({ target }) => target === dialog && dialog.close();
+  dialog.onclick = ({ target }) => void (target === dialog && dialog.close());
   if (!dialog.open) dialog.showModal();
   dialog.scrollTop = 0;
 }

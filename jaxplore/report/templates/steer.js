@@ -94,7 +94,9 @@ Object.assign(hooks, {
     note.value = run.stars[id] ?? "";
     note.onchange = () => star(note.value);
     // Decided at the press: leaving the note for this button may just have starred it.
-    button.onpointerdown = button.onkeydown = () => (button.dataset.stars = !isStarred(id));
+    for (const press of ["pointerdown", "keydown"]) {
+      button.addEventListener(press, () => (button.dataset.stars = !isStarred(id)));
+    }
     button.onclick = () => star(button.dataset.stars === "false" ? null : note.value);
     return el("div", { class: "wide row" }, note, button);
   },

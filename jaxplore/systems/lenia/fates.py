@@ -13,7 +13,7 @@ from jaxtyping import Array, Float
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.settings import Setting
 from jaxplore.systems.lenia import creatures, kernels
-from jaxplore.systems.lenia.classes import ANIMAL, DEAD, classify
+from jaxplore.systems.lenia.classes import ANIMAL, DEAD, NON_ANIMAL, classify
 from jaxplore.systems.lenia.creatures import Creature
 from jaxplore.systems.lenia.kernels import Kernels
 from jaxplore.systems.lenia.torus import centre_of_mass
@@ -77,7 +77,8 @@ def _watch(cells: Array, rule: Kernels, steps: int) -> _Watch:
 
     def class_of(planes: Array) -> Array:
         frame = planes.transpose(1, 2, 0)
-        return classify(frame, frame, rule.radius)
+        label = classify(frame, frame, rule.radius)
+        return jnp.where((label == DEAD) & frame.any(), NON_ANIMAL, label)  # it filled the world
 
     def mature(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         world = kernels.advance(carry[2], rule, prepared, jnp.int32(stretch))

@@ -107,7 +107,7 @@ def test_the_example_runs_another_environment_and_brax_says_nothing(tmp_path):
     script = (Path(__file__).parents[3] / "examples" / "brax_taxons.py").read_text()
     (tmp_path / "mine.py").write_text(script.replace('= "halfcheetah"', '= "reacher"'))
     done = subprocess.run(
-        [sys.executable, "mine.py", "--preset", "smoke", "--quiet", "--out", "run"],
+        [sys.executable, "mine.py", "--preset", "smoke", "--quiet", "--no-report", "--out", "run"],
         cwd=tmp_path,
         env=os.environ | {"JAX_NUM_CPU_DEVICES": "1"},
         capture_output=True,

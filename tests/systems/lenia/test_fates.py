@@ -33,7 +33,8 @@ def disc(radius, time_scale, centre, width):
         (life("ooo"), Verdict("periodic", period=2)),
         (life(".o.", "..o", "ooo"), Verdict("moving", pytest.approx(2**0.5 / 4, abs=0.002))),
         (life("oo"), Verdict("dying")),
-        (disc(9, 10, 0.7, 0.31), Verdict("still")),
+        (disc(9, 10, 0.73, 0.3), Verdict("still")),
+        (disc(9, 10, 0.71, 0.3), Verdict("spreading")),  # until every cell is 1
         (disc(6, 10, 0.6, 0.41), Verdict("spreading")),
     ],
 )
@@ -42,7 +43,7 @@ def test_patterns_whose_fates_are_known_get_them(creature, verdict):
 
 
 def test_a_blob_that_is_still_an_animal_but_grows_is_spreading():
-    blob = disc(6, 60, 0.6, 0.41)
+    blob = disc(6, 400, 0.6, 0.41)
     last = simulate(blob, 400, 64)
     assert classify(last, last, blob.radius) == ANIMAL
     assert triage(blob, steps=400, size=64) == Verdict("spreading")
