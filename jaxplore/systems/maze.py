@@ -25,6 +25,7 @@ RADIUS = 10.0
 LASER_RANGE = 100.0
 _BORDER, _WALL = 9.0, 7.0  # half-widths
 _TOP_SPEED = 4.0
+_LASERS = np.deg2rad([45, 0, -45])
 _SQUARE = (0, SIDE)
 
 WALLS = (
@@ -114,11 +115,15 @@ def laser(walls: Walls, x: Array, y: Array, cos: Array, sin: Array) -> Array:
 
 def sense(walls: Walls, robot: Robot) -> Float[Array, "5 ..."]:
     """Lasers from the centre at +45°, 0° and −45°, then the left and the right bumper."""
-    cos, sin, diagonal = robot.cos, robot.sin, math.sqrt(0.5)
-    left = diagonal * (cos - sin), diagonal * (cos + sin)
-    right = diagonal * (cos + sin), diagonal * (sin - cos)
-    lasers = [laser(walls, robot.x, robot.y, *ray) for ray in (left, (cos, sin), right)]
-    return jnp.concatenate([jnp.stack(lasers), robot.bumpers])
+
+    def ray(turn_cos: Array, turn_sin: Array) -> Array:
+        cos = robot.cos * turn_cos - robot.sin * turn_sin
+        return laser(walls, robot.x, robot.y, cos, robot.sin * turn_cos + robot.cos * turn_sin)
+
+    # One batch: with more than eight kernels ready at once, XLA hands some to other threads, and
+    # waking those costs twice as much as the whole step.
+    lasers = jax.vmap(ray)(*jnp.array([np.cos(_LASERS), np.sin(_LASERS)], jnp.float32))
+    return jnp.concatenate([lasers, robot.bumpers])
 
 
 def act(policy: Policy, inputs: Float[Array, "5 ..."]) -> Float[Array, "2 ..."]:
