@@ -121,7 +121,7 @@ def coloured(images: Images) -> UInt8[np.ndarray, "images height width 3"]:
     """One channel by a colour map, three as red, green and blue, and others as hues that add up."""
     channels = images.shape[-1]
     if channels == 1:
-        return _MAGMA[images[..., 0]]
+        return _MAGMA.take(images[..., 0], axis=0)  # several times as fast as an index
     if channels == 3:
         return images
     hues = hsv_to_rgb([(0.07 + channel / channels, 1, 1) for channel in range(channels)])

@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -18,19 +19,19 @@ _TRIED, _AT_ONCE = 80, 200
 
 def of_rows(album: Album, rows: np.ndarray, side: int) -> Iterator[tuple[int, bytes]]:
     """A WebP file for each discovery, no larger than `side`."""
-    for start in range(0, len(rows), _AT_ONCE):
-        some = rows[start : start + _AT_ONCE]
-        for row, image in zip(some.tolist(), album.images(some), strict=True):
-            yield row, _webp([picture(image, side)])
+    with ThreadPoolExecutor() as threads:
+        for start in range(0, len(rows), _AT_ONCE):
+            some = rows[start : start + _AT_ONCE]
+            made = threads.map(lambda image: _webp([picture(image, side)]), album.images(some))
+            yield from zip(some.tolist(), made, strict=True)
 
 
 def fitting_side(album: Album, rows: np.ndarray) -> int:
     """The largest side at which these pictures leave a file that can be mailed."""
     tried = rows[spread(np.ones(len(rows), bool), _TRIED)]
     for side in SIDES:
-        if len(rows) * sum(
-            len(file) for _, file in of_rows(album, tried, side)
-        ) <= _MOST_BYTES * len(tried):
+        size = sum(len(file) for _, file in of_rows(album, tried, side))
+        if size * len(rows) <= _MOST_BYTES * len(tried):
             break
     return side
 
