@@ -6,7 +6,8 @@ function drawTree() {
   find("#tree").hidden = !("max_splits" in run.settings);
   if (find("#tree").hidden) return;
   const leaves = run.nodes.map((node) => node.name).filter(isLeaf).sort();
-  const pitch = Math.max(100, Math.min(140, find("#tree").clientWidth / leaves.length));
+  const roomForCaption = 60 + 8 * Math.max(...leaves.map((name) => name.length));
+  const pitch = Math.max(100, roomForCaption, Math.min(140, find("#tree").clientWidth / leaves.length));
   const side = pitch - 10;
   const [tall, level] = [side + 28, side + 56];
   const x = (name) => (isLeaf(name) ? (leaves.indexOf(name) + 0.5) * pitch : (x(`${name}0`) + x(`${name}1`)) / 2);
