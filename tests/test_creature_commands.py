@@ -1,7 +1,10 @@
 import csv
 import dataclasses
 import json
+import os
 import shutil
+import subprocess
+import sys
 
 import jax
 import numpy as np
@@ -34,6 +37,21 @@ def started(file):
     succeed(*RUN, "--start-from", copy, "--out", file.parent / "run")
     copy.unlink()
     return file.parent / "run"
+
+
+def test_a_long_list_of_foreign_names_goes_through_an_ascii_pipe_that_closes_early(tmp_path):
+    file = tmp_path / "many.json"
+    file.write_text(json.dumps(3000 * [{"name": "球虫", "params": LIFE, "cells": "o!"}]))
+    with subprocess.Popen(
+        [sys.executable, "-m", "jaxplore", "creature", file],
+        env=os.environ | {"PYTHONIOENCODING": "ascii", "PYTHONUNBUFFERED": ""},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+    ) as process:
+        process.stdout.readline()
+        assert process.stdout.readline().endswith(b"\\u7403\\u866b\n")
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
 
 
 def test_a_file_is_listed_and_one_creature_is_animated_or_judged(
