@@ -24,6 +24,7 @@ FATES = *BOUNDED, "spreading", "dying"
 _CHECKS = 5
 _NOTABLE = 0.02  # of the mass
 _RETURNED = 0.25  # of the greatest difference
+_COMPACT = 0.3  # as of a bar across three quarters of the world
 
 
 class Verdict(NamedTuple):
@@ -42,7 +43,7 @@ class _Watch(NamedTuple):
     length: Array
     """How many frames were watched: fewer than planned if the first came back exactly."""
     rows: Array
-    """For each: its mass, its difference from the first, and its centre's row and column."""
+    """For each: its mass, its difference from the first, its centre, and how compact it is."""
 
 
 def triage(creature: Creature, steps: int = 2000, size: int = 256) -> Verdict:
@@ -93,20 +94,27 @@ def _watch(cells: Array, rule: Kernels, steps: int) -> _Watch:
 
     def note(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         length, rows, world = carry
-        row = [world.sum(), jnp.abs(world - first).sum(), *centre_of_mass(world.sum(axis=0))]
+        plane = world.sum(axis=0)
+        row = [plane.sum(), jnp.abs(world - first).sum(), *centre_of_mass(plane), *_compact(plane)]
         return (
             length + 1,
             rows.at[length].set(jnp.stack(row)),
             kernels.update(world, rule, prepared),
         )
 
-    blank = jnp.zeros((frames, 4), jnp.float32)
+    blank = jnp.zeros((frames, 6), jnp.float32)
     length, rows, last = lax.while_loop(goes_on, note, (jnp.int32(0), blank, first))
     return _Watch(class_of(last), length, rows)
 
 
+def _compact(plane: Float[Array, "side side"]) -> Float[Array, "2"]:
+    """For each axis, the length of the circular mean: 1 for a point, and 0 for an even spread."""
+    profiles = jnp.stack([plane.sum(axis=1), plane.sum(axis=0)])
+    return jnp.abs(jnp.fft.rfft(profiles)[:, 1]) / plane.sum()
+
+
 def _judge(
-    label: int, rows: Float[np.ndarray, "frames 4"], radius: int | float, size: int
+    label: int, rows: Float[np.ndarray, "frames 6"], radius: int | float, size: int
 ) -> Verdict:
     if label != ANIMAL:
         return Verdict("dying" if label == DEAD else "spreading")
@@ -114,10 +122,13 @@ def _judge(
     early, *_, late = np.array_split(mass, min(4, len(mass)))
     if difference[-1] > 0 and late.min() > (1 + _NOTABLE) * early.max():
         return Verdict("spreading")
+    if difference[-1] > 0 and late.max() < (1 - _NOTABLE) * early.min():
+        return Verdict("dying")
     if difference.max() < _NOTABLE * mass.mean():
         return Verdict("still")
 
-    path = np.unwrap(rows[:, 2:], period=size, axis=0)
+    # Along an axis that a pattern all but girdles, the least change can swing its centre far.
+    path = np.unwrap(rows[:, 2:4], period=size, axis=0) * (rows[:, 4:].min(axis=0) > _COMPACT)
     distances = np.linalg.norm(path - path[0], axis=1)
     has_returned = distances[distances.argmax() :].min() < _RETURNED * distances.max()
     if distances[-1] > radius and not has_returned:

@@ -1,3 +1,4 @@
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
@@ -49,13 +50,30 @@ def test_a_blob_that_is_still_an_animal_but_grows_is_spreading():
     assert triage(blob, steps=400, size=64) == Verdict("spreading")
 
 
+def test_a_blob_that_is_still_an_animal_but_shrinks_is_dying():
+    blob = disc(14, 200, 0.9, 0.3)
+    last = simulate(blob, 400, 64)
+    assert classify(last, last, blob.radius) == ANIMAL
+    assert triage(blob, steps=400, size=64) == Verdict("dying")
+
+
+def verdict(mass, difference, y, x, compact=(1, 1)):
+    rows = np.stack(np.broadcast_arrays(mass, difference, y % 256, x % 256, *compact), axis=1)
+    return fates._judge(ANIMAL, rows, 13, 256)
+
+
+def test_a_bar_round_the_world_moves_only_across_itself():
+    bar = jnp.zeros((256, 256)).at[7, :240].set(1)
+    compact = np.asarray(fates._compact(bar))
+    np.testing.assert_allclose(compact, [1, np.sinc(240 / 256)], rtol=1e-3)
+    time = np.arange(1001.0)
+    swing, difference = 120 * (time > 500), 10 * time / 1000
+    assert verdict(100, difference, 7, swing, compact).fate == "restless"
+    assert verdict(100, difference, 0.2 * time, swing, compact) == ("moving", 0.2, 0)
+
+
 def test_a_pulse_a_circle_and_noise_are_told_apart(random):
     time = np.arange(1001.0)
-
-    def verdict(mass, difference, y, x):
-        rows = np.stack(np.broadcast_arrays(mass, difference, y % 256, x % 256), axis=1)
-        return fates._judge(ANIMAL, rows, 13, 256)
-
     turn = 2 * np.pi * time / 77
     assert verdict(100 + 9 * np.sin(turn), 200, 0.3 * time, -0.4 * time) == ("moving", 0.5, 77)
     circling = verdict(100, 200 * np.abs(np.sin(turn / 2)), 20 * np.sin(turn), 20 * np.cos(turn))
