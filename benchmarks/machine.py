@@ -1,16 +1,13 @@
 """The hardware, the versions, and the two rates that floors are counted against."""
 
-import platform
 from importlib import metadata, util
-from pathlib import Path
 from typing import Any
 
 import jax
 import jax.numpy as jnp
-import joblib
 
 from benchmarks.trial import seconds_a_call
-from jaxplore.runs.machine import versions
+from jaxplore.runs.machine import describe_hardware, versions
 
 _PEERS = "cax", "torch", "kheperax", "qdax"
 
@@ -30,18 +27,9 @@ def describe() -> dict[str, Any]:
     streaming = min(seconds_a_call(stream) for _ in range(5))
     return {
         "platform": jax.default_backend(),
-        "hardware": _hardware(),
+        "hardware": describe_hardware(),
         "versions": versions()
         | {name: metadata.version(name) for name in _PEERS if util.find_spec(name)},
         "operations_a_second": 2 * side**3 / multiplying,
         "bytes_a_second": 2 * large.nbytes / streaming,
     }
-
-
-def _hardware() -> str:
-    if jax.default_backend() != "cpu":
-        return f"{jax.device_count()} × {jax.devices()[0].device_kind}"
-    listing = Path("/proc/cpuinfo")
-    lines = listing.read_text().splitlines() if listing.exists() else []
-    names = [line.partition(": ")[2] for line in lines if line.startswith("model name")]
-    return f"{joblib.cpu_count()} cores of {names[0] if names else platform.machine()}"

@@ -7,6 +7,8 @@ Any explorer runs on any system, in any space that suits it:
     state, info = jax.jit(explorer.step)(next_key, state)
 """
 
+from jaxplore.comparisons.running import compare
+from jaxplore.comparisons.tables import Comparison
 from jaxplore.core.archive import Archive, Proposal
 from jaxplore.core.hardware import use_all_cores
 from jaxplore.core.outcome import Outcome, Spec
@@ -38,6 +40,7 @@ __all__ = [
     "Autoencoder",
     "Billiard",
     "Brax",
+    "Comparison",
     "Count",
     "Custom",
     "Explorer",
@@ -58,6 +61,7 @@ __all__ = [
     "Spec",
     "System",
     "Training",
+    "compare",
     "load",
     "use_all_cores",
 ]

@@ -10,7 +10,7 @@ from jaxplore.runs.experiment import PARTS
 from jaxplore.systems.brax import MLP, Camera, Trajectories
 
 REFERENCE = (Path(__file__).parents[1] / "docs" / "reference.md").read_text("utf-8")
-PUBLIC = "", ".cli", ".report", ".testing", ".systems.lenia", ".systems.brax"
+PUBLIC = "", ".analysis", ".cli", ".report", ".testing", ".systems.lenia", ".systems.brax"
 
 
 def table(part):

@@ -6,17 +6,39 @@ from argparse import Namespace
 from typing import Any
 
 from jaxplore.cli import creatures
-from jaxplore.cli.exploring import Build, explore, require_script
+from jaxplore.cli.exploring import explore
+from jaxplore.comparisons import running
 from jaxplore.core.hardware import Hardware, use_all_cores
 from jaxplore.core.settings import JaxploreError
 from jaxplore.report import films, page
 from jaxplore.runs import exports, files, folder, machine, results, runner
 from jaxplore.runs.folder import Record
+from jaxplore.runs.opening import Build, require_script
 from jaxplore.runs.triage import complete
 from jaxplore.systems.lenia import Lenia
 from jaxplore.systems.lenia.fates import FATES
 
 run = resume = steer = explore
+
+
+def compare(options: Namespace, build: Build | None) -> int:
+    if build is not None:
+        raise JaxploreError("to compare an explorer of your own, call jaxplore.compare")
+    names = "out", "seeds", "preset", "patterns"
+    given = {name: getattr(options, name) for name in names} | options.settings
+    try:
+        comparison = running.compare(
+            options.system,
+            options.methods,
+            mesh=use_all_cores(),
+            progress=not options.quiet,
+            **given,
+        )
+    except KeyboardInterrupt:
+        print("stopped; the same command goes on")
+        raise
+    print(f"{comparison}\nthe table, the curves and the runs are in {options.out}")
+    return 0
 
 
 def creature(options: Namespace, build: Build | None) -> int:

@@ -1,31 +1,21 @@
-"""The commands that explore: opening a run's folder, the search, and what it leaves."""
+"""The commands that explore: the search, on one host or several, and what it leaves."""
 
 import contextlib
 import importlib
-import os
 import signal
-import sys
 from argparse import Namespace
-from collections.abc import Callable
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from jaxplore.core.hardware import use_all_cores
 from jaxplore.core.settings import JaxploreError
 from jaxplore.explorers.base import BatchedExplorer
 from jaxplore.report import page, pictures
 from jaxplore.report.live import Live
-from jaxplore.runs import folder, hosts, machine, results, runner
-from jaxplore.runs.experiment import SYSTEMS, Experiment
+from jaxplore.runs import folder, hosts, opening, results, runner
 from jaxplore.runs.folder import Record
+from jaxplore.runs.opening import Build
 from jaxplore.runs.saves import Saves
 from jaxplore.runs.steering import Guide, Steering
-from jaxplore.systems.lenia.creature_files import as_json
-from jaxplore.testing import check_image_range
-
-Build = Callable[[Experiment], BatchedExplorer]
-Opened = tuple[BatchedExplorer, Record, Saves]
 
 
 def explore(options: Namespace, build: Build | None) -> int:
@@ -48,7 +38,7 @@ def explore(options: Namespace, build: Build | None) -> int:
                 record.experiment.describe(),
                 saves.step,
                 guide.steering.scores,
-                _start(record.experiment),
+                opening.start_of(record.experiment),
             ],
             "every process must be given the same settings, and to resume, see the same folder",
         )
@@ -78,85 +68,12 @@ def _server() -> ModuleType:
         ) from error
 
 
-def _start(experiment: Experiment) -> list[dict[str, Any]]:
-    return [as_json(creature) for creature in experiment.creatures]
-
-
-def require_script(record: Record, build: Build | None, out: Path) -> None:
-    if record.own_explorer and build is None:
-        raise JaxploreError(
-            f"a script built the explorer of {out}, so only it can go on: "
-            "run it with --resume, or pass its build to jaxplore.cli.main"
-        )
-
-
-def _open(options: Namespace, build: Build | None, held: contextlib.ExitStack) -> Opened:
-    """The run to work on. The lock on its folder goes into `held`."""
+def _open(options: Namespace, build: Build | None, held: contextlib.ExitStack) -> opening.Opened:
     if options.command != "run":
-        wanted = {} if options.budget is None else {"budget": options.budget}
-        return _reopen(options.folder, wanted, options, build, held)
+        return opening.saved(options.folder, options.budget, build, held, options.last_good)
     if options.resume and (options.out / folder.RECORD).exists():
-        return _reopen(options.out, options.experiment.describe(), options, build, held)
-    explorer, record = _build(options.experiment, build)
-    if options.experiment.system not in SYSTEMS:
-        check_image_range(explorer.system)
-    if not hosts.is_writer():
-        return explorer, record, Saves(Path(os.devnull))
-    return explorer, record, Saves(held.enter_context(folder.claimed(options.out, record)))
-
-
-def _build(experiment: Experiment, build: Build | None) -> tuple[BatchedExplorer, Record]:
-    explorer = build(experiment) if build else experiment.explorer(use_all_cores())
-    machine.check_memory(explorer)
-    try:
-        is_own = build is not None and explorer != experiment.explorer(explorer.mesh)
-    except JaxploreError:  # the script made what the recipe cannot
-        is_own = True
-    return explorer, Record(experiment, is_own)
-
-
-def _reopen(
-    out: Path,
-    wanted: dict[str, Any],
-    options: Namespace,
-    build: Build | None,
-    held: contextlib.ExitStack,
-) -> Opened:
-    """A run to resume, whose settings must be those wanted, but for the budget."""
-    folder.require_run(out)
-    if hosts.is_writer():
-        held.enter_context(folder.locked(out))
-    before, saves = folder.read(out, options.last_good)
-    require_script(before, build, out)
-    settings = before.experiment.describe()
-    for name in wanted:
-        if name != "budget" and wanted[name] != settings.get(name):
-            raise JaxploreError(
-                f"{out} holds a run with {name} {settings.get(name)}, not {wanted[name]}: "
-                "only the budget can change"
-            )
-    if options.command == "run":  # a job's restart must not undo a `resume --budget`
-        wanted["budget"] = max(wanted["budget"], settings["budget"])
-        if _start(options.experiment) != _start(before.experiment):
-            raise JaxploreError(
-                f"{out} holds a run with another start_from: only the budget can change"
-            )
-    explorer, record = _build(
-        Experiment.from_settings(settings | wanted, before.experiment.creatures), build
-    )
-    if record.own_explorer != before.own_explorer:
-        raise JaxploreError(f"this script builds another explorer than that of {out}")
-    runner.check_budget(explorer, saves)
-    if saves.notes and (changed := record.changes_since(saves.notes[-1])):
-        print(
-            f"note: changed since the last save: {', '.join(changed)}; the run goes on, "
-            "but perhaps not as it would have",
-            file=sys.stderr,
-        )
-    if hosts.is_writer():
-        saves.tidy()
-        folder.write(out, record)
-    return explorer, record, saves
+        return opening.saved(options.out, options.experiment, build, held, options.last_good)
+    return opening.new(options.experiment, options.out, build, held)
 
 
 def _conclude(

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from jaxplore import __version__
+from jaxplore.comparisons.running import PATTERNS, SEEDS
 from jaxplore.core.settings import JaxploreError, Setting, nearest_name, settings_of
 from jaxplore.runs import config
 from jaxplore.runs.experiment import PARTS, SYSTEM_NAMES, Experiment
@@ -15,6 +16,7 @@ from jaxplore.systems.lenia import Creature, read_creatures
 from jaxplore.systems.lenia.creature_files import choose
 
 _SAVE_EVERY = Setting(60.0, "seconds of work between two saves")
+_EVERY = {name: known for part in PARTS for name, known in settings_of(part).items()}
 _LAST_GOOD = "if a file of the run is damaged, use the last whole save"
 
 
@@ -34,6 +36,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     commands.add_parser("run", help="explore a system", add_help=False)
+    commands.add_parser("compare", help="run several methods with equal budgets", add_help=False)
 
     def on_a_folder(name: str, meaning: str) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=meaning, description=meaning)
@@ -76,6 +79,8 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     creature.add_argument("--triage", action="store_true", help="say what it does in a long run")
 
     options, rest = parser.parse_known_args(arguments)
+    if options.command == "compare":
+        return _parse_compare(rest)
     options = _parse_run(rest) if options.command == "run" else parser.parse_args(arguments)
     _SAVE_EVERY.check("save_every", getattr(options, "save_every", 0))
     for name in ("port", "paused", "pause_at_splits"):
@@ -86,11 +91,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
 
 def _parse_run(arguments: list[str]) -> argparse.Namespace:
     # Which settings apply depends on the names, so read those of every part, and then check them.
-    every = {name: known for part in PARTS for name, known in settings_of(part).items()}
-    parser = _run_parser()
-    for name, declared in every.items():
-        _add_flag(parser, name, declared, None)
-    options, unknown = parser.parse_known_intermixed_args(arguments)
+    options, unknown = _with_every_setting(_run_parser(), arguments)
     if options.help and options.method is None and options.config is None:
         _show_help(None)
     if options.resume and options.out is None:
@@ -104,24 +105,70 @@ def _parse_run(arguments: list[str]) -> argparse.Namespace:
             return config.combine(options.config, flags)
         return Experiment.from_settings(flags)
 
-    for flag in (word.partition("=")[0] for word in unknown if word.startswith("--")):
-        nearest = nearest_name(flag, [_flag(name) for name in vars(options)])
-        raise JaxploreError(f"{flag} is not a setting; the nearest is {nearest}")
+    _refuse_flags(unknown, options)
     named = experiment(given(settings_of(Experiment)))
     if options.help:
         _show_help(named)
-    unknown += [_flag(name) for name in given(every) if name not in named.declared]
+    unknown += [_flag(name) for name in given(_EVERY) if name not in named.declared]
     if unknown:
         raise JaxploreError(
             f"{unknown[0]} is not a setting of {named.system} {named.method}, "
             f"which has {', '.join(map(_flag, named.declared))}"
         )
-    chosen = experiment(given(settings_of(Experiment) | every))
+    chosen = experiment(given(settings_of(Experiment) | _EVERY))
     options.command, options.experiment = (
         "run",
         dataclasses.replace(chosen, creatures=_start(options)),
     )
     return options
+
+
+def _parse_compare(arguments: list[str]) -> argparse.Namespace:
+    parser = _Parser(
+        prog="jaxplore compare",
+        usage="jaxplore compare SYSTEM METHOD... --out DIR [--seeds N] [--preset P] [settings]",
+        description="Run each method with the same budget and seeds, and write a table and curves. "
+        "A setting of jaxplore run applies to each method that has it.",
+    )
+    own = settings_of(Experiment)
+    parser.add_argument("system", metavar="SYSTEM", help=SYSTEM_NAMES)
+    parser.add_argument(
+        "methods", metavar="METHOD", nargs="+", help=f"each {own['method'].allowed}"
+    )
+    parser.add_argument(
+        "--out",
+        type=_path,
+        metavar="DIR",
+        required=True,
+        help="runs that it holds are not repeated",
+    )
+    for name, declared in ("seeds", SEEDS), ("preset", own["preset"]), ("patterns", PATTERNS):
+        _add_flag(parser, name, declared, declared.default)
+    parser.add_argument("--quiet", action="store_true", help="show no progress")
+    options, unknown = _with_every_setting(parser, arguments)
+    _refuse_flags(unknown, options)
+    if unknown:
+        raise JaxploreError(f"unrecognized arguments: {' '.join(unknown)}")
+    options.command = "compare"
+    options.settings = {
+        name: vars(options)[name] for name in _EVERY if vars(options)[name] is not None
+    }
+    return options
+
+
+def _with_every_setting(
+    parser: _Parser, arguments: list[str]
+) -> tuple[argparse.Namespace, list[str]]:
+    """The options, and the words that are left over. The help does not list the settings."""
+    for name, declared in _EVERY.items():
+        _add_flag(parser, name, declared, None).help = argparse.SUPPRESS
+    return parser.parse_known_intermixed_args(arguments)
+
+
+def _refuse_flags(unknown: list[str], options: argparse.Namespace) -> None:
+    for flag in (word.partition("=")[0] for word in unknown if word.startswith("--")):
+        nearest = nearest_name(flag, [_flag(name) for name in vars(options)])
+        raise JaxploreError(f"{flag} is not a setting; the nearest is {nearest}")
 
 
 def _start(options: argparse.Namespace) -> tuple[Creature, ...]:
@@ -206,7 +253,7 @@ def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def _add_flag(parser: Any, name: str, declared: Setting, default: Any) -> None:
+def _add_flag(parser: Any, name: str, declared: Setting, default: Any) -> argparse.Action:
     kind = type(declared.default)
 
     def parse(text: str) -> Any:
@@ -218,9 +265,8 @@ def _add_flag(parser: Any, name: str, declared: Setting, default: Any) -> None:
 
     flag, meaning = _flag(name), declared.meaning + ("" if default is None else f" ({default})")
     if kind is bool:
-        parser.add_argument(
+        return parser.add_argument(
             flag, action=argparse.BooleanOptionalAction, default=default, help=meaning
         )
-    else:
-        shown = "|".join(map(str, declared.choices)) or {int: "N", float: "X"}.get(kind, "NAME")
-        parser.add_argument(flag, type=parse, default=default, metavar=shown, help=meaning)
+    shown = "|".join(map(str, declared.choices)) or {int: "N", float: "X"}.get(kind, "NAME")
+    return parser.add_argument(flag, type=parse, default=default, metavar=shown, help=meaning)

@@ -28,10 +28,7 @@ class RandomSearch(BatchedExplorer[RandomState]):
         return RandomState(archive, self.hardware.replicate(jnp.int32(0)))
 
     def ask(self, key: PRNGKeyArray, state: RandomState) -> Proposal:
-        sample_keys, rollout_keys = jax.random.split(key, (2, self.batch_size))
-        none = jnp.full(self.batch_size, -1, jnp.int32)
-        params = self.hardware.map(self.system.sample, sample_keys)
-        return self._started(state.step, Proposal(params, rollout_keys, none, none))
+        return self._started(state.step, random_proposal(key, self))
 
     def _store(
         self, key: PRNGKeyArray, state: RandomState, proposal: Proposal, outcomes: Outcome
@@ -39,3 +36,10 @@ class RandomSearch(BatchedExplorer[RandomState]):
         archive, _ = state.archive.add(state.step, proposal, outcomes, self.hardware)
         info = account(state.archive, archive, outcomes, jnp.int32(0), Lesson.none())
         return RandomState(archive, state.step + 1), info
+
+
+def random_proposal(key: PRNGKeyArray, explorer: BatchedExplorer) -> Proposal:
+    sample_keys, rollout_keys = jax.random.split(key, (2, explorer.batch_size))
+    none = jnp.full(explorer.batch_size, -1, jnp.int32)
+    params = explorer.hardware.map(explorer.system.sample, sample_keys)
+    return Proposal(params, rollout_keys, none, none)

@@ -89,13 +89,21 @@ def positions(
     title: str,
 ) -> Figure:
     """Points, coloured by when they came, over a scene of extent `view`."""
-    figure = _Shown((8, 7.2), dpi=_DPI, facecolor=_PAPER, layout="constrained")
+    figure = new_figure(8, 7.2)
     axes = figure.add_subplot(xlabel="x", ylabel="y")
     left, right, bottom, top = view
     axes.imshow(scenery.clip(0, 1), extent=(left, right, bottom, top))
     dots = axes.scatter(points[:, 0], points[:, 1], c=rollouts, s=7, linewidths=0, cmap="cool")
     axes.set_title(title, color=_INK, size=14, loc="left", pad=12)
     figure.colorbar(dots, label="rollouts before it was found", shrink=0.8)
+    return figure
+
+
+def new_figure(width: int | float, height: int | float, title: str = "") -> Figure:
+    """In inches, with a layout that makes room for labels."""
+    figure = _Shown((width, height), dpi=_DPI, facecolor=_PAPER, layout="constrained")
+    if title:
+        figure.suptitle(title, x=0.01, ha="left", color=_INK, size=13)
     return figure
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from jaxplore.analysis.coverage import coverage
+from jaxplore.analysis.bins import coverage
 from jaxplore.core.protocols import Explorer
 from jaxplore.core.settings import JaxploreError, Setting
 from jaxplore.report import figures

@@ -8,9 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh
 
+from jaxplore.core.archive import Archive
 from jaxplore.core.protocols import Explorer
 from jaxplore.core.settings import JaxploreError
-from jaxplore.runs import folder, machine, runner
+from jaxplore.runs import files, folder, machine, runner
 from jaxplore.runs.files import Columns
 from jaxplore.runs.saves import Saves
 
@@ -59,8 +60,7 @@ def table(saves: Saves, images: bool = True) -> Columns:
     first = 0
     for block in saves.blocks(images):
         for name, rows in block.items():
-            if rows.dtype.kind == "V":  # how NumPy's files hold bfloat16
-                rows = rows.view(jnp.bfloat16).astype(np.float32)
+            rows = _plain(rows)
             if name not in stored:
                 stored[name] = np.empty((saves.total("count"), *rows.shape[1:]), rows.dtype)
             stored[name][first : first + len(rows)] = rows
@@ -71,11 +71,24 @@ def table(saves: Saves, images: bool = True) -> Columns:
     for name in ("leaf", "code", "error"):
         if f"encodings.{name}" in saves.state:
             columns[name] = saves.state[f"encodings.{name}"]
-    columns |= {_column_name(name): values for name, values in stored.items()}
+    columns |= {column_name(name): values for name, values in stored.items()}
     return dict(sorted(columns.items(), key=lambda column: column[0].startswith("params")))
 
 
-def _column_name(stored: str) -> str:
+def of_archive(archive: Archive) -> Columns:
+    """`table` for an archive in memory, with no places in a space."""
+    fields = files.named(archive)
+    count = int(fields.pop("count"))
+    columns = {column_name(name): _plain(np.asarray(rows)[:count]) for name, rows in fields.items()}
+    return columns | _lineage(columns["parent"])
+
+
+def _plain(rows: np.ndarray) -> np.ndarray:
+    is_bfloat16 = rows.dtype.kind == "V"  # which is all that NumPy and its files know of that
+    return rows.view(jnp.bfloat16).astype(np.float32) if is_bfloat16 else rows
+
+
+def column_name(stored: str) -> str:
     """A measure goes by its own name, unless that is taken or could be read as a formula."""
     kind, _, name = stored.partition(".")
     return name if kind == "measures" and name.isidentifier() and name not in _OWN_NAMES else stored

@@ -178,13 +178,13 @@ class Experiment(Validated):
         build = SYSTEMS[self.system].build
         return build(**self.settings(build))
 
-    def explorer(self, mesh: Mesh | None = None) -> BatchedExplorer:
-        """Build the parts."""
+    def explorer(self, mesh: Mesh | None = None, system: Any = None) -> BatchedExplorer:
+        """Build the parts, or all but a `system` that is given."""
 
         def make(part: type, **arguments: Any) -> Any:
             return part(**arguments | self.settings(part))
 
-        system, method = self.build_system(), METHODS[self.method]
+        system, method = system or self.build_system(), METHODS[self.method]
         arguments: dict[str, Any] = {"system": system, "mesh": mesh}
         if self.system not in SYSTEMS and method.needs:
             self._require(

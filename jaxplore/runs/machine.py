@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import joblib
 import psutil
 from jaxtyping import PyTree
 
+from jaxplore.core.hardware import Hardware
 from jaxplore.core.settings import JaxploreError
-from jaxplore.explorers.base import BatchedExplorer
 from jaxplore.runs import hosts
 
 _LIBRARIES = "jax", "jaxlib", "flax", "optax", "numpy", "scikit-learn", "orbax-checkpoint"
@@ -44,6 +45,16 @@ def describe_devices() -> str:
     return f"{jax.device_count()} × {jax.devices()[0].device_kind}"
 
 
+def describe_hardware() -> str:
+    """The devices, and for a CPU its model."""
+    if jax.default_backend() != "cpu":
+        return describe_devices()
+    listing = Path("/proc/cpuinfo")
+    lines = listing.read_text().splitlines() if listing.exists() else []
+    names = [line.partition(": ")[2] for line in lines if line.startswith("model name")]
+    return f"{joblib.cpu_count()} cores of {names[0] if names else platform.machine()}"
+
+
 def cache_compilations() -> None:
     """Keep compiled programs for two weeks, unless JAX has been told where to keep them.
 
@@ -63,13 +74,13 @@ def cache_compilations() -> None:
 
 
 def check_memory(
-    explorer: BatchedExplorer, advice: str = "lower budget, or the size of the observations"
+    explorer: Any, advice: str = "lower budget, or the size of the observations"
 ) -> None:
     """Refuse, before anything is compiled, a state that is larger than the devices' memory."""
     state: Any = jax.eval_shape(lambda: explorer.init(jax.random.key(0)))
     recent = getattr(state, "recent", None)
     shared_out = _size((state.archive.observation, recent and recent.observation))
-    devices = explorer.hardware.devices
+    devices = getattr(explorer, "hardware", Hardware()).devices
     needed: float = shared_out + devices * (_size(state) - shared_out)
 
     available = devices * (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", 0)

@@ -5,7 +5,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxplore.analysis.reconstruction import coarse_to_fine
+from jaxplore.analysis.reconstruction import on_discoveries
 from jaxplore.explorers.base import BatchedExplorer
 from jaxplore.explorers.imgep import IMGEP
 from jaxplore.runs import files, folder
@@ -55,7 +55,7 @@ def summarise(explorer: BatchedExplorer, state: Any, saves: Saves) -> dict[str, 
         if isinstance(explorer.space, Holmes):
             summary["nodes"] = nodes.names()
             if np.asarray(archive.trainable).any():
-                errors = coarse_to_fine(explorer.space, state, explorer.hardware)
+                errors = on_discoveries(explorer.space, state, explorer.hardware)
                 summary["reconstruction"] = {
                     name: round(error, 1) for name, error in errors.items()
                 }

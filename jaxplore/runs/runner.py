@@ -12,7 +12,7 @@ from typing import Any
 import jax
 from tqdm import tqdm
 
-from jaxplore.analysis.coverage import coverage
+from jaxplore.analysis.bins import coverage
 from jaxplore.core.protocols import Info
 from jaxplore.core.settings import JaxploreError
 from jaxplore.explorers.base import BatchedExplorer
@@ -70,8 +70,12 @@ def explore(
     guide: Guide,
     save_every: int | float = 60,
     progress: bool = True,
+    jitted: Any = None,
 ) -> Any:
-    """Spend the rest of an explorer's budget, and give its last state, which is then saved."""
+    """Spend the rest of an explorer's budget, and give its last state, which is then saved.
+
+    Runs that share a `jitted` step, which donates its state, compile it once.
+    """
     began, seed = time.perf_counter() - saves.total("seconds"), record.experiment.seed
     if progress and saves.step < explorer.steps:
         print(f"compiling for {describe_devices()} ...", file=sys.stderr)
@@ -80,7 +84,7 @@ def explore(
     pauses = guide.show(state, history)
     if saves.step == explorer.steps or stop.is_asked():
         return state
-    step = jax.jit(explorer.step, donate_argnums=1).lower(steps_key, state).compile()
+    step = (jitted or jax.jit(explorer.step, donate_argnums=1)).lower(steps_key, state).compile()
     last_save = time.perf_counter()
     compiling = saves.total("compile_seconds") + last_save - began - saves.total("seconds")
 

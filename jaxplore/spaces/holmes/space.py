@@ -83,6 +83,11 @@ class Holmes(LearnedSpace):
         given = as_input(outcome.observation, self.input_size, state.scale)
         return state.route(self._network(hardware.wide), given, hardware.wide)
 
+    def trail(self, state: Tree, stored: Array, hardware: Hardware) -> tuple[Array, Array, Array]:
+        """For each slot: whether an observation passes that node, and its code and error there."""
+        given = as_input(stored, self.input_size, state.scale)
+        return state.trail(self._network(hardware.wide), given)
+
     def root_error(self, state: Tree, stored: Array, hardware: Hardware) -> Float[Array, ""]:
         """The error with which the root alone reconstructs an observation."""
         network = self._network(hardware.wide)

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Int
 
-from jaxplore.core.control import put, select, take
+from jaxplore.core.control import blank, put, select, take
 from jaxplore.core.protocols import Encoding
 from jaxplore.spaces.descent import Learner
 from jaxplore.spaces.holmes import node
@@ -102,3 +102,17 @@ class Tree(NamedTuple):
         start = jnp.int32(0), no_code, node.no_parent(network, given)
         leaf, code, features = lax.fori_loop(jnp.int32(0), self.size, step, start)
         return Encoding(code, leaf, features.error(given))
+
+    def trail(self, network: Network, given: Input) -> tuple[Array, Array, Array]:
+        """`route`, keeping by slot whether a node is on the way, and its code and error."""
+
+        def visit(carry: tuple[Array, Features, tuple]) -> tuple[Array, Features, tuple]:
+            here, parent, trail = carry
+            mean, _, features = node.run(network, take(self.learners.params, here), parent, given)
+            child = self.first_child[here] + take(self.boundaries, here).side(mean)
+            trail = put(trail, here, (jnp.array(True), mean, features.error(given)))
+            return jnp.where(self.first_child[here] < 0, -1, child), features, trail
+
+        one = jnp.array(True), jnp.zeros(network.latents, jnp.float32), jnp.float32(0)
+        start = jnp.int32(0), node.no_parent(network, given), blank(one, self.slots)
+        return lax.while_loop(lambda carry: carry[0] >= 0, visit, start)[2]

@@ -14,7 +14,8 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 
 import jaxplore as jx
-from jaxplore.analysis.reconstruction import coarse_to_fine
+from jaxplore.analysis import coarse_to_fine, goal_spaces
+from jaxplore.analysis.reconstruction import on_discoveries
 from jaxplore.core.control import take
 from jaxplore.core.hardware import Hardware
 from jaxplore.spaces.holmes import node
@@ -180,7 +181,7 @@ def test_leaves_are_scored_after_each_split_and_keep_their_scores_between(steppe
 
 def test_coarse_to_fine_matches_the_errors_one_by_one(stepped):
     state = stepped[0][-1]
-    found = coarse_to_fine(EXPLORER.space, jax.device_put(state), EXPLORER.hardware)
+    found = on_discoveries(EXPLORER.space, jax.device_put(state), EXPLORER.hardware)
     live = state.archive.trainable
     images = state.archive.observation[live] / 255
     mean = images.mean(axis=0)
@@ -188,6 +189,20 @@ def test_coarse_to_fine_matches_the_errors_one_by_one(stepped):
     at_root = plain_pass(state.space, 0, state.archive.observation)[1][live].mean()
     np.testing.assert_allclose([found["mean_image"], found["root"]], [of_mean, at_root], rtol=1e-4)
     assert found["leaves"] < found["root"]
+    assert coarse_to_fine(EXPLORER, state, images) == pytest.approx(found, rel=1e-4)
+
+
+@pytest.mark.parametrize("path", ["cpu", "accelerator"])
+def test_an_observation_has_a_code_in_every_node_on_the_way_to_its_leaf(stepped, path):
+    state = stepped[0][-1]
+    placed = goal_spaces(dataclasses.replace(EXPLORER, path=path), state, state.archive.observation)
+    names = list(placed)
+    assert len(names) == 7
+    for index, (name, (reached, code, error)) in enumerate(placed.items()):
+        assert reached.tolist() == [names[leaf].startswith(name) for leaf in state.encodings.leaf]
+        result, errors = plain_pass(state.space, index, state.archive.observation)
+        np.testing.assert_allclose(code, result.mean * reached[:, None], rtol=1e-3, atol=1e-4)
+        np.testing.assert_allclose(error, errors * reached, rtol=1e-3)
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,84 @@
+"""Any patterns, placed in the goal spaces that a search has learned."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from jaxplore.core.hardware import Hardware
+from jaxplore.core.outcome import Outcome, Spec
+from jaxplore.core.protocols import Explorer
+from jaxplore.core.settings import JaxploreError
+from jaxplore.spaces.fixed import Measured, Noise, Parameters
+from jaxplore.spaces.holmes import Holmes
+
+_ROWS_AT_ONCE = 250
+
+
+class Placement(NamedTuple):
+    """Some patterns in one goal space, each in a row. One that does not reach it has zeros."""
+
+    reached: np.ndarray
+    code: np.ndarray
+    error: np.ndarray
+    """Of its reconstruction, or 0 in a space that does not reconstruct."""
+
+
+def goal_spaces(explorer: Explorer, state: Any, observations: Any) -> dict[str, Placement]:
+    """The observations in each node of an explorer's space, by name. A flat space has just `0`.
+
+    In HOLMES, each passes the root and then one child at each level, and has a code in all of them.
+    """
+    space = getattr(explorer, "space", None)
+    if space is None or isinstance(space, Measured | Noise | Parameters):
+        raise JaxploreError(
+            "the explorer must have a space of observations: Fixed, VAE, Holmes or Autoencoder"
+        )
+    stored = as_stored(explorer.system.spec, observations)
+    placed = place(space, state.space, stored, getattr(explorer, "hardware", Hardware()))
+    return dict(zip(space.nodes(state.space).names(), placed, strict=False))
+
+
+def place(space: Any, state: Any, stored: np.ndarray, hardware: Hardware) -> list[Placement]:
+    """A placement for each of the space's slots."""
+    blocks = []
+    for start in range(0, max(len(stored), 1), _ROWS_AT_ONCE):
+        block = np.zeros((_ROWS_AT_ONCE, *stored.shape[1:]), stored.dtype)
+        block[: len(stored) - start] = stored[start : start + _ROWS_AT_ONCE]
+        blocks.append(jax.device_get(_trails(space, hardware, state, block)))
+    columns = [np.concatenate(column)[: len(stored)] for column in zip(*blocks, strict=True)]
+    return list(map(Placement, *(column.swapaxes(0, 1) for column in columns)))
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _trails(space: Any, hardware: Hardware, state: Any, stored: Array) -> tuple[Array, ...]:
+    def one(stored: Array) -> tuple[Array, ...]:
+        if isinstance(space, Holmes):
+            return space.trail(state, stored, hardware)
+        code, _, error = space.encode(jax.random.key(0), state, None, Outcome(stored), hardware)
+        return jnp.ones(1, bool), code[None], error[None]
+
+    return hardware.map(one, stored)
+
+
+def as_stored(spec: Spec, observations: Any) -> np.ndarray:
+    """Observations as an archive holds them. An image is uint8, or of floats in [0, 1]."""
+    rows = np.asarray(observations)
+    rows = rows[..., None] if rows.ndim == 3 else rows
+    if rows.shape[1:] != spec.shape:
+        raise JaxploreError(
+            f"observations must be rows of shape {spec.shape}, not an array of shape {rows.shape}"
+        )
+    return rows if spec.is_image and rows.dtype == np.uint8 else np.asarray(spec.pack(rows))
+
+
+def as_codes(name: str, codes: Any) -> Float[np.ndarray, "patterns axes"]:
+    codes = np.asarray(codes, np.float64)
+    if codes.ndim != 2:
+        raise JaxploreError(f"{name} must have the shape (patterns, axes), not {codes.shape}")
+    if not np.isfinite(codes).all():
+        raise JaxploreError(f"{name} must be finite, but holds a NaN or an infinity")
+    return codes

@@ -1,0 +1,1 @@
+"""Several methods on one system, with equal budgets and the same seeds."""

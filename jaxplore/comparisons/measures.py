@@ -1,0 +1,128 @@
+"""What a comparison measures of a run's discoveries, as it went on."""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import jax
+import numpy as np
+from jaxtyping import Array, Float, Int, Real
+
+from jaxplore.analysis.bins import coverage, opens_a_bin
+from jaxplore.analysis.placements import place
+from jaxplore.core.hardware import Hardware
+from jaxplore.core.rollout import example_of
+from jaxplore.core.settings import JaxploreError
+from jaxplore.runs.discoveries import column_name
+from jaxplore.runs.files import Columns
+from jaxplore.spaces.fixed import Fixed
+from jaxplore.systems import lenia
+
+Measure = Callable[[Columns], Any]
+"""From the discoveries so far, as named arrays with a row for each, to a number."""
+
+SHARES = "coverage", *lenia.CLASSES
+
+_POINTS = 50
+_HAND_DEFINED = {"shape": lenia.shape_statistics, "texture": lenia.texture_statistics}
+_MAIN_AXES, _THUMBNAIL = 8, 32
+
+
+def checkpoints(steps: int) -> Int[np.ndarray, " points"]:
+    """After how many steps a run is measured."""
+    return np.linspace(0, steps, min(steps, _POINTS) + 1).round().astype(int)[1:]
+
+
+@dataclasses.dataclass(frozen=True)
+class Yardstick:
+    """The measures that suit a system.
+
+    Attributes:
+        reference: gives the independent set, which fixes the bins of diversity.
+    """
+
+    system: Any
+    reference: Callable[[], Columns] | None
+    hardware: Hardware
+
+    def curves(self, found: Columns, counts: Int[np.ndarray, " points"]) -> dict[str, list[Any]]:
+        """Each measure of the first so many discoveries."""
+        if (bounds := getattr(self.system, "position_bounds", None)) is not None:
+            return {"coverage": [coverage(found["position"][:count], bounds) for count in counts]}
+        curves = {name: _sums(rows, counts) / counts.clip(1) for name, rows in self._means(found)}
+        curves = {name: values.round(6) for name, values in curves.items()}
+        if self.reference:
+            curves |= {name: _sums(opens, counts) for name, opens in self._openings(found)}
+        return {
+            name: values.tolist() for name, values in (curves or {"discoveries": counts}).items()
+        }
+
+    def _means(self, found: Columns) -> list[tuple[str, np.ndarray]]:
+        if isinstance(self.system, lenia.Lenia):
+            labels = lenia.ANIMAL, lenia.NON_ANIMAL, lenia.DEAD
+            return [(lenia.CLASSES[label], found["label"] == label) for label in labels]
+        names = [name for name in example_of(self.system)[1].measures if name.isidentifier()]
+        columns = {name: found[column_name(f"measures.{name}")] for name in names}
+        return [(f"mean_{name}", 1.0 * rows) for name, rows in columns.items() if rows.ndim == 1]
+
+    def _openings(self, found: Columns) -> list[tuple[str, np.ndarray]]:
+        """For each kind of diversity, which discoveries add to it."""
+        assert self.reference is not None
+        if not len((reference := self.reference())["observation"]):
+            return []
+        if not isinstance(self.system, lenia.Lenia):
+            codes, fixing = _on_main_axes(*self._codes(_thumbnail, found, reference))
+            return [("diversity", opens_a_bin(codes, fixing, at_median=True))]
+        openings = []
+        animals, reference_animals = (each["label"] == lenia.ANIMAL for each in (found, reference))
+        for name, statistics in _HAND_DEFINED.items():
+            codes, fixing = self._codes(statistics, found, reference)
+            openings.append((f"{name}_diversity", opens_a_bin(codes, fixing, at_median=True)))
+            if reference_animals.any():
+                opens = np.zeros(len(codes), bool)
+                opens[animals] = opens_a_bin(codes[animals], fixing[reference_animals], True)
+                openings.append((f"animal_{name}_diversity", opens))
+        return openings
+
+    def _codes(self, describe: Callable[[Array], Array], *sets: Columns) -> list[np.ndarray]:
+        space = Fixed(describe)
+        return [place(space, None, each["observation"], self.hardware)[0].code for each in sets]
+
+
+def own_curves(
+    measures: Mapping[str, Measure], found: Columns, counts: Int[np.ndarray, " points"]
+) -> dict[str, list[float]]:
+    """A user's measures of the first so many discoveries. None is asked about no discovery."""
+
+    def value(name: str, count: int) -> float:
+        result = measures[name]({column: rows[:count] for column, rows in found.items()})
+        if np.ndim(result) or np.asarray(result).dtype.kind not in "biuf":
+            raise JaxploreError(f"measure {name} must give one number, not {result!r:.60}")
+        return float(result)
+
+    return {
+        name: [value(name, count) if count else np.nan for count in counts.tolist()]
+        for name in measures
+    }
+
+
+def _sums(rows: np.ndarray, counts: Int[np.ndarray, " points"]) -> Real[np.ndarray, " points"]:
+    return np.append(0, rows).cumsum()[counts]
+
+
+def _thumbnail(observation: Array) -> Array:
+    if observation.ndim == 1:
+        return observation
+    return jax.image.resize(
+        observation, (_THUMBNAIL, _THUMBNAIL, observation.shape[2]), "linear"
+    ).ravel()
+
+
+def _on_main_axes(
+    codes: Float[np.ndarray, "patterns length"], reference: Float[np.ndarray, "others length"]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Both along the reference's principal components, less any that are mere rounding."""
+    centre = reference.mean(axis=0, dtype=np.float64)
+    _, spreads, axes = np.linalg.svd(reference - centre, full_matrices=False)
+    main = axes[spreads >= 1e-4 * spreads[0]][:_MAIN_AXES]
+    return (codes - centre) @ main.T, (reference - centre) @ main.T

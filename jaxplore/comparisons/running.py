@@ -1,0 +1,88 @@
+"""`compare`: each method's runs in turn, but for those that are done."""
+
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from jax.sharding import Mesh
+
+from jaxplore.comparisons import folder
+from jaxplore.comparisons.contest import Contest
+from jaxplore.comparisons.entrants import Method, check_name, enter
+from jaxplore.comparisons.measures import Measure, own_curves
+from jaxplore.comparisons.tables import TOTALS, Comparison
+from jaxplore.core.protocols import System
+from jaxplore.core.settings import JaxploreError, Setting
+
+SEEDS = Setting(3, "runs of each method, with the seeds 0, 1, 2, ...", low=1, high=1000)
+PATTERNS = Setting(750, "random outcomes that fix the bins of diversity; 0: skip it", high=10_000)
+
+
+def compare(
+    system: str | System,
+    methods: Iterable[Method],
+    *,
+    out: str | os.PathLike,
+    seeds: int = 3,
+    preset: str = "quick",
+    measures: Mapping[str, Measure] | None = None,
+    patterns: int = 750,
+    mesh: Mesh | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Comparison:
+    """Run each method with the same budget and seeds, and write a table and curves.
+
+        compare("maze", ["ns", "taxons", ("mine", MyExplorer)], seeds=5, out="runs/maze")
+
+    No finished run is done twice, so the same call resumes, and one with more seeds or methods adds
+    to the folder.
+
+    Args:
+        system: a name, as for `jaxplore run`, or an object.
+        methods: names; or for your own, a pair of a name and an explorer. In place of the
+            explorer, a function may make it from the system.
+        out: the folder.
+        seeds: how many, counted from 0.
+        preset: of the system, if it is a name, and of the named methods.
+        measures: further columns by name, each a function from the discoveries so far to a number.
+        patterns: the size of the independent set, which fixes the bins of diversity; 0 skips that.
+        mesh: devices to share each run among.
+        progress: whether to show it.
+        settings: each for the system, or for every named method that has it. The `budget` is by
+            default the least that the preset gives one of those.
+    """
+    SEEDS.check("seeds", seeds)
+    PATTERNS.check("patterns", patterns)
+    if patterns == 1:
+        raise JaxploreError("patterns must be 0 or at least 2, as one has no range")
+    for name, measure in (measures := measures or {}).items():
+        check_name("measure", name)
+        if name in ("method", "seed", "seeds", "rollouts", *TOTALS) or not callable(measure):
+            raise JaxploreError(f"measure {name} must be a function, and not have a column's name")
+    entrants, rollouts = enter(system, methods, preset, settings, mesh)
+    contest = Contest(Path(out).expanduser(), rollouts, patterns, mesh, progress)
+
+    turns = [(entrant, seed) for seed in range(seeds) for entrant in entrants]
+    for entrant, seed in turns:  # so that none is refused after hours of the others
+        if contest.kept(entrant, seed) is None:
+            contest.explorer(entrant)
+
+    with folder.claimed(contest.out):
+        found: dict[str, list[dict[str, Any]]] = {entrant.name: [] for entrant in entrants}
+        for number, (entrant, seed) in enumerate(turns, 1):
+            if (result := contest.kept(entrant, seed)) is None:
+                if progress:
+                    print(f"{number} of {len(turns)}: {entrant.name}, seed {seed}", file=sys.stderr)
+                result = contest.run(entrant, seed)
+            if measures:
+                result["curves"] |= own_curves(measures, *contest.discoveries(entrant, seed))
+            found[entrant.name].append(result)
+
+        name = system if isinstance(system, str) else type(system).__name__
+        runs = f"{seeds} seeds" if seeds > 1 else "1 seed"
+        comparison = Comparison.of(f"{name} at {preset}: {runs} of {rollouts:,} rollouts", found)
+        folder.write_tables(contest.out, comparison)
+    return comparison

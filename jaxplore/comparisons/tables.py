@@ -1,0 +1,139 @@
+"""The result of a comparison: its curves, and their ends as a table."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxplore.analysis.intervals import Estimate, estimate
+from jaxplore.comparisons.measures import SHARES
+
+TOTALS = "discoveries", "invalid", "seconds"
+
+
+class Curves(NamedTuple):
+    """One method's measures as its runs went on."""
+
+    rollouts: np.ndarray
+    values: dict[str, np.ndarray]
+    """For each measure, a row for each seed and a column for each of `rollouts`."""
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Comparison:
+    """What `compare` found. It prints as a Markdown table.
+
+    Attributes:
+        finals: by method and then by measure, the value at the end of each seed's run.
+        curves: by method.
+    """
+
+    title: str
+    finals: dict[str, dict[str, np.ndarray]]
+    curves: dict[str, Curves]
+
+    @staticmethod
+    def of(title: str, results: dict[str, list[dict[str, Any]]]) -> "Comparison":
+        """From each method's results, one for each seed."""
+        first, *others = (run["curves"] for runs in results.values() for run in runs)
+        names = [name for name in first if all(name in other for other in others)]
+        finals, curves = {}, {}
+        for method, runs in results.items():
+            values = {name: np.array([run["curves"][name] for run in runs]) for name in names}
+            totals = np.transpose([_totals(run["summary"]) for run in runs])
+            finals[method] = {name: values[name][:, -1] for name in names}
+            finals[method] |= zip(TOTALS, totals, strict=True)
+            curves[method] = Curves(np.array(runs[0]["rollouts"]), values)
+        return Comparison(title, finals, curves)
+
+    @property
+    def table(self) -> dict[str, dict[str, Estimate]]:
+        """By method and then by measure, the `mean` over seeds, between `low` and `high`."""
+        return {
+            method: {name: estimate(values) for name, values in finals.items()}
+            for method, finals in self.finals.items()
+        }
+
+    def figure(self) -> Any:
+        """The curves, as a Matplotlib figure."""
+        from jaxplore.report import charts  # here, or `import jaxplore` would load Matplotlib
+
+        panels: dict[str, dict[str, Any]] = {}
+        for method, (rollouts, values) in self.curves.items():
+            for name, rows in values.items():
+                panels.setdefault(heading(name), {})[method] = rollouts, _scale(name) * rows
+        return charts.curves(panels, self.title)
+
+    def __repr__(self) -> str:
+        return self._repr_markdown_()
+
+    def _repr_markdown_(self) -> str:
+        kept = np.array([finals["discoveries"] for finals in self.finals.values()])
+        note = "Means over the seeds, with 95% bootstrap intervals."
+        note = note if kept.shape[1] > 1 else "One seed gives no interval."
+        if kept.mean(axis=1).max() > 2 * kept.mean(axis=1).min():
+            note += " Each method is measured by its discoveries, and some keep far more of them."
+        return f"# {self.title}\n\n{note}\n\n{markdown(self)}"
+
+
+def markdown(comparison: Comparison, names: Sequence[str] = ()) -> str:
+    """The table of these measures, or of all."""
+    table = comparison.table
+    names = names or list(next(iter(table.values())))
+    rows = [
+        [f"`{method}`", *(cell(row[name], _scale(name)) for name in names)]
+        for method, row in table.items()
+    ]
+    return grid(["method", *map(heading, names)], rows)
+
+
+def table_rows(comparison: Comparison) -> list[list[Any]]:
+    """The table with a column for each number. An interval that there is none of is left empty."""
+    rows: list[list[Any]] = []
+    for method, row in comparison.table.items():
+        header = [f"{name}{end}" for name in row for end in ("", "_low", "_high")]
+        numbers = [
+            "" if np.isnan(number) else f"{number:.6g}" for number in np.ravel([*row.values()])
+        ]
+        seeds, rollouts = (
+            len(comparison.finals[method]["seconds"]),
+            comparison.curves[method].rollouts,
+        )
+        rows.append([method, seeds, rollouts[-1], *numbers])
+    return [["method", "seeds", "rollouts", *header], *rows]
+
+
+def curve_rows(comparison: Comparison) -> list[list[Any]]:
+    """A row for each method, seed and point."""
+    rows = []
+    for method, (rollouts, values) in comparison.curves.items():
+        for seed, point in np.ndindex(len(comparison.finals[method]["seconds"]), len(rollouts)):
+            numbers = [each[seed, point].item() for each in values.values()]
+            rows.append([method, seed, rollouts[point], *numbers])
+    return [["method", "seed", "rollouts", *values], *rows]
+
+
+def heading(name: str) -> str:
+    return name.replace("non_", "non-").replace("_", " ") + ", %" * (name in SHARES)
+
+
+def cell(value: Estimate, scale: int = 1) -> str:
+    """With three figures or so, and with no interval where all seeds agree."""
+    form = ".1f" if scale > 1 else ",.0f" if abs(value.mean) >= 100 else ".3g"
+    mean, low, high = (format(scale * number, form) for number in value)
+    return mean if low == high else f"{mean} ({low} to {high})"
+
+
+def grid(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [f"| {' | '.join(row)} |" for row in (header, *rows)]
+    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:], ""])
+
+
+def _scale(name: str) -> int:
+    return 100 if name in SHARES else 1
+
+
+def _totals(summary: dict[str, Any]) -> list[Any]:
+    searching = summary["seconds"] - summary["compile_seconds"]
+    return [summary["discoveries"], summary["invalid"], round(searching, 1)]

@@ -1,0 +1,202 @@
+import csv
+import dataclasses
+import json
+import os
+import shutil
+import signal
+
+import jax
+import numpy as np
+import pytest
+from matplotlib.image import imread
+
+import jaxplore as jx
+from jaxplore.analysis import diversity
+from jaxplore.runs import runner
+from jaxplore.systems.lenia import shape_statistics
+from tests.commands import contents, refusal, succeed
+from tests.toys import Needle
+
+NAME = "tests.toys:Needle"
+COMMAND = "compare", NAME, "random", "imgep", "--preset", "smoke", "--patterns", 30, "--quiet"
+SMALL = {"preset": "smoke", "patterns": 30, "progress": False}
+
+
+@dataclasses.dataclass(frozen=True)
+class Outwards(jx.RandomSearch):
+    """Tries random points, each batch further out."""
+
+    pace: int = 1
+
+    def ask(self, key, state):
+        proposal = super().ask(key, state)
+        return proposal._replace(params=proposal.params * (1 + self.pace * state.step))
+
+
+class Wrapped:
+    """Has the protocol, and nothing else of ours."""
+
+    def __init__(self, inner):
+        for name in "system", "batch_size", "steps", "init", "enlarge", "ask", "tell", "step":
+            setattr(self, name, getattr(inner, name))
+
+
+def rows(path):
+    with path.open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="module")
+def done(tmp_path_factory):
+    out = tmp_path_factory.mktemp("compared")
+    succeed(*COMMAND, "--seeds", 2, "--out", out)
+    return out
+
+
+@pytest.fixture
+def copy(done, tmp_path):
+    return shutil.copytree(done, tmp_path / "copy")
+
+
+def test_the_table_and_the_curves_are_those_of_the_runs(done):
+    table, curves = rows(done / "table.csv"), rows(done / "curves.csv")
+    assert [(row["method"], row["seeds"], row["rollouts"]) for row in table] == [
+        ("random", "2", "200"),
+        ("imgep", "2", "200"),
+    ]
+    luck = [jx.load(done / "imgep" / f"seed-{seed}").discoveries["luck"] for seed in (0, 1)]
+    found = [float(table[1][f"mean_luck{end}"]) for end in ("_low", "", "_high")]
+    np.testing.assert_allclose(found, sorted([*np.mean(luck, axis=1), np.mean(luck)]), rtol=1e-4)
+    curve = [
+        float(row["mean_luck"]) for row in curves if (row["method"], row["seed"]) == ("imgep", "1")
+    ]
+    np.testing.assert_allclose(curve, [luck[1][:n].mean() for n in range(20, 201, 20)], rtol=1e-4)
+    assert float(table[0]["diversity"]) < float(table[1]["diversity"]) <= 16
+    assert f"| `imgep` | {found[1]:.3g} ({found[0]:.3g} to " in (done / "table.md").read_text()
+    assert np.ptp(imread(done / "curves.png")[..., :3], axis=2).max() > 0.5  # it has colours
+
+
+def test_each_run_is_that_of_the_run_command(done, tmp_path):
+    succeed("run", NAME, "imgep", "--preset=smoke", "--seed=1", "--no-report", "--out", tmp_path)
+    np.testing.assert_equal(
+        jx.load(tmp_path).discoveries, jx.load(done / "imgep/seed-1").discoveries
+    )
+
+
+def test_no_finished_run_is_done_again_even_without_its_folder(done, copy, monkeypatch, capsys):
+    shutil.rmtree(copy / "imgep" / "seed-0")
+    monkeypatch.delattr(runner, "explore")
+    succeed(*COMMAND, "--seeds", 2, "--out", copy)
+    assert (done / "table.md").read_text() in capsys.readouterr().out
+
+
+def test_ctrl_c_saves_and_the_same_command_goes_on(done, copy, monkeypatch, capsys):
+    shutil.rmtree(copy / "imgep")
+    measured = runner._metrics
+
+    def interrupt(explorer, number, *rest):
+        if number == 3:
+            os.kill(os.getpid(), signal.SIGINT)
+        return measured(explorer, number, *rest)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(runner, "_metrics", interrupt)
+        succeed(*COMMAND, "--seeds", 2, "--out", copy, status=130)
+    assert jx.load(copy / "imgep/seed-0").state.step == 4
+    other = *COMMAND[:2], "imgep", *COMMAND[4:], "--out", copy
+    assert "with budget 200, not 400" in refusal(capsys, *other, "--budget", 400)
+    succeed(*COMMAND, "--seeds", 2, "--out", copy)
+    assert rows(copy / "curves.csv") == rows(done / "curves.csv")
+
+
+def test_other_settings_and_other_folders_are_refused_and_nothing_is_lost(copy, tmp_path, capsys):
+    before = contents(copy)
+    assert "with budget 200, not 100" in refusal(capsys, *COMMAND, "--budget=100", "--out", copy)
+    assert "with random_rollouts 60" in refusal(
+        capsys, *COMMAND, "--random-rollouts=0", "--out", copy
+    )
+    assert "it has run.json" in refusal(capsys, *COMMAND, "--out", copy / "imgep/seed-0")
+    assert "is a file" in refusal(capsys, *COMMAND, "--out", copy / "table.md")
+    assert contents(copy) == before
+    (tmp_path / "table.csv").write_text("mine")
+    assert "it has table.csv" in refusal(capsys, *COMMAND, "--out", tmp_path)
+
+
+def test_a_damaged_result_is_named_and_made_again_from_its_run(done, copy, capsys):
+    result = copy / "imgep/seed-1.json"
+    for text, words in (
+        ("{", "is damaged"),
+        ('{"format": 1}', "is damaged"),
+        ('{"format": 2}', "upgrade"),
+    ):
+        result.write_text(text)
+        assert words in refusal(capsys, *COMMAND, "--seeds", 2, "--out", copy)
+    result.unlink()
+    succeed(*COMMAND, "--seeds", 2, "--out", copy)
+    assert (copy / "table.md").read_text() == (done / "table.md").read_text()
+
+
+def test_own_explorers_and_measures_join_with_the_same_budget_and_seeds(copy, mesh):
+    twin = Wrapped(jx.RandomSearch(Needle(), budget=200, batch_size=20))
+    methods = ["random", ("twin", twin), ("my way", Outwards)]
+    given = SMALL | {"seeds": 2, "out": copy, "mesh": mesh}
+    reach = {"reach": lambda found: found["observation"].max()}
+    finals = jx.compare(NAME, methods, measures=reach, **given).finals
+    for name in "reach", "diversity", "mean_luck", "discoveries":
+        np.testing.assert_allclose(finals["twin"][name], finals["random"][name], rtol=1e-6)
+    np.testing.assert_allclose(finals["my way"]["reach"], 0.4, atol=0.02)  # four batches of 50
+    assert len(np.load(copy / "my way" / "seed-1.npz")["observation"]) == 200
+
+    with pytest.raises(jx.JaxploreError, match=r"with explorer\.pace 1, not 2"):
+        jx.compare(NAME, ["random", ("my way", Outwards(Needle(), pace=2))], **given)
+    with pytest.raises(jx.JaxploreError, match="must give one number"):
+        jx.compare(NAME, ["random"], measures={"all": lambda found: found["luck"]}, **given)
+
+
+def test_a_robot_given_as_an_object_is_compared_by_coverage_on_the_least_budget(tmp_path):
+    robot = jx.Custom(lambda key, at: jx.Outcome(at, {"position": at}), low=[0, 0], high=[1, 1])
+    robot.position_bounds = (0, 1), (0, 1)
+    found = jx.compare(robot, ["rs", "random"], seeds=1, out=tmp_path, progress=False)
+    assert found.curves["rs"].rollouts[-1] == found.curves["random"].rollouts[-1] == 1500
+    cells = len(np.unique(np.load(tmp_path / "rs/seed-0.npz")["position"] * 50 // 1, axis=0))
+    assert found.table["rs"]["coverage"].mean == cells / 2500
+    assert f"| `rs` | {cells / 25:.1f} | 75 | 0 |" in str(found)
+    assert "some keep far more" in str(found)
+    assert rows(tmp_path / "table.csv")[0]["coverage_low"] == ""
+
+
+def test_lenia_is_compared_by_its_shares_and_its_hand_defined_diversities(tmp_path):
+    finals = jx.compare("lenia", ["random"], seeds=1, out=tmp_path, **SMALL | {"patterns": 60})
+    finals, run = finals.finals["random"], tmp_path / "random/seed-0"
+    for name, share in json.loads((run / "summary.json").read_text())["shares"].items():
+        assert finals[name] == pytest.approx(share)
+    sets = jx.load(run).discoveries, np.load(tmp_path / "independent-set.npz")
+    dead, animals, others = np.bincount(sets[1]["label"])
+    assert (dead, others) == (0, 30)
+    assert 0 < animals <= 30
+    codes = [np.asarray(jax.jit(jax.vmap(shape_statistics))(each["observation"])) for each in sets]
+    assert finals["shape_diversity"] == pytest.approx(diversity(*codes, at_median=True), abs=2)
+    of_animals = (each[found["label"] == 1] for each, found in zip(codes, sets, strict=True))
+    assert finals["animal_shape_diversity"] == diversity(*of_animals, at_median=True) > 0
+
+
+@pytest.mark.usefixtures("unchecked")
+@pytest.mark.parametrize(
+    ("system", "methods", "more", "words"),
+    [
+        (NAME, [], {}, "must not be empty"),
+        (NAME, [Outwards(Needle())], {}, "a name, or a pair"),
+        (NAME, [("=1+1", Outwards)], {}, "must be a letter and then"),
+        (NAME, [("../up", Outwards)], {}, "must be a letter and then"),
+        (NAME, [("mine", 3)], {}, "must be an Explorer"),
+        (NAME, [("mine", Outwards(Needle(0.1)))], {}, r"must explore Needle\(noise=0.05\)"),
+        (NAME, ["rs", ("mine", Wrapped(Outwards(Needle())))], {}, "must have the budget of 200"),
+        (NAME, ["rs"], {"measures": {"seconds": len}}, "a column's name"),
+        (jx.Maze(), ["rs"], {"episode_steps": 5}, "given to the system itself"),
+        (jx.Maze, ["rs"], {}, "not a class"),
+    ],
+)
+def test_an_unfair_or_unclear_comparison_is_refused(system, methods, more, words, tmp_path):
+    with pytest.raises(jx.JaxploreError, match=words):
+        jx.compare(system, methods, out=tmp_path, **SMALL, **more)
+    assert not contents(tmp_path)
