@@ -6,7 +6,6 @@ import functools
 import json
 import signal
 import time
-import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +15,20 @@ from jax.sharding import Mesh
 from tqdm import trange
 
 from jaxplore.analysis.patterns import independent_set
-from jaxplore.comparisons import folder
-from jaxplore.comparisons.entrants import Entrant, flattened
+from jaxplore.comparisons import folder, identity
+from jaxplore.comparisons.entrants import Entrant
 from jaxplore.comparisons.measures import Yardstick, checkpoints
+from jaxplore.core.archive import Archive
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.settings import JaxploreError
 from jaxplore.runs import discoveries, files, machine, opening, results, runner
+from jaxplore.runs.experiment import SYSTEMS, Experiment
 from jaxplore.runs.files import Columns
 from jaxplore.runs.folder import RECORD, read, read_saved
 from jaxplore.runs.steering import Guide, Steering
+from jaxplore.testing import check_image_range
+
+Result = dict[str, Any]
 
 
 @dataclasses.dataclass
@@ -32,71 +36,81 @@ class Contest:
     """What the runs of a comparison share."""
 
     out: Path
+    entrants: list[Entrant]
     rollouts: int
     patterns: int
     mesh: Mesh | None
     progress: bool
     _built: dict[str, tuple[Any, Any]] = dataclasses.field(default_factory=dict)
 
-    def explorer(self, entrant: Entrant) -> tuple[Any, Any]:
-        """With its jitted step, which all seeds share so that it compiles once."""
-        if entrant.name not in self._built:
-            explorer = (
-                entrant.experiment.explorer(self.mesh) if entrant.experiment else entrant.built
-            )
-            machine.check_memory(explorer)
-            self._built[entrant.name] = explorer, jax.jit(explorer.step, donate_argnums=1)
-        return self._built[entrant.name]
+    def check(self, entrant: Entrant, seed: int, needs_discoveries: bool) -> None:
+        """Refuse now what would else be refused at this run's turn, perhaps hours later."""
+        run = self._folder(entrant, seed)
+        if (result := self.kept(entrant, seed)) is None:
+            self._explorer(entrant)
+            if not entrant.built and (run / RECORD).exists():
+                begun = read(run)[0].experiment.describe()
+                folder.require_same(run, begun, entrant.settings | {"seed": seed})
+                if Steering.read(run).scores:
+                    raise JaxploreError(f"{run} was steered by hand: compare in another folder")
+        elif needs_discoveries or not self._is_measured(result):
+            path = run.with_suffix(".npz") if entrant.built else run
+            if not path.exists():
+                raise JaxploreError(
+                    f"{path} is gone, but your measures, or other patterns, need its discoveries: "
+                    f"delete {run.name}.json beside it, and it is run again"
+                )
 
-    def kept(self, entrant: Entrant, seed: int) -> dict[str, Any] | None:
-        return folder.kept_result(self._folder(entrant, seed), self._settings(entrant, seed))
+    def kept(self, entrant: Entrant, seed: int) -> Result | None:
+        """The result of a finished run, which must be of this method and this system."""
+        if not (path := self._folder(entrant, seed).with_suffix(".json")).exists():
+            return None
+        result, wanted = folder.read_json(path, *folder.RESULT), entrant.settings | {"seed": seed}
+        # A later release may give our methods more settings; your own has changed if it has more.
+        unset = {} if entrant.recipe else dict.fromkeys(wanted)
+        folder.require_same(path, unset | result["settings"], wanted)
+        if any(self._program.get(by, crc) != crc for by, crc in result["program"].items()):
+            raise JaxploreError(f"the system has changed since {path}: compare in another folder")
+        return result
 
-    def run(self, entrant: Entrant, seed: int) -> dict[str, Any]:
-        """Finish a run, measure it, and keep the result."""
-        summary = (self._in_a_folder if entrant.experiment else self._in_memory)(entrant, seed)
-        explorer, _ = self.explorer(entrant)
-        reference = functools.partial(self._reference, explorer.system) if self.patterns else None
-        yardstick = Yardstick(explorer.system, reference, Hardware(self.mesh))
-        result = {
-            "settings": self._settings(entrant, seed),
-            "hardware": machine.describe_hardware(),
-            "versions": machine.versions(),
-            "summary": summary,
-            "rollouts": (explorer.batch_size * checkpoints(explorer.steps)).tolist(),
-            "curves": yardstick.curves(*self.discoveries(entrant, seed)),
-        }
+    def finished(self, entrant: Entrant, seed: int) -> Result:
+        """A run's result, after doing and keeping whatever is missing of it."""
+        if (result := self.kept(entrant, seed)) is None:
+            summary = (self._in_memory if entrant.built else self._in_a_folder)(entrant, seed)
+            result = {
+                "settings": entrant.settings | {"seed": seed},
+                "program": self._program,
+                "hardware": machine.describe_hardware(),
+                "versions": machine.versions(),
+                "summary": summary,
+                "rollouts": (entrant.settings["batch_size"] * self._checkpoints(entrant)).tolist(),
+            }
+        elif self._is_measured(result):
+            return result
+        reference = self._reference if self.patterns else None
+        yardstick = Yardstick(self._system, reference, Hardware(self.mesh))
+        result["patterns"] = self.patterns
+        result["curves"] = yardstick.curves(*self.discoveries(entrant, seed))
         folder.write_json(self._folder(entrant, seed).with_suffix(".json"), result)
         return result
 
     def discoveries(self, entrant: Entrant, seed: int) -> tuple[Columns, np.ndarray]:
         """Those of a finished run, and how many there were at each checkpoint."""
         run = self._folder(entrant, seed)
-        if entrant.experiment:
-            found = discoveries.table(read_saved(run)[1])
+        if entrant.built:
+            found = folder.read_npz(run.with_suffix(".npz"))
         else:
-            found = _read_npz(run.with_suffix(".npz"))
-        steps = checkpoints(self.rollouts // entrant.settings["batch_size"])
-        return found, np.searchsorted(found["step"], steps)
+            found = discoveries.table(read_saved(run)[1])
+        return found, np.searchsorted(found["step"], self._checkpoints(entrant))
 
     def _in_a_folder(self, entrant: Entrant, seed: int) -> dict[str, Any]:
-        assert entrant.experiment is not None
-        experiment, run = (
-            dataclasses.replace(entrant.experiment, seed=seed),
-            self._folder(entrant, seed),
-        )
-        explorer, step = self.explorer(entrant)
+        (explorer, step), run = self._explorer(entrant), self._folder(entrant, seed)
+        experiment = Experiment.from_settings(entrant.settings | {"seed": seed})
         with contextlib.ExitStack() as held:
             if (run / RECORD).exists():
-                if (budget := read(run)[0].experiment.describe()["budget"]) != explorer.budget:
-                    raise JaxploreError(
-                        f"{run} holds a run with budget {budget}, not {explorer.budget}: "
-                        "compare in another folder"
-                    )
                 _, record, saves = opening.saved(run, experiment, lambda _: explorer, held)
             else:
                 _, record, saves = opening.new(experiment, run, lambda _: explorer, held)
-            if Steering.read(run).scores:
-                raise JaxploreError(f"{run} was steered by hand: compare in another folder")
             stop, guide = held.enter_context(runner.deferred_signals()), Guide(explorer, Steering())
             state = runner.explore(
                 explorer, record, saves, stop, guide, progress=self.progress, jitted=step
@@ -110,52 +124,72 @@ class Contest:
 
     def _in_memory(self, entrant: Entrant, seed: int) -> dict[str, Any]:
         """Any `Explorer` can run so, with the runner's keys. Only its discoveries are saved."""
-        (explorer, jitted), (init_key, steps_key) = self.explorer(entrant), runner.keys(seed)
+        (explorer, jitted), (init_key, steps_key) = self._explorer(entrant), runner.keys(seed)
         began, invalid = time.perf_counter(), 0
         state = jax.jit(explorer.init)(init_key)
         step = jitted.lower(steps_key, state).compile()
-        compiled = time.perf_counter()
-        size = explorer.batch_size
+        compiled, counting = time.perf_counter(), {"unit_scale": explorer.batch_size}
         for number in trange(
-            explorer.steps, unit=" rollouts", unit_scale=size, disable=not self.progress
+            explorer.steps, unit=" rollouts", disable=not self.progress, **counting
         ):
             state, info = step(jax.random.fold_in(steps_key, number), state)
             invalid += int(info.invalid)
-        ended = time.perf_counter()
+        ended, found = time.perf_counter(), discoveries.of_archive(state.archive)
+        if invalid == self.rollouts:
+            raise JaxploreError(f"all {invalid} rollouts were invalid or not finite")
+        if np.any(np.diff(found["step"]) < 0):
+            raise JaxploreError(f"method {entrant.name} must only add to its archive, in order")
 
         path = self._folder(entrant, seed).with_suffix(".npz")
         path.parent.mkdir(exist_ok=True)
         with files.whole(path) as partial:
-            files.write_npz(partial, discoveries.of_archive(state.archive))
+            files.write_npz(partial, found)
         return {
             "rollouts": self.rollouts,
             "invalid": invalid,
-            "discoveries": int(state.archive.count),
+            "discoveries": len(found["step"]),
             "seconds": round(ended - began, 1),
             "compile_seconds": round(compiled - began, 1),
         }
 
-    def _reference(self, system: Any) -> Columns:
+    def _explorer(self, entrant: Entrant) -> tuple[Any, Any]:
+        """With its jitted step, which all seeds share so that it compiles once."""
+        if entrant.name not in self._built:
+            explorer = entrant.explorer(self.mesh)
+            state = jax.eval_shape(explorer.init, jax.random.key(0))
+            if not isinstance(getattr(state, "archive", None), Archive):
+                raise JaxploreError(f"the state of {entrant.name} must have an Archive as archive")
+            machine.check_memory(explorer)
+            if self._program and not self._built:
+                check_image_range(explorer.system)
+            self._built[entrant.name] = explorer, jax.jit(explorer.step, donate_argnums=1)
+        return self._built[entrant.name]
+
+    @functools.cached_property
+    def _system(self) -> Any:
+        return self.entrants[0].explorer(self.mesh).system
+
+    @functools.cached_property
+    def _program(self) -> dict[str, Any]:
+        is_ours = self.entrants[0].settings["system"] in SYSTEMS  # and so need not be built
+        return {} if is_ours else identity.program(self._system)
+
+    def _reference(self) -> Columns:
         """The independent set, which is made once for a folder."""
-        path, made_for = self.out / folder.PATTERNS, json.dumps(flattened(system, "system"))
-        if not path.exists() or _read_npz(path)["made_for"] != f"{self.patterns} of {made_for}":
-            found = independent_set(system, self.patterns, mesh=self.mesh, progress=self.progress)
+        described = identity.flattened(self._system, "system") | self._program
+        path, made_for = self.out / folder.PATTERNS, json.dumps([self.patterns, described])
+        if not path.exists() or folder.read_npz(path).get("made_for") != made_for:
+            system, count = self._system, self.patterns
+            found = independent_set(system, count, mesh=self.mesh, progress=self.progress)
             with files.whole(path) as partial:
-                files.write_npz(
-                    partial, found | {"made_for": np.array(f"{self.patterns} of {made_for}")}
-                )
-        return _read_npz(path)
+                files.write_npz(partial, found | {"made_for": np.array(made_for)})
+        return folder.read_npz(path)
+
+    def _is_measured(self, result: Result) -> bool:
+        return result["patterns"] == self.patterns or "coverage" in result["curves"]
+
+    def _checkpoints(self, entrant: Entrant) -> np.ndarray:
+        return checkpoints(self.rollouts // entrant.settings["batch_size"])
 
     def _folder(self, entrant: Entrant, seed: int) -> Path:
         return folder.run_folder(self.out, entrant.name, seed)
-
-    def _settings(self, entrant: Entrant, seed: int) -> dict[str, Any]:
-        return entrant.settings | {"seed": seed, "patterns": self.patterns}
-
-
-def _read_npz(path: Path) -> Columns:
-    try:
-        with np.load(path) as columns:
-            return dict(columns)
-    except (EOFError, ValueError, zipfile.BadZipFile) as error:
-        raise JaxploreError(f"{path} is damaged: delete it, and any .json of its name") from error

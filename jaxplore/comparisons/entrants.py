@@ -4,19 +4,19 @@ import dataclasses
 import functools
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from jax.sharding import Mesh
 
+from jaxplore.comparisons.identity import flattened
 from jaxplore.core.protocols import Explorer, System
 from jaxplore.core.rollout import check_parts
 from jaxplore.core.settings import JaxploreError, nearest_name, settings_of
 from jaxplore.explorers.base import BatchedExplorer
-from jaxplore.runs.experiment import SYSTEMS, Experiment
+from jaxplore.runs.experiment import METHODS, SYSTEMS, Experiment
 
-Method = str | tuple[str, Any]
-"""One of ours by name; or a name, and an explorer or a function from the system to one."""
+Method = str | tuple[str, Any] | tuple[str, str, Mapping[str, Any]]
 
 # It is to be a folder, and stay plain text in Markdown, in a legend and in a spreadsheet.
 _NAME = re.compile(r"[^\W\d_]([\w -]{0,38}\w)?")
@@ -27,17 +27,21 @@ class Entrant:
     """One method, ready to run."""
 
     name: str
-    experiment: Experiment | None
-    """If settings alone describe it. It then runs as under `jaxplore run`."""
+    recipe: Experiment | None
+    """Of one of our methods."""
     built: Any = None
-    """Or else the explorer."""
+    """The explorer, if it or its system came as an object. If not, it runs as under `run`."""
+
+    def explorer(self, mesh: Mesh | None) -> Any:
+        return self.recipe.explorer(mesh) if self.recipe and not self.built else self.built
 
     @functools.cached_property
     def settings(self) -> dict[str, Any]:
         """What a kept result must have been made with."""
-        if self.experiment:
-            return self.experiment.describe()
-        return flattened(self.built, "explorer") | {"batch_size": self.built.batch_size}
+        if self.recipe and not self.built:
+            return self.recipe.describe()
+        sizes = {"batch_size": self.built.batch_size, "steps": self.built.steps}
+        return flattened(self.built, "explorer") | flattened(self.built.system, "system") | sizes
 
 
 def enter(
@@ -48,28 +52,40 @@ def enter(
     mesh: Mesh | None,
 ) -> tuple[list[Entrant], int]:
     """The entrants, and the number of rollouts that each is to make."""
-    given = _by_name(methods)
-    plain = Experiment(_name_of(system), "random", preset)
-    ours = {name: dataclasses.replace(plain, method=name) for name in given if not given[name]}
-    _check_settings(settings, [plain, *ours.values()], system)
-    ours = {name: _changed(experiment, settings) for name, experiment in ours.items()}
-
-    is_named = isinstance(system, str)
+    given, plain = _by_name(methods), Experiment(_name_of(system), "random", preset)
+    of_system = settings_of(plain.parts[0]) if plain.system in SYSTEMS else {}
+    if not (is_named := isinstance(system, str)):
+        for name in settings.keys() & of_system.keys():
+            raise JaxploreError(f"{name} must be given to the system itself, as that is an object")
+    ours = {
+        name: _recipe(plain, settings, of_system, *words)
+        for name, words in given.items()
+        if isinstance(words[0], str)
+    }
     if is_named and len(ours) < len(given):
-        system = _changed(plain, settings).build_system()
-    own = {name: _own(name, given[name], system) for name in given if name not in ours}
+        system = _recipe(plain, settings, {}, "random").build_system()
+    own = {name: _own(name, given[name][0], system, settings) for name in given if name not in ours}
 
-    budgets = [experiment.describe()["budget"] for experiment in ours.values()]
+    known = {"budget": plain.declared["budget"], **of_system}
+    for declared in *(each.declared for each in ours.values()), *map(_declared, own.values()):
+        known |= declared
+    for name, value in settings.items():
+        if name not in known:
+            raise JaxploreError(
+                f"{name} is not a setting of {plain.system} or of any of these methods; "
+                f"the nearest is {nearest_name(name, known)}"
+            )
+        known[name].check(name, value)
+
+    budgets = [recipe.describe()["budget"] for recipe in ours.values()]
     budgets = budgets or [explorer.steps * explorer.batch_size for explorer in own.values()]
     budget = settings.get("budget", min(budgets))
 
     def entrant(name: str) -> Entrant:
         if name in own:
             return Entrant(name, None, _with_budget(name, own[name], budget, mesh))
-        experiment = _changed(ours[name], {"budget": budget})
-        if is_named:
-            return Entrant(name, experiment)
-        return Entrant(name, None, experiment.explorer(mesh, system))
+        recipe = dataclasses.replace(ours[name], changes={**ours[name].changes, "budget": budget})
+        return Entrant(name, recipe, None if is_named else recipe.explorer(mesh, system))
 
     entrants = [entrant(name) for name in given]
     sizes = {each.settings["batch_size"] for each in entrants}
@@ -81,6 +97,19 @@ def enter(
     return entrants, rollouts.pop()
 
 
+def differences(entrants: list[Entrant]) -> Iterator[str]:
+    """Where a user's explorer, which no preset changes, differs from the method it extends."""
+    for own in (each for each in entrants if not each.recipe):
+        has = {path.rpartition(".")[2]: value for path, value in own.settings.items()}
+        for other in entrants:
+            if other.recipe and isinstance(own.built, METHODS[other.recipe.method].explorer):
+                theirs = other.recipe.describe()
+                names = [n for n in other.recipe.declared if has.get(n, theirs[n]) != theirs[n]]
+                if words := "; ".join(f"`{n}` {has[n]}, not {theirs[n]}" for n in names):
+                    yield f"Unlike `{other.name}`, `{own.name}` has {words}."
+                break
+
+
 def check_name(kind: str, name: object) -> None:
     if not (isinstance(name, str) and _NAME.fullmatch(name)):
         raise JaxploreError(
@@ -89,33 +118,20 @@ def check_name(kind: str, name: object) -> None:
         )
 
 
-def flattened(part: Any, path: str) -> dict[str, Any]:
-    """An object's class and fields as plain values, by paths such as `explorer.space.latents`."""
-    if not dataclasses.is_dataclass(part) or isinstance(part, type):
-        is_plain = type(part) in (bool, int, str, type(None))
-        return {path: part if is_plain else re.sub(r" at 0x\w+", "", repr(part))}
-    values = {path: type(part).__name__}
-    for field in dataclasses.fields(part):
-        if not isinstance(value := getattr(part, field.name), Mesh) and field.name != "mesh":
-            values |= flattened(value, f"{path}.{field.name}")
-    return values
-
-
-def _by_name(methods: Iterable[Method]) -> dict[str, Any]:
-    """What was given for each name: `None` for one of ours."""
-    if isinstance(methods, Mapping):
-        methods = methods.items()
-    given: dict[str, Any] = {}
+def _by_name(methods: Iterable[Method]) -> dict[str, tuple]:
+    given: dict[str, tuple] = {}
     for method in [methods] if isinstance(methods, str) else methods:
-        if not (isinstance(method, str) or (isinstance(method, tuple) and len(method) == 2)):
-            raise JaxploreError(
-                f'a method must be a name, or a pair such as ("mine", explorer), not {method!r:.60}'
-            )
-        name, own = (method, None) if isinstance(method, str) else method
-        check_name("method", name)
+        match (method, method) if isinstance(method, str) else method:
+            case (name, _) | (name, str(), {}) as words:
+                check_name("method", name)
+            case _:
+                raise JaxploreError(
+                    'a method must be a name, or like ("mine", explorer) or '
+                    f'("small", "taxons", {{"latents": 2}}), not {method!r:.60}'
+                )
         if name.casefold() in map(str.casefold, given):
             raise JaxploreError(f"method {name} is given twice")
-        given[name] = own
+        given[name] = tuple(words[1:])
     if not given:
         raise JaxploreError("methods must not be empty")
     return given
@@ -130,33 +146,29 @@ def _name_of(system: str | System) -> str:
     return next(kinds, f"{type(system).__module__}:{type(system).__name__}")
 
 
-def _check_settings(
-    settings: Mapping[str, Any], experiments: list[Experiment], system: str | System
-) -> None:
-    """Each must apply to something. The first experiment stands for the system alone."""
-    plain, *ours = experiments
-    of_system = settings_of(plain.parts[0]) if plain.system in SYSTEMS else {}
-    known = {"budget": plain.declared["budget"], **of_system}
-    for experiment in ours:
-        known |= experiment.declared
-    for name, value in settings.items():
-        if name not in known:
-            raise JaxploreError(
-                f"{name} is not a setting of {plain.system} or of any named method; "
-                f"the nearest is {nearest_name(name, known)}"
-            )
-        if name in of_system and not isinstance(system, str):
-            raise JaxploreError(f"{name} must be given to the system itself, as that is an object")
-        known[name].check(name, value)
+def _recipe(
+    plain: Experiment,
+    shared: Mapping[str, Any],
+    of_system: Mapping[str, Any],
+    method: str,
+    own: Mapping[str, Any] = {},
+) -> Experiment:
+    for name in own.keys() & {"budget", *of_system}:
+        raise JaxploreError(f"{name} must be the same for all methods, so give it to compare")
+    recipe = dataclasses.replace(plain, method=method)
+    changes = {name: value for name, value in shared.items() if name in recipe.declared}
+    return dataclasses.replace(recipe, changes={**changes, **own})
 
 
-def _changed(experiment: Experiment, settings: Mapping[str, Any]) -> Experiment:
-    own = {name: value for name, value in settings.items() if name in experiment.declared}
-    return dataclasses.replace(experiment, changes={**experiment.changes, **own})
+def _declared(explorer: Explorer) -> dict[str, Any]:
+    return settings_of(explorer) if isinstance(explorer, BatchedExplorer) else {}
 
 
-def _own(name: str, given: Any, system: Any) -> Explorer:
-    explorer = given(system) if callable(given) else given
+def _own(name: str, given: Any, system: Any, settings: Mapping[str, Any]) -> Explorer:
+    try:
+        explorer = given(system) if callable(given) else given
+    except TypeError as error:
+        raise JaxploreError(f"method {name} cannot be made from the system: {error}") from error
     if not isinstance(explorer, Explorer):
         raise JaxploreError(
             f"method {name} must be an Explorer, or a function from the system to one, "
@@ -167,7 +179,10 @@ def _own(name: str, given: Any, system: Any) -> Explorer:
             f"method {name} must explore {system!r:.200}, not {explorer.system!r:.200}: "
             "give a function from the system to the explorer"
         )
-    return explorer
+    if not isinstance(explorer, BatchedExplorer):
+        return explorer
+    changes = {key: settings[key] for key in settings_of(explorer).keys() & settings.keys()}
+    return dataclasses.replace(explorer, **changes)
 
 
 def _with_budget(name: str, explorer: Explorer, budget: int, mesh: Mesh | None) -> Explorer:

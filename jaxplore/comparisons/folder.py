@@ -2,38 +2,47 @@
 
 import contextlib
 import json
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from jaxplore.comparisons import tables
 from jaxplore.core.settings import JaxploreError
 from jaxplore.runs import files, folder
+from jaxplore.runs.saves import DamageError
 
 FORMAT = 1
 
 MARK = "comparison.json"
 PATTERNS = "independent-set.npz"
 _MARKDOWN, _TABLE, _CURVES, _PICTURE = "table.md", "table.csv", "curves.csv", "curves.png"
-_PARTS = "settings", "summary", "rollouts", "curves"
+RESULT = "settings", "program", "hardware", "summary", "rollouts", "patterns", "curves"
+"""What is read of a run's result."""
 
 
-@contextlib.contextmanager
-def claimed(out: Path) -> Iterator[None]:
-    """Be the only writer of a folder that is a comparison's, or has none of its files."""
+def budget_of(out: Path) -> int | None:
+    """That of the comparison in a folder. Any other must hold no file that we write."""
     if out.exists() and not out.is_dir():
         raise JaxploreError(f"out must be a folder, but {out} is a file")
     if (out / MARK).exists():
-        read_json(out / MARK)
-    else:
-        for name in folder.RECORD, PATTERNS, _MARKDOWN, _TABLE, _CURVES, _PICTURE:
-            if (out / name).exists():
-                raise JaxploreError(
-                    f"out must be a comparison's or a new folder, but it has {name}"
-                )
+        with contextlib.suppress(DamageError):  # it holds nothing that the results do not
+            return read_json(out / MARK, "budget")["budget"]
+        return None
+    for pattern in folder.RECORD, PATTERNS, _MARKDOWN, _TABLE, _CURVES, _PICTURE, "*/seed-*.npz":
+        for taken in out.glob(pattern):
+            raise JaxploreError(f"out must be a comparison's or a new folder, but {taken} exists")
+    return None
+
+
+@contextlib.contextmanager
+def claimed(out: Path, budget: int) -> Iterator[None]:
+    """Be the only writer."""
     out.mkdir(parents=True, exist_ok=True)
     with folder.locked(out):
-        write_json(out / MARK, {})
+        write_json(out / MARK, {"budget": budget})
         yield
 
 
@@ -42,18 +51,21 @@ def run_folder(out: Path, method: str, seed: int) -> Path:
     return out / method / f"seed-{seed}"
 
 
-def kept_result(run: Path, settings: dict[str, Any]) -> dict[str, Any] | None:
-    """The result of a finished run, which must have had these settings."""
-    if not (path := run.with_suffix(".json")).exists():
-        return None
-    result = read_json(path, *_PARTS)
-    for name, value in result["settings"].items():
-        if settings.get(name) != value:
+def require_same(path: Path, before: dict[str, Any], wanted: dict[str, Any]) -> None:
+    for name, value in before.items():
+        if wanted.get(name) != value:
             raise JaxploreError(
-                f"{path} is of a run with {name} {value!s:.80}, not {settings.get(name)!s:.80}: "
+                f"{path} is of a run with {name} {value!s:.80}, not {wanted.get(name)!s:.80}: "
                 "compare in another folder"
             )
-    return result
+
+
+def read_npz(path: Path) -> files.Columns:
+    try:
+        with np.load(path) as columns:
+            return dict(columns)
+    except (EOFError, ValueError, zipfile.BadZipFile) as error:
+        raise DamageError(path, "is damaged: delete it, and any .json of its name") from error
 
 
 def read_json(path: Path, *parts: str) -> dict[str, Any]:
@@ -69,7 +81,7 @@ def read_json(path: Path, *parts: str) -> dict[str, Any]:
             "upgrade it"
         )
     if not is_whole:
-        raise JaxploreError(f"{path} is damaged: delete it, and it is made again")
+        raise DamageError(path, "is damaged: delete it, and it is made again")
     return values
 
 

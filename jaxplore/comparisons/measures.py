@@ -49,15 +49,12 @@ class Yardstick:
         """Each measure of the first so many discoveries."""
         if (bounds := getattr(self.system, "position_bounds", None)) is not None:
             return {"coverage": [coverage(found["position"][:count], bounds) for count in counts]}
-        curves = {name: _sums(rows, counts) / counts.clip(1) for name, rows in self._means(found)}
-        curves = {name: values.round(6) for name, values in curves.items()}
+        curves = {name: _means(rows, counts) for name, rows in self._averaged(found)}
         if self.reference:
-            curves |= {name: _sums(opens, counts) for name, opens in self._openings(found)}
-        return {
-            name: values.tolist() for name, values in (curves or {"discoveries": counts}).items()
-        }
+            curves |= {name: _sums(opens, counts).tolist() for name, opens in self._openings(found)}
+        return curves or {"discoveries": counts.tolist()}
 
-    def _means(self, found: Columns) -> list[tuple[str, np.ndarray]]:
+    def _averaged(self, found: Columns) -> list[tuple[str, np.ndarray]]:
         if isinstance(self.system, lenia.Lenia):
             labels = lenia.ANIMAL, lenia.NON_ANIMAL, lenia.DEAD
             return [(lenia.CLASSES[label], found["label"] == label) for label in labels]
@@ -108,6 +105,11 @@ def own_curves(
 
 def _sums(rows: np.ndarray, counts: Int[np.ndarray, " points"]) -> Real[np.ndarray, " points"]:
     return np.append(0, rows).cumsum()[counts]
+
+
+def _means(rows: np.ndarray, counts: Int[np.ndarray, " points"]) -> list[float | None]:
+    pairs = zip(_sums(rows, counts), counts, strict=True)
+    return [float(f"{total / count:.6g}") if count else None for total, count in pairs]
 
 
 def _thumbnail(observation: Array) -> Array:

@@ -10,8 +10,8 @@ from jax.sharding import Mesh
 
 from jaxplore.comparisons import folder
 from jaxplore.comparisons.contest import Contest
-from jaxplore.comparisons.entrants import Method, check_name, enter
-from jaxplore.comparisons.measures import Measure, own_curves
+from jaxplore.comparisons.entrants import Method, check_name, differences, enter
+from jaxplore.comparisons.measures import SHARES, Measure, own_curves
 from jaxplore.comparisons.tables import TOTALS, Comparison
 from jaxplore.core.protocols import System
 from jaxplore.core.settings import JaxploreError, Setting
@@ -42,8 +42,8 @@ def compare(
 
     Args:
         system: a name, as for `jaxplore run`, or an object.
-        methods: names; or for your own, a pair of a name and an explorer. In place of the
-            explorer, a function may make it from the system.
+        methods: each a name; or `(name, method, settings)` for a variant of one; or for your own,
+            `(name, explorer)`, where a function may make the explorer from the system.
         out: the folder.
         seeds: how many, counted from 0.
         preset: of the system, if it is a name, and of the named methods.
@@ -51,8 +51,8 @@ def compare(
         patterns: the size of the independent set, which fixes the bins of diversity; 0 skips that.
         mesh: devices to share each run among.
         progress: whether to show it.
-        settings: each for the system, or for every named method that has it. The `budget` is by
-            default the least that the preset gives one of those.
+        settings: each for the system, or for every method that has it. The `budget` is by
+            default the folder's, or else the least that the preset gives a named method.
     """
     SEEDS.check("seeds", seeds)
     PATTERNS.check("patterns", patterns)
@@ -60,29 +60,34 @@ def compare(
         raise JaxploreError("patterns must be 0 or at least 2, as one has no range")
     for name, measure in (measures := measures or {}).items():
         check_name("measure", name)
-        if name in ("method", "seed", "seeds", "rollouts", *TOTALS) or not callable(measure):
-            raise JaxploreError(f"measure {name} must be a function, and not have a column's name")
+        if not callable(measure):
+            raise JaxploreError(f"measure {name} must be a function, not {measure!r:.60}")
+    _require_new_names(measures, ["method", "seed", "seeds", "rollouts", *TOTALS, *SHARES])
+    if budget := folder.budget_of(out := Path(out).expanduser()):
+        settings.setdefault("budget", budget)
     entrants, rollouts = enter(system, methods, preset, settings, mesh)
-    contest = Contest(Path(out).expanduser(), rollouts, patterns, mesh, progress)
-
+    contest = Contest(out, entrants, rollouts, patterns, mesh, progress)
     turns = [(entrant, seed) for seed in range(seeds) for entrant in entrants]
-    for entrant, seed in turns:  # so that none is refused after hours of the others
-        if contest.kept(entrant, seed) is None:
-            contest.explorer(entrant)
+    for entrant, seed in turns:
+        contest.check(entrant, seed, needs_discoveries=bool(measures))
 
-    with folder.claimed(contest.out):
+    with folder.claimed(out, settings.get("budget", rollouts)):
         found: dict[str, list[dict[str, Any]]] = {entrant.name: [] for entrant in entrants}
         for number, (entrant, seed) in enumerate(turns, 1):
-            if (result := contest.kept(entrant, seed)) is None:
-                if progress:
-                    print(f"{number} of {len(turns)}: {entrant.name}, seed {seed}", file=sys.stderr)
-                result = contest.run(entrant, seed)
+            if progress and not contest.kept(entrant, seed):
+                print(f"{number} of {len(turns)}: {entrant.name}, seed {seed}", file=sys.stderr)
+            found[entrant.name].append(result := contest.finished(entrant, seed))
             if measures:
+                _require_new_names(measures, result["curves"])
                 result["curves"] |= own_curves(measures, *contest.discoveries(entrant, seed))
-            found[entrant.name].append(result)
 
         name = system if isinstance(system, str) else type(system).__name__
-        runs = f"{seeds} seeds" if seeds > 1 else "1 seed"
-        comparison = Comparison.of(f"{name} at {preset}: {runs} of {rollouts:,} rollouts", found)
-        folder.write_tables(contest.out, comparison)
+        title = f"{name} at {preset}: {seeds} seed{'s' * (seeds > 1)} of {rollouts:,} rollouts"
+        comparison = Comparison.of(title, found, differences(entrants))
+        folder.write_tables(out, comparison)
     return comparison
+
+
+def _require_new_names(measures: Mapping[str, Measure], taken: Iterable[str]) -> None:
+    for name in measures.keys() & set(taken):
+        raise JaxploreError(f"measure {name} must have another name, as the table has that one")

@@ -1,7 +1,7 @@
 """The result of a comparison: its curves, and their ends as a table."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,25 +27,31 @@ class Comparison:
     Attributes:
         finals: by method and then by measure, the value at the end of each seed's run.
         curves: by method.
+        notes: what a reader of the table should know.
     """
 
     title: str
     finals: dict[str, dict[str, np.ndarray]]
     curves: dict[str, Curves]
+    notes: tuple[str, ...]
 
     @staticmethod
-    def of(title: str, results: dict[str, list[dict[str, Any]]]) -> "Comparison":
+    def of(
+        title: str, results: dict[str, list[dict[str, Any]]], notes: Iterable[str]
+    ) -> "Comparison":
         """From each method's results, one for each seed."""
         first, *others = (run["curves"] for runs in results.values() for run in runs)
         names = [name for name in first if all(name in other for other in others)]
         finals, curves = {}, {}
         for method, runs in results.items():
-            values = {name: np.array([run["curves"][name] for run in runs]) for name in names}
+            values = {
+                name: np.array([run["curves"][name] for run in runs], float) for name in names
+            }
             totals = np.transpose([_totals(run["summary"]) for run in runs])
             finals[method] = {name: values[name][:, -1] for name in names}
             finals[method] |= zip(TOTALS, totals, strict=True)
             curves[method] = Curves(np.array(runs[0]["rollouts"]), values)
-        return Comparison(title, finals, curves)
+        return Comparison(title, finals, curves, (*_notes(results), *notes))
 
     @property
     def table(self) -> dict[str, dict[str, Estimate]]:
@@ -69,12 +75,7 @@ class Comparison:
         return self._repr_markdown_()
 
     def _repr_markdown_(self) -> str:
-        kept = np.array([finals["discoveries"] for finals in self.finals.values()])
-        note = "Means over the seeds, with 95% bootstrap intervals."
-        note = note if kept.shape[1] > 1 else "One seed gives no interval."
-        if kept.mean(axis=1).max() > 2 * kept.mean(axis=1).min():
-            note += " Each method is measured by its discoveries, and some keep far more of them."
-        return f"# {self.title}\n\n{note}\n\n{markdown(self)}"
+        return f"# {self.title}\n\n{' '.join(self.notes)}\n\n{markdown(self)}"
 
 
 def markdown(comparison: Comparison, names: Sequence[str] = ()) -> str:
@@ -93,9 +94,7 @@ def table_rows(comparison: Comparison) -> list[list[Any]]:
     rows: list[list[Any]] = []
     for method, row in comparison.table.items():
         header = [f"{name}{end}" for name in row for end in ("", "_low", "_high")]
-        numbers = [
-            "" if np.isnan(number) else f"{number:.6g}" for number in np.ravel([*row.values()])
-        ]
+        numbers = map(_number, np.ravel([*row.values()]))
         seeds, rollouts = (
             len(comparison.finals[method]["seconds"]),
             comparison.curves[method].rollouts,
@@ -109,7 +108,7 @@ def curve_rows(comparison: Comparison) -> list[list[Any]]:
     rows = []
     for method, (rollouts, values) in comparison.curves.items():
         for seed, point in np.ndindex(len(comparison.finals[method]["seconds"]), len(rollouts)):
-            numbers = [each[seed, point].item() for each in values.values()]
+            numbers = [_number(each[seed, point]) for each in values.values()]
             rows.append([method, seed, rollouts[point], *numbers])
     return [["method", "seed", "rollouts", *values], *rows]
 
@@ -130,10 +129,26 @@ def grid(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:], ""])
 
 
+def _number(value: Any) -> str:
+    return "" if np.isnan(value) else f"{value:.7g}"
+
+
+def _notes(results: dict[str, list[dict[str, Any]]]) -> Iterator[str]:
+    kept = np.array([[run["summary"]["discoveries"] for run in runs] for runs in results.values()])
+    if kept.shape[1] > 1:
+        yield "Means over the seeds, with 95% bootstrap intervals."
+    else:
+        yield "One seed gives no interval."
+    if kept.mean(axis=1).max() > 2 * kept.mean(axis=1).min():
+        yield "Each method is measured by its discoveries, and some keep far more of them."
+    if len({run["hardware"] for runs in results.values() for run in runs}) > 1:
+        yield "The runs are from different hardware, so their seconds do not compare."
+
+
 def _scale(name: str) -> int:
     return 100 if name in SHARES else 1
 
 
 def _totals(summary: dict[str, Any]) -> list[Any]:
-    searching = summary["seconds"] - summary["compile_seconds"]
-    return [summary["discoveries"], summary["invalid"], round(searching, 1)]
+    searching = summary["seconds"] - summary["compile_seconds"] - summary.get("save_seconds", 0)
+    return [summary["discoveries"], summary["invalid"], round(max(searching, 0), 1)]

@@ -21,8 +21,9 @@ def curves(panels: Mapping[str, Mapping[str, Any]], title: str = "") -> Figure:
     """Curves against rollouts, in a panel for each measure or goal space.
 
     Args:
-        panels: by panel and then by method, `(rollouts, values)`; or only the values, one for
-            each rollout. Given a row for each seed, the line is their mean, in its 95% interval.
+        panels: by panel and then by method, `(rollouts, values)`; or only an array, with a
+            value for each discovery. Given a row for each seed, the line is their mean, in its
+            95% interval.
     """
     if not panels:
         raise JaxploreError("panels must not be empty")
@@ -32,9 +33,11 @@ def curves(panels: Mapping[str, Mapping[str, Any]], title: str = "") -> Figure:
     width, height = (3.6, 2.9) if len(panels) > 1 else (5.6, 4.0)
     figure, handles = new_figure(columns * width + 1.9, rows * height + 0.4, title), {}
     for place, (name, lines) in enumerate(panels.items(), 1):
-        axes = figure.add_subplot(rows, columns, place, xlabel="rollouts")
+        axes = figure.add_subplot(rows, columns, place)
         for method, line in lines.items():
-            rollouts, values = line if isinstance(line, tuple) else (None, line)
+            is_pair = isinstance(line, tuple | list) and len(line) == 2 and np.ndim(line[0]) == 1
+            rollouts, values = line if is_pair else (None, line)
+            axes.set_xlabel("rollouts" if is_pair else "discoveries")
             mean, low, high = np.transpose([estimate(seeds) for seeds in np.atleast_2d(values).T])
             rollouts = np.arange(1, len(mean) + 1) if rollouts is None else rollouts
             dashes, colour = divmod(methods.index(method), 10)
@@ -85,7 +88,13 @@ def errors(by_run: Mapping[str, Mapping[str, Any]], title: str = "Coarse to fine
             bar = axes.bar(x, mean, 0.25, color=f"C{place}")
             handles[name.replace("_", " ")] = bar.patches[0]
             axes.vlines(x, low, high, color="black")
-            axes.bar_label(bar, fmt="{:,.0f}", label_type="center", color="white", size=8)
+            axes.bar_label(
+                bar,
+                fmt="{:,.0f}" if mean >= 100 else "{:.3g}",
+                label_type="center",
+                color="white",
+                size=8,
+            )
     axes.set_xticks(range(len(by_run)), list(by_run))
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(list(handles.values()), list(handles), loc="outside right center", frameon=False)

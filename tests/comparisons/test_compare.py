@@ -88,6 +88,13 @@ def test_no_finished_run_is_done_again_even_without_its_folder(done, copy, monke
     monkeypatch.delattr(runner, "explore")
     succeed(*COMMAND, "--seeds", 2, "--out", copy)
     assert (done / "table.md").read_text() in capsys.readouterr().out
+    assert "seed-0 is gone" in refusal(capsys, *COMMAND, "--patterns", 0, "--out", copy)
+
+
+def test_other_patterns_measure_the_runs_again(copy, monkeypatch):
+    monkeypatch.delattr(runner, "explore")
+    succeed(*COMMAND, "--seeds", 1, "--patterns", 0, "--out", copy)
+    assert "diversity" not in rows(copy / "table.csv")[0]
 
 
 def test_ctrl_c_saves_and_the_same_command_goes_on(done, copy, monkeypatch, capsys):
@@ -115,11 +122,12 @@ def test_other_settings_and_other_folders_are_refused_and_nothing_is_lost(copy, 
     assert "with random_rollouts 60" in refusal(
         capsys, *COMMAND, "--random-rollouts=0", "--out", copy
     )
-    assert "it has run.json" in refusal(capsys, *COMMAND, "--out", copy / "imgep/seed-0")
+    assert "run.json exists" in refusal(capsys, *COMMAND, "--out", copy / "imgep/seed-0")
     assert "is a file" in refusal(capsys, *COMMAND, "--out", copy / "table.md")
     assert contents(copy) == before
-    (tmp_path / "table.csv").write_text("mine")
-    assert "it has table.csv" in refusal(capsys, *COMMAND, "--out", tmp_path)
+    for name in "copy/seed-0.npz", "table.csv":
+        (tmp_path / name).write_text("mine")
+        assert f"{name} exists" in refusal(capsys, *COMMAND, "--out", tmp_path)
 
 
 def test_a_damaged_result_is_named_and_made_again_from_its_run(done, copy, capsys):
@@ -132,6 +140,7 @@ def test_a_damaged_result_is_named_and_made_again_from_its_run(done, copy, capsy
         result.write_text(text)
         assert words in refusal(capsys, *COMMAND, "--seeds", 2, "--out", copy)
     result.unlink()
+    (copy / "comparison.json").write_text("")
     succeed(*COMMAND, "--seeds", 2, "--out", copy)
     assert (copy / "table.md").read_text() == (done / "table.md").read_text()
 
@@ -141,7 +150,9 @@ def test_own_explorers_and_measures_join_with_the_same_budget_and_seeds(copy, me
     methods = ["random", ("twin", twin), ("my way", Outwards)]
     given = SMALL | {"seeds": 2, "out": copy, "mesh": mesh}
     reach = {"reach": lambda found: found["observation"].max()}
-    finals = jx.compare(NAME, methods, measures=reach, **given).finals
+    comparison = jx.compare(NAME, methods, measures=reach, **given)
+    assert "Unlike `random`, `my way` has `batch_size` 50, not 20." in str(comparison)
+    finals = comparison.finals
     for name in "reach", "diversity", "mean_luck", "discoveries":
         np.testing.assert_allclose(finals["twin"][name], finals["random"][name], rtol=1e-6)
     np.testing.assert_allclose(finals["my way"]["reach"], 0.4, atol=0.02)  # four batches of 50
@@ -149,8 +160,33 @@ def test_own_explorers_and_measures_join_with_the_same_budget_and_seeds(copy, me
 
     with pytest.raises(jx.JaxploreError, match=r"with explorer\.pace 1, not 2"):
         jx.compare(NAME, ["random", ("my way", Outwards(Needle(), pace=2))], **given)
+    with pytest.raises(jx.JaxploreError, match="diversity must have another name"):
+        jx.compare(NAME, ["random"], measures={"diversity": len}, **given)
     with pytest.raises(jx.JaxploreError, match="must give one number"):
         jx.compare(NAME, ["random"], measures={"all": lambda found: found["luck"]}, **given)
+
+
+def test_a_variant_joins_later_with_the_folders_budget(tmp_path):
+    given = SMALL | {"seeds": 1, "out": tmp_path, "patterns": 0}
+    jx.compare(NAME, ["rs"], budget=40, **given)
+    finals = jx.compare(NAME, ["rs", ("more", "rs", {"elites": 10})], **given).finals
+    assert (finals["rs"]["discoveries"], finals["more"]["discoveries"]) == (6, 20)
+
+
+def test_a_system_that_has_changed_or_is_unsound_is_refused(tmp_path):
+    def compare(rollout, high=1):
+        system, given = jx.Custom(rollout, low=0, high=high), SMALL | {"patterns": 0}
+        return jx.compare(system, ["random"], seeds=1, budget=20, out=tmp_path, **given)
+
+    with pytest.raises(jx.JaxploreError, match="all 20 rollouts were invalid"):
+        compare(lambda key, x: x * np.nan)
+    with pytest.raises(jx.JaxploreError, match=r"\[0, 1\]"):
+        compare(lambda key, x: x * np.full((4, 4), 255.0))
+    for _ in range(2):
+        found = compare(lambda key, x: jx.Outcome(x, {"tiny": 1e-9 + 0 * x}))
+        assert found.finals["random"]["mean_tiny"] == pytest.approx(1e-9)
+    with pytest.raises(jx.JaxploreError, match="the system has changed"):
+        compare(lambda key, x: jx.Outcome(x, {"tiny": 1e-9 + 0 * x}), high=2)
 
 
 def test_a_robot_given_as_an_object_is_compared_by_coverage_on_the_least_budget(tmp_path):
@@ -185,13 +221,15 @@ def test_lenia_is_compared_by_its_shares_and_its_hand_defined_diversities(tmp_pa
     ("system", "methods", "more", "words"),
     [
         (NAME, [], {}, "must not be empty"),
-        (NAME, [Outwards(Needle())], {}, "a name, or a pair"),
+        (NAME, [Outwards(Needle())], {}, "a name, or like"),
         (NAME, [("=1+1", Outwards)], {}, "must be a letter and then"),
         (NAME, [("../up", Outwards)], {}, "must be a letter and then"),
         (NAME, [("mine", 3)], {}, "must be an Explorer"),
         (NAME, [("mine", Outwards(Needle(0.1)))], {}, r"must explore Needle\(noise=0.05\)"),
         (NAME, ["rs", ("mine", Wrapped(Outwards(Needle())))], {}, "must have the budget of 200"),
-        (NAME, ["rs"], {"measures": {"seconds": len}}, "a column's name"),
+        (NAME, ["rs"], {"measures": {"seconds": len}}, "must have another name"),
+        (NAME, [("mine", jx.IMGEP)], {}, "cannot be made from the system"),
+        (NAME, [("long", "rs", {"budget": 400})], {}, "the same for all methods"),
         (jx.Maze(), ["rs"], {"episode_steps": 5}, "given to the system itself"),
         (jx.Maze, ["rs"], {}, "not a class"),
     ],
