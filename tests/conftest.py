@@ -15,10 +15,11 @@ CACHES = tempfile.TemporaryDirectory()
 os.environ["XDG_CACHE_HOME"] = CACHES.name
 
 # Most of the tests' time is the compiler's, so it is told to hurry, unless XLA_FLAGS is set.
-HURRY = "--xla_backend_optimization_level=0"
+HURRY = "--xla_backend_optimization_level=0 --xla_cpu_parallel_codegen_split_count=1"
 if jax.__version_info__ < (0, 11):
     HURRY += " --xla_cpu_use_fusion_emitters=false"
 os.environ.setdefault("XLA_FLAGS", HURRY)
+jax.config.update("jax_traceback_in_locations_limit", 0)
 
 # Three devices, so that the usual batch sizes do not divide among them.
 jax.config.update("jax_num_cpu_devices", 3)

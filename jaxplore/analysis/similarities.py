@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import ArrayLike, Float, Real
-from scipy.stats import rankdata
 
 from jaxplore.analysis.placements import Placement, as_codes
 from jaxplore.core.settings import JaxploreError
@@ -29,6 +28,8 @@ def rsa(first: Real[ArrayLike, "_ _"], second: Real[ArrayLike, "_ _"]) -> float:
     Each argument has a code in each row, for the same patterns. The result is NaN for fewer
     than three patterns, a code whose entries are all equal, or distances that are all equal.
     """
+    from scipy.stats import rankdata  # here, as it would add a second to every start
+
     first, second = as_codes("first", first), as_codes("second", second)
     if len(first) != len(second):
         raise JaxploreError(

@@ -13,6 +13,9 @@ import pytest
 import jaxplore as jx
 
 KILLS = int(os.environ.get("JAXPLORE_KILLS", "2"))
+# A step that fits an SVM is not cached, and would compile again after every kill.
+SHORT = ["tests.toys:Blobs holmes --boundary 2-means", "tests.toys:Needle taxons"]
+LONG = ["tests.toys:Blobs holmes", "maze taxons"]
 
 
 def wait_for(process, condition):
@@ -21,7 +24,7 @@ def wait_for(process, condition):
         time.sleep(0.001)
 
 
-@pytest.mark.parametrize("names", ["tests.toys:Blobs holmes", "maze taxons"])
+@pytest.mark.parametrize("names", LONG if KILLS > 2 else SHORT)
 def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(names, tmp_path, random):
     def start(*arguments):
         caching = {"JAX_COMPILATION_CACHE_DIR": str(tmp_path / "cache")}
