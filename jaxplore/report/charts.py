@@ -64,7 +64,8 @@ def heat_map(similarity: Similarity, title: str = "RSA between goal spaces") -> 
     side = max(0.27 * len(names), 4) + 0.07 * max(map(len, names))
     figure = new_figure(side + 1.4, side + 0.6, title)
     axes = figure.add_subplot()
-    image = axes.imshow(rho, colormaps["RdBu_r"].with_extremes(bad="#d0d0d6"), vmin=-1, vmax=1)
+    colours = colormaps["RdBu_r"].with_extremes(bad="#d0d0d6")
+    image = axes.imshow(rho, colours, vmin=-1, vmax=1, aspect="auto")
     for row, column in np.argwhere(shared):
         ink = "white" if abs(rho[row, column]) > 0.6 else "black"
         axes.text(column, row, shared[row, column], color=ink, size=6.5, ha="center", va="center")
