@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Int, Shaped
 
@@ -26,7 +27,11 @@ class Examples(NamedTuple):
     def read(
         self, rows: Int[Array, " n"], shrink: Callable[[Array], Array], hardware: Hardware
     ) -> Shaped[Array, "n ..."]:
-        """`shrink` of the observation at each row."""
+        """`shrink` of the observation at each row, which travels in whichever form is smaller."""
+        row = jax.ShapeDtypeStruct(self.stores[0].shape[1:], self.stores[0].dtype)
+        shrunk = jax.eval_shape(shrink, row)
+        if shrunk.size * shrunk.dtype.itemsize > row.size * row.dtype.itemsize:
+            return jax.vmap(shrink)(self.read(rows, jnp.asarray, hardware))
         parts = []
         for store, length in zip(self.stores, self.lengths, strict=True):
             here = (rows >= 0) & (rows < length)

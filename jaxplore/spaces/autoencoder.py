@@ -36,11 +36,18 @@ from jaxplore.spaces.inputs import (
 from jaxplore.spaces.network import kaiming_uniform
 
 _MEAN_SAMPLE = 512
+_SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 
 
 def _lecun_uniform(key: PRNGKeyArray, shape: tuple[int, ...], dtype: object = None) -> Array:
     """Variance 1 / fan-in, which SELU keeps from layer to layer."""
     return kaiming_uniform(key, shape) * 0.5**0.5
+
+
+def _selu(x: Array) -> Array:
+    """Flax's SELU by `exp`: with its `expm1`, encoding takes nearly twice as long on a CPU."""
+    below = jnp.exp(jnp.where(x > 0, 0, x).astype(jnp.float32)) - 1  # bfloat16 would cancel to 0
+    return _SELU_SCALE * jnp.where(x > 0, x, _SELU_ALPHA * below.astype(x.dtype))
 
 
 class Hourglass(nn.Module):
@@ -61,7 +68,7 @@ class Hourglass(nn.Module):
         def convolutions(x: Array, name: str, widths: tuple[int, ...]) -> Array:
             for layer, width in enumerate(widths):
                 if layer:
-                    x = normalised(nn.selu(x))
+                    x = normalised(_selu(x))
                 kernel = self.param(f"{name}_{layer}", _lecun_uniform, (4, 4, len(x), width))
                 x = (halve if name == "down" else double)(x, kernel.astype(x.dtype), self.native)
             return x
@@ -75,14 +82,14 @@ class Hourglass(nn.Module):
 
         def dense(x: Array, widths: tuple[int, ...]) -> Array:
             for width in widths:
-                x = nn.selu(linear(width)(x))
+                x = _selu(linear(width)(x))
             return x
 
         c = self.channels
         if given.ndim == 1:
             code = dense(given, (32 * c, 8 * c, self.latents))
             return code, linear(len(given), name="last")(dense(code, (8 * c, 32 * c)))
-        small = nn.selu(convolutions(given, "down", (c, 4 * c, 4 * c, 2 * c)))
+        small = _selu(convolutions(given, "down", (c, 4 * c, 4 * c, 2 * c)))
         code = dense(small.ravel(), (32 * c, 8 * c, self.latents))
         small = dense(code, (8 * c, small.size // 2)).reshape(c, *small.shape[1:])
         return code, convolutions(small, "up", (2 * c, c, c, len(given)))

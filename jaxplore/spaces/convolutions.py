@@ -57,16 +57,22 @@ def _double(image: Array, kernel: Array) -> Array:
 
 
 def _blocks(image: Image) -> Float[Array, "4*inputs (height//2+1)*(width//2+1)"]:
-    """The padded image, with a column for each 2×2 block."""
-    inputs, height, width = image.shape
-    padded = jnp.pad(image, ((0, 0), (1, 1), (1, 1)))
-    split = padded.reshape(inputs, height // 2 + 1, 2, width // 2 + 1, 2)
-    return split.transpose(2, 4, 0, 1, 3).reshape(4 * inputs, -1)
+    """The padded image, with a column for each 2×2 block.
+
+    Padding last is the faster order: a transpose of the padded image tests its bounds at each cell.
+    """
+    places = [
+        jnp.pad(image[:, 1 - y :: 2, 1 - x :: 2], ((0, 0), (1 - y, y), (1 - x, x)))
+        for y, x in _TAPS
+    ]
+    return jnp.concatenate(places).reshape(4 * len(image), -1)
 
 
 def _taps(image: Image) -> Float[Array, "4*inputs (height+1)*(width+1)"]:
     """Four copies of the image, each shifted by a tap."""
-    shifted = [jnp.pad(image, ((0, 0), (y, 1 - y), (x, 1 - x))) for y, x in _TAPS]
+    _, height, width = image.shape
+    padded = jnp.pad(image, ((0, 0), (1, 1), (1, 1)))  # once, or XLA computes the image four times
+    shifted = [padded[:, 1 - y : height + 2 - y, 1 - x : width + 2 - x] for y, x in _TAPS]
     return jnp.concatenate(shifted).reshape(4 * len(image), -1)
 
 

@@ -1,3 +1,4 @@
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -7,6 +8,7 @@ import jaxplore as jx
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.protocols import Encoding
+from jaxplore.spaces.autoencoder import _selu
 from tests.toys import Blobs
 
 
@@ -18,6 +20,14 @@ def test_the_default_network_has_the_papers_layers_and_no_biases():
     dense = [[leaf.shape for leaf in params[f"Dense_{i}"].values()] for i in range(5)]
     assert dense == [[(1024, 1024)], [(1024, 256)], [(256, 10)], [(10, 256)], [(256, 512)]]
     assert len(state.learner.statistics) == 6
+
+
+@pytest.mark.parametrize(("dtype", "rtol"), [("float32", 1e-6), ("bfloat16", 0.02)])
+def test_selu_and_its_slope_match_flax(dtype, rtol):
+    x = jnp.array([-200, -3, -1e-4, 0, 1e-4, 3, 200], dtype)
+    ours = jax.vmap(jax.value_and_grad(_selu))(x)
+    stock = jax.vmap(jax.value_and_grad(nn.selu))(x.astype(jnp.float32))
+    np.testing.assert_allclose(np.float32(ours), stock, rtol=rtol, atol=1e-6)
 
 
 @pytest.mark.parametrize("papers", [True, False])
