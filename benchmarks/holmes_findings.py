@@ -107,13 +107,12 @@ def _of_shares(comparison: jx.Comparison) -> Iterator[Finding]:
 
 
 def _of_errors(found: dict[str, np.ndarray]) -> Iterator[Finding]:
-    mean_image, root, leaves = (values.mean() for values in found.values())
-    yield "the root beats the mean image", f"by {1 - root / mean_image:.1%}", root < mean_image
-    yield (
-        "the leaves beat the root (published: by 11.8%)",
-        f"by {1 - leaves / root:.1%}",
-        leaves < root,
-    )
+    mean_image, root, leaves = found.values()
+    for claim, gains in (
+        ("the root beats the mean image", 1 - root / mean_image),
+        ("the leaves beat the root (published: by 11.8%)", 1 - leaves / root),
+    ):
+        yield claim, f"by {gains.mean():.1%}", gains.mean() > 0
 
 
 def _of_similarity(measured: list[dict[str, Any]]) -> Iterator[Finding]:

@@ -27,7 +27,7 @@ def test_each_kept_run_has_the_settings_of_its_preset():
         assert json.loads(path.read_bytes())["settings"].items() <= wanted.items(), path
 
 
-@pytest.mark.parametrize(("paper", "flags"), COMMANDS[:1])
+@pytest.mark.parametrize(("paper", "flags"), COMMANDS)
 def test_the_docs_have_the_tables_of_the_kept_runs(paper, flags, tmp_path, monkeypatch):
     monkeypatch.delattr(Contest, "_in_a_folder")
     assert SCRIPTS[paper].main([*flags.split(), "--out", str(tmp_path)]) == 0
