@@ -75,6 +75,7 @@ def test_the_maze_example_shows_its_coverage_and_leaves_its_pictures(tmp_path):
         ("maze", "holmes", {"tree.png", "positions.png", "report.html"}),
     ],
 )
+@pytest.mark.slow
 def test_methods_and_systems_combine(system, method, pictures, tmp_path):
     assert main(["run", system, method, "--preset", "smoke", "--out", str(tmp_path)]) == 0
     assert pictures <= contents(tmp_path).keys()

@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
@@ -19,6 +21,7 @@ def output(name, home, *arguments):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_gray_scott_grows_a_tree(tmp_path):
     output("gray_scott.py", tmp_path, "--preset", "smoke", "--no-report")
     summary = json.loads((tmp_path / "runs/gray_scott-holmes-smoke/summary.json").read_text())
@@ -26,6 +29,7 @@ def test_gray_scott_grows_a_tree(tmp_path):
     assert summary["leaves"] > 1
 
 
+@pytest.mark.slow
 def test_the_numpy_simulator_is_explored_and_its_space_learns(tmp_path):
     stages = re.findall(r"(\d+) discoveries.* (\d+)", output("numpy_simulator.py", tmp_path))
     assert [int(count) for count, _ in stages] == [200, 400, 600, 800, 1000]

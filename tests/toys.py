@@ -85,6 +85,11 @@ def skip_without_brax():
         pytest.skip('needs the extra: pip install -e ".[brax]"')
 
 
+def slow(value):
+    """A test's parameter that only `pytest -m slow` runs."""
+    return pytest.param(value, marks=pytest.mark.slow)
+
+
 def keys_for(explorer, seed=0):
     """The key of `init`, and one for each step."""
     init_key, steps_key = jax.random.split(jax.random.key(seed))

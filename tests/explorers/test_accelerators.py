@@ -104,6 +104,7 @@ def test_a_minibatch_under_batch_norm_is_shared_out_and_trains_as_on_one_device(
     assert shared[0].cost_analysis()["flops"] < 0.6 * alone[0].cost_analysis()["flops"]
 
 
+@pytest.mark.slow
 def test_on_eight_devices_the_first_stage_and_its_training_equal_one_devices():
     environment = os.environ | {"JAX_NUM_CPU_DEVICES": "8", "JAX_PLATFORMS": "cpu", "XLA_FLAGS": ""}
     command = sys.executable, "-m", "tests.explorers.eight_devices"

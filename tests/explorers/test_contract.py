@@ -13,6 +13,7 @@ from tests.toys import (
     Needle,
     keys_for,
     scan,
+    slow,
     small_autoencoder,
     small_holmes,
     small_imgep,
@@ -44,7 +45,7 @@ EXPLORERS = {
 ON_VECTORS = [name for name in EXPLORERS if name.endswith("on vectors")]
 
 
-@pytest.mark.parametrize("x64", [False, True])
+@pytest.mark.parametrize("x64", [slow(False), True])
 @pytest.mark.parametrize("name", EXPLORERS)
 def test_a_step_keeps_the_shapes_dtypes_and_weak_types_of_the_state(name, x64):
     def describe(state):

@@ -17,6 +17,7 @@ from tests.toys import (
     keys_for,
     optimised,
     run,
+    slow,
     small_autoencoder,
     small_holmes,
     small_search,
@@ -214,7 +215,9 @@ class Placed(Blobs):
         return super().rollout(key, params)._replace(measures={"position": position})
 
 
-@pytest.mark.parametrize("method", ["taxons", "taxon", "taxos", "nt", "ns", "pns", "rns", "rs"])
+@pytest.mark.parametrize(
+    "method", ["taxons", slow("taxon"), slow("taxos"), "nt", "ns", "pns", "rns", "rs"]
+)
 def test_only_ns_changes_if_the_true_position_is_scrambled(method):
     explorer = Experiment("maze", method, "smoke").explorer()
     true, scrambled = (

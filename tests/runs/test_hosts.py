@@ -50,6 +50,7 @@ def finish(processes, status=0):
     return said
 
 
+@pytest.mark.slow
 def test_two_processes_finish_a_run_with_a_split_and_one_resumes_it(start_two, tmp_path):
     run = "run", "tests.toys:Needle", "holmes", "--preset", "smoke", "--quiet", "--out", tmp_path
     first, second = finish(start_two(*run, "--budget", 120))

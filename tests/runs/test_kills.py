@@ -11,10 +11,11 @@ import chex
 import pytest
 
 import jaxplore as jx
+from tests.toys import slow
 
 KILLS = int(os.environ.get("JAXPLORE_KILLS", "2"))
 # A step that fits an SVM is not cached, and would compile again after every kill.
-SHORT = ["tests.toys:Blobs holmes --boundary 2-means", "tests.toys:Needle taxons"]
+SHORT = [slow("tests.toys:Blobs holmes --boundary 2-means"), "tests.toys:Needle taxons"]
 LONG = ["tests.toys:Blobs holmes", "maze taxons"]
 
 

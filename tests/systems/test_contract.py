@@ -7,7 +7,7 @@ import pytest
 
 import jaxplore as jx
 from jaxplore.core.control import take
-from tests.toys import skip_without_brax
+from tests.toys import skip_without_brax, slow
 
 SYSTEMS = {
     "lenia": lambda: jx.Lenia(size=32, frames=4),
@@ -17,16 +17,17 @@ SYSTEMS = {
     "ant": lambda: jx.Ant(episode_steps=8),
     "kuka": lambda: jx.Kuka(episode_steps=40),
 }
+ON_BRAX = "ant", "kuka"
 
 
 @pytest.fixture(scope="module", params=SYSTEMS)
 def system(request):
-    if request.param in ("ant", "kuka"):
+    if request.param in ON_BRAX:
         skip_without_brax()
     return SYSTEMS[request.param]()
 
 
-@pytest.mark.parametrize("x64", [False, True])
+@pytest.mark.parametrize("x64", [slow(False), True])
 def test_mutants_are_shaped_like_samples_and_outcomes_like_the_spec(system, x64):
     key = jax.random.key(0)
     with jax.enable_x64(x64):
@@ -39,6 +40,9 @@ def test_mutants_are_shaped_like_samples_and_outcomes_like_the_spec(system, x64)
     assert (observation.shape, observation.dtype) == (system.spec.shape, np.float32)
 
 
+@pytest.mark.parametrize(
+    "system", [slow(name) if name in ON_BRAX else name for name in SYSTEMS], indirect=True
+)
 def test_one_by_one_and_under_nested_vmap_the_same_key_gives_the_same_outcome(system):
     keys = jax.random.split(jax.random.key(0), (2, 4))
     params = jax.jit(lambda keys: jax.lax.map(system.sample, keys))(keys.ravel())

@@ -44,6 +44,7 @@ def test_the_arms_tip_is_where_kinematics_by_hand_puts_it(random):
     np.testing.assert_allclose(tip(angles), point, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_an_untouched_cube_stays_put_and_a_pushed_one_moves_and_is_drawn_where_it_is():
     system = jx.Kuka()
     weights = np.zeros((3, 7, 4), np.float32)
