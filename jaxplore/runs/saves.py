@@ -113,7 +113,7 @@ class Saves:
                 yield {name: rows[name] for name in rows if images or not _is_image(rows[name])}
 
     def add(self, state: Any, hardware: Hardware, note: dict[str, Any]) -> None:
-        """Save the state, and with it a note that has the `metrics` since the last save."""
+        """Save the state, and with it a note: `seconds`, and the `metrics` since the last save."""
         start, rest = time.perf_counter(), transfer.beside_archive(state, hardware)
         blocks = transfer.blocks(state.archive, self.total("count"), hardware)
         place = {"step": int(state.step), "after": self.step, "count": int(state.archive.count)}
@@ -143,7 +143,8 @@ class Saves:
                 _write_state(save / _STATE, rest)
                 note["discoveries"] = _checksums(save, "discoveries-*")
                 note["state"] = _checksums(save, f"{_STATE}/**/*")
-                note["save_seconds"] += time.perf_counter() - start
+                spent = time.perf_counter() - start
+                note.update({name: note[name] + spent for name in ("seconds", "save_seconds")})
                 files.write_json(save / _NOTE, note | {"crc32": _note_checksum(note)})
         except OSError as error:
             kept = f"; the run can be resumed from step {self.step}" if self.notes else ""

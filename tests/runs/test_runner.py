@@ -1,6 +1,7 @@
 import csv
 import json
 import signal
+import time
 
 import chex
 import jax
@@ -9,7 +10,7 @@ import pytest
 
 import jaxplore as jx
 from jaxplore.core.protocols import Nodes
-from jaxplore.runs import results, runner
+from jaxplore.runs import results, runner, saves
 from tests.commands import NEEDLE, refusal, succeed
 
 
@@ -113,3 +114,14 @@ def test_a_run_in_which_nothing_is_finite_says_so_and_gives_its_folder_back(tmp_
 def test_nodes_get_the_papers_names():
     names = Nodes(np.array([-1, 0, 0, 2, 2, 1, 1, -1, -1]), None).names()
     assert " ".join(names) == "0 00 01 010 011 000 001"
+
+
+def test_a_runs_time_includes_its_last_save(tmp_path, monkeypatch):
+    def write_slowly(*arguments, real=saves._write_state):
+        time.sleep(1)
+        real(*arguments)
+
+    monkeypatch.setattr(saves, "_write_state", write_slowly)
+    succeed(*NEEDLE, "--budget=20", "--out", tmp_path)
+    (note,) = saves.Saves.open(tmp_path).notes
+    assert note["seconds"] - note["compile_seconds"] >= note["save_seconds"] >= 1
