@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
+from matplotlib.figure import Figure
 
 from benchmarks import holmes_findings, reproduce_holmes, reproduce_taxons, reproducing
 from jaxplore.comparisons.contest import Contest
@@ -30,6 +31,8 @@ def test_each_kept_run_has_the_settings_of_its_preset():
 @pytest.mark.parametrize(("paper", "flags"), COMMANDS)
 def test_the_docs_have_the_tables_of_the_kept_runs(paper, flags, tmp_path, monkeypatch):
     monkeypatch.delattr(Contest, "_in_a_folder")
+    if paper == "holmes":  # its many panels take long to render
+        monkeypatch.setattr(Figure, "savefig", lambda _, path, **options: Path(path).touch())
     assert SCRIPTS[paper].main([*flags.split(), "--out", str(tmp_path)]) == 0
     page = (tmp_path / "results.md").read_text("utf-8")
     tables = re.findall(r"(?:^\|.*\n)+", page, re.M)

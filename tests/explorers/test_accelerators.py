@@ -18,7 +18,15 @@ import jaxplore as jx
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.protocols import Encoding
-from tests.toys import SIZES, Blobs, small_autoencoder, small_holmes, small_imgep, small_search
+from tests.toys import (
+    SIZES,
+    Blobs,
+    slow,
+    small_autoencoder,
+    small_holmes,
+    small_imgep,
+    small_search,
+)
 
 LENIA = jx.Lenia(size=32, frames=6)
 BFLOAT16 = jx.Training(stage_steps=4, minibatch=8, precision="bfloat16")
@@ -35,7 +43,7 @@ WIDE = {
 }
 
 
-@pytest.mark.parametrize("platform", ["cuda", "tpu"])
+@pytest.mark.parametrize("platform", ["cuda", slow("tpu")])
 @pytest.mark.parametrize("name", WIDE)
 def test_a_whole_step_lowers_for_an_accelerator_with_no_call_to_the_host(name, platform, mesh):
     explorer, key = dataclasses.replace(WIDE[name], mesh=mesh), jax.random.key(0)

@@ -43,6 +43,7 @@ EXPLORERS = {
     ),
 }
 ON_VECTORS = [name for name in EXPLORERS if name.endswith("on vectors")]
+PLAIN = [*ON_VECTORS, "taxons on lenia", "holmes"]
 
 
 @pytest.mark.parametrize("x64", [slow(False), True])
@@ -60,7 +61,7 @@ def test_a_step_keeps_the_shapes_dtypes_and_weak_types_of_the_state(name, x64):
     assert all(leaf.dtype.itemsize <= 4 for leaf in jax.tree.leaves(state))
 
 
-@pytest.mark.parametrize("name", EXPLORERS)
+@pytest.mark.parametrize("name", [name if name in PLAIN else slow(name) for name in EXPLORERS])
 def test_a_whole_run_traces_under_vmap_over_seeds_with_raw_keys(name):
     explorer = EXPLORERS[name]
 

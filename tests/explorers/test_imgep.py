@@ -8,7 +8,7 @@ import pytest
 
 import jaxplore as jx
 from jaxplore.core.protocols import Encoding, Nodes
-from tests.toys import Blobs, Needle, keys_for, optimised, run, small_holmes, small_imgep
+from tests.toys import Blobs, Needle, keys_for, optimised, run, slow, small_holmes, small_imgep
 
 AS_IT_IS = jx.Fixed(jnp.asarray)
 
@@ -131,7 +131,7 @@ def test_a_code_that_is_not_finite_makes_its_outcome_invalid():
     assert state.archive.observation[: state.archive.count].min() > 0
 
 
-@pytest.mark.parametrize("trainable", [False, True])
+@pytest.mark.parametrize("trainable", [slow(False), True])
 def test_a_run_stays_finite_when_every_outcome_is_the_same(trainable):
     class Blank(Blobs):
         def rollout(self, key, params):

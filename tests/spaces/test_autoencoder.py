@@ -9,7 +9,7 @@ from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.protocols import Encoding
 from jaxplore.spaces.autoencoder import _selu
-from tests.toys import Blobs
+from tests.toys import Blobs, slow
 
 
 def test_the_default_network_has_the_papers_layers_and_no_biases():
@@ -30,7 +30,7 @@ def test_selu_and_its_slope_match_flax(dtype, rtol):
     np.testing.assert_allclose(np.float32(ours), stock, rtol=rtol, atol=1e-6)
 
 
-@pytest.mark.parametrize("papers", [True, False])
+@pytest.mark.parametrize("papers", [slow(True), False])
 def test_training_beats_the_mean_image_on_images_that_it_has_not_seen(papers):
     space = jx.Autoencoder(
         16, 4, 4, papers, not papers, epochs=60, minibatch=16, learning_rate=3e-3

@@ -62,6 +62,7 @@ def test_an_untouched_cube_stays_put_and_a_pushed_one_moves_and_is_drawn_where_i
         np.testing.assert_allclose(middle(red), pixel_of(system.observer, (x, y, 0.075)), atol=0.7)
 
 
+@pytest.mark.slow
 def test_the_arm_follows_its_aim_at_one_radian_a_second():
     env = jx.Kuka().env
 
