@@ -55,6 +55,8 @@ class Hardware:
     """How many individuals a CPU takes together, for work that is too small alone."""
     working_bytes: int = 2**24
     """About how much memory the work on one individual needs."""
+    convolutions: str = "auto"
+    """Those of the networks: `native`, by `matrix` products, or as suits the path."""
 
     def __post_init__(self) -> None:
         if self.mesh is not None:  # `jax.make_mesh` gives explicit axes, which refuse indexing
@@ -70,6 +72,11 @@ class Hardware:
             jax.default_backend() if self.mesh is None else self.mesh.devices.item(0).platform
         )
         return platform != "cpu"
+
+    @property
+    def native(self) -> bool:
+        """Whether the networks use XLA's own convolutions."""
+        return self.wide if self.convolutions == "auto" else self.convolutions == "native"
 
     @property
     def devices(self) -> int:

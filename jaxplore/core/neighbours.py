@@ -1,9 +1,23 @@
 """Nearest neighbours, a chunk of the points at a time."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int, PRNGKeyArray
+
+from jaxplore.core.hardware import Hardware
+
+T = TypeVar("T")
+
+_PAIRS_AT_ONCE = 2**24
+
+
+def points_together(queries: int, hardware: Hardware, on_cpu: int) -> int:
+    """A chunk for so many queries. An accelerator usually takes all points, with no loop."""
+    return max(_PAIRS_AT_ONCE // queries, on_cpu) if hardware.wide else on_cpu
 
 
 def nearest(
@@ -39,12 +53,12 @@ def nearest(
         better = (least < best[0]) | ((least == best[0]) & (found[1] > best[1]))
         return tuple(jnp.where(better, new, old) for new, old in zip(found, best, strict=True))
 
-    nothing = (
+    nothing: tuple[Array, ...] = (
         jnp.full(len(queries), jnp.inf, jnp.result_type(queries, points)),
         jnp.zeros(len(queries), jnp.uint32),
         jnp.zeros(len(queries), jnp.int32),
     )
-    distance, _, row = lax.fori_loop(jnp.int32(0), -(-count // chunk), search, nothing)
+    distance, _, row = _over_chunks(search, nothing, count, chunk, len(points))
     return jnp.where(jnp.isfinite(distance), row, -1)
 
 
@@ -70,4 +84,13 @@ def smallest_distances(
         return lax.top_k(jnp.concatenate([best, closeness]), how_many)[0]
 
     nothing = jnp.full(how_many, -jnp.inf, jnp.result_type(query, points))
-    return jnp.sqrt(-lax.fori_loop(jnp.int32(0), -(-count // chunk), search, nothing))
+    return jnp.sqrt(-_over_chunks(search, nothing, count, chunk, points.shape[1]))
+
+
+def _over_chunks(
+    search: Callable[[Array, T], T], best: T, count: Int[Array, ""], chunk: int, points: int
+) -> T:
+    """Search the chunks that hold the first `count` points. A single chunk needs no loop."""
+    if chunk == points:
+        return search(jnp.int32(0), best)
+    return lax.fori_loop(jnp.int32(0), -(-count // chunk), search, best)

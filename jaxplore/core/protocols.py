@@ -88,6 +88,15 @@ class Lesson(NamedTuple):
         return Lesson(jnp.int32(0), jnp.float32(0))
 
 
+class Workload(NamedTuple):
+    """What a space's network asks of an accelerator."""
+
+    minibatch: int = 0
+    """How many observations it trains on together."""
+    working_bytes: int = 0
+    """About how much memory it needs for each."""
+
+
 @runtime_checkable
 class Space(Protocol):
     """How outcomes are described."""
@@ -98,6 +107,8 @@ class Space(Protocol):
 
     def check(self, spec: Spec) -> None:
         """Raise a `JaxploreError` if such observations do not suit this space."""
+
+    def workload(self, spec: Spec) -> Workload: ...
 
     def init(self, key: PRNGKeyArray, spec: Spec) -> PyTree: ...
 

@@ -1,6 +1,7 @@
 """Rolling out a population, and bringing outcomes into the form in which they are stored."""
 
 import dataclasses
+import math
 import traceback
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +15,8 @@ from jaxplore.core.archive import Proposal
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec, as_outcome, is_usable
 from jaxplore.core.settings import JaxploreError, one_line
+
+_BYTES_A_VALUE = 256  # of the observation
 
 
 def check_parts(system: Any) -> None:
@@ -103,6 +106,11 @@ def screen_batch(spec: Spec, results: Any, size: int, measures: dict[str, Array]
     return jax.vmap(lambda outcome: screen(spec, outcome))(outcomes)
 
 
+def rollout_bytes(spec: Spec) -> int:
+    """About how much memory one rollout needs."""
+    return _BYTES_A_VALUE * math.prod(spec.shape)
+
+
 def roll_out(system: Any, proposal: Proposal, hardware: Hardware) -> Outcome:
     """The screened outcomes of a proposal. Neither chunks nor devices change a rollout's key."""
     if not has_rollout(system):
@@ -111,6 +119,6 @@ def roll_out(system: Any, proposal: Proposal, hardware: Hardware) -> Outcome:
     def one(key: PRNGKeyArray, params: PyTree) -> Outcome:
         return screen(system.spec, system.rollout(key, params))
 
-    return dataclasses.replace(hardware, cpu_chunk=system.spec.chunk).map(
-        one, proposal.keys, proposal.params
-    )
+    spec = system.spec
+    suited = dataclasses.replace(hardware, cpu_chunk=spec.chunk, working_bytes=rollout_bytes(spec))
+    return suited.map(one, proposal.keys, proposal.params)

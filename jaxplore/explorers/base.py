@@ -2,7 +2,6 @@
 
 import abc
 import dataclasses
-import math
 from typing import Any, Generic, TypeVar
 
 import jax
@@ -15,12 +14,10 @@ from jaxplore.core.control import overlay, select, take
 from jaxplore.core.hardware import PATHS, Hardware
 from jaxplore.core.outcome import Outcome
 from jaxplore.core.protocols import Info, Lesson, System
-from jaxplore.core.rollout import check_parts, example_of, roll_out, screen_batch
+from jaxplore.core.rollout import check_parts, example_of, roll_out, rollout_bytes, screen_batch
 from jaxplore.core.settings import JaxploreError, Validated, setting
 
 State = TypeVar("State", bound=Any)
-
-_WORKING_BYTES = 256  # for each value of an observation, in a rollout or in a gradient step
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,8 +49,7 @@ class BatchedExplorer(Validated, abc.ABC, Generic[State]):
 
     @property
     def hardware(self) -> Hardware:
-        working = _WORKING_BYTES * math.prod(self.system.spec.shape)
-        return Hardware(self.mesh, self.path, working_bytes=working)
+        return Hardware(self.mesh, self.path, working_bytes=rollout_bytes(self.system.spec))
 
     @abc.abstractmethod
     def init(self, key: PRNGKeyArray) -> State:

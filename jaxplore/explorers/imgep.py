@@ -12,7 +12,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 from jaxplore.core import draws
 from jaxplore.core.archive import Archive, Proposal
 from jaxplore.core.control import put, run_if, select, take
-from jaxplore.core.neighbours import nearest
+from jaxplore.core.neighbours import nearest, points_together
 from jaxplore.core.outcome import Outcome
 from jaxplore.core.protocols import Encoding, Info, Lesson
 from jaxplore.core.settings import JaxploreError, Setting, setting
@@ -73,8 +73,9 @@ class IMGEP(SpatialExplorer[IMGEPState]):
         logits = self.inverse_temperature * state.scores
         leaves = choose_leaves(leaf_key, logits, ready, self.batch_size)
         goals = draws.uniform(goal_key, self.batch_size, encodings.code.shape[1])
-        reached = _scaled_to_boxes(encodings, archive.filled, len(ready))
-        parents = nearest(tie_key, goals, leaves, reached, encodings.leaf, archive.count)
+        reached = _scaled_to_boxes(encodings, archive.filled, len(ready), self.hardware.wide)
+        chunk = points_together(self.batch_size, self.hardware, on_cpu=512)
+        parents = nearest(tie_key, goals, leaves, reached, encodings.leaf, archive.count, chunk)
 
         number = state.step * self.batch_size + jnp.arange(self.batch_size, dtype=jnp.int32)
         fresh = (number < self.random_rollouts) | (parents < 0)
@@ -158,10 +159,17 @@ def _members(archive: Archive, encodings: Encoding, nodes: int) -> Bool[Array, "
 
 
 def _scaled_to_boxes(
-    encodings: Encoding, filled: Bool[Array, " capacity"], nodes: int
+    encodings: Encoding, filled: Bool[Array, " capacity"], nodes: int, wide: bool
 ) -> Float[Array, "capacity axes"]:
     """Each code within the bounding box of its leaf's codes, which becomes the unit cube."""
     leaf: Int[Array, " capacity"] = jnp.where(filled, encodings.leaf, nodes)
-    low = jax.ops.segment_min(encodings.code, leaf, nodes)[encodings.leaf]
-    high = jax.ops.segment_max(encodings.code, leaf, nodes)[encodings.leaf]
+
+    def least(values: Array) -> Array:
+        if not wide:
+            return jax.ops.segment_min(values, leaf, nodes)
+        # In a scatter, thousands of a GPU's threads would queue for each leaf's bound.
+        members = leaf[None, :, None] == jnp.arange(nodes, dtype=jnp.int32)[:, None, None]
+        return jnp.where(members, values[None], jnp.inf).min(axis=1)
+
+    low, high = least(encodings.code)[encodings.leaf], -least(-encodings.code)[encodings.leaf]
     return jnp.where(high > low, (encodings.code - low) / (high - low), 0)

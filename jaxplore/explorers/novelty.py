@@ -12,7 +12,7 @@ from jaxplore.core.archive import Archive, Proposal
 from jaxplore.core.control import blank, put, run_if, select, take
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.neighbours import smallest_distances
+from jaxplore.core.neighbours import points_together, smallest_distances
 from jaxplore.core.outcome import Outcome
 from jaxplore.core.protocols import Encoding, Info, Lesson
 from jaxplore.core.rollout import example_of
@@ -56,9 +56,10 @@ def novelty(
 ) -> Float[Array, " population"]:
     """Each code's mean distance to its nearest, among the repertoire and the other valid codes."""
     points = jnp.concatenate([jnp.where(valid[:, None], codes, jnp.inf), repertoire]).T
+    chunk = points_together(len(codes), hardware, on_cpu=1024)
 
     def mean_distance(code: Array) -> Array:
-        distances = smallest_distances(code, points, len(codes) + count, neighbours + 1)
+        distances = smallest_distances(code, points, len(codes) + count, neighbours + 1, chunk)
         others = distances[1:]  # the nearest is the code itself
         found = jnp.isfinite(others)
         return jnp.sum(others, where=found) / jnp.maximum(found.sum(dtype=jnp.float32), 1)

@@ -10,6 +10,7 @@ from jaxtyping import Array, Bool, Int, PRNGKeyArray, PyTree
 from jaxplore.core.archive import Archive
 from jaxplore.core.control import blank, put, take
 from jaxplore.core.examples import Examples
+from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome
 from jaxplore.core.protocols import Encoding, Lesson, Space
 from jaxplore.core.rollout import example_of
@@ -39,6 +40,20 @@ class SpatialExplorer(BatchedExplorer[State]):
             )
         self.space.check(self.system.spec)
 
+    @property
+    def hardware(self) -> Hardware:
+        for_rollouts = super().hardware
+        needs = for_rollouts.working_bytes, self.space.workload(self.system.spec).working_bytes
+        return dataclasses.replace(for_rollouts, working_bytes=max(needs))
+
+    @property
+    def _encoded_together(self) -> int:
+        """On an accelerator, the one number of rows that the space is ever given to encode.
+
+        A card tunes each layer anew for each size of batch, so this is the minibatch if it can be.
+        """
+        return max(self.batch_size, self.space.workload(self.system.spec).minibatch)
+
     def _new_space(self, key: PRNGKeyArray, rows: int) -> tuple[PyTree, Encoding]:
         """The space's first state, and blank encodings."""
         space = self.space.init(key, self.system.spec)
@@ -56,7 +71,11 @@ class SpatialExplorer(BatchedExplorer[State]):
         def one(key: PRNGKeyArray, params: PyTree, outcome: Outcome) -> Encoding:
             return self.space.encode(key, space, params, outcome, self.hardware)
 
-        new = self.hardware.map(one, jax.random.split(key, len(outcomes.valid)), params, outcomes)
+        size = len(outcomes.valid)
+        batch = jax.random.split(key, size), params, outcomes
+        if self.hardware.wide and size < self._encoded_together:
+            batch = take(batch, jnp.arange(self._encoded_together) % size)
+        new = take(self.hardware.map(one, *batch), slice(size))
         return new, outcomes._replace(valid=outcomes.valid & jnp.isfinite(new.code).all(axis=1))
 
     def _is_due(self, step: Int[Array, ""], archive: Archive) -> Bool[Array, ""]:
@@ -75,6 +94,7 @@ class SpatialExplorer(BatchedExplorer[State]):
         """Train the space, and encode the archive again."""
         learn_key, encode_key = jax.random.split(key)
         spec, size = self.system.spec, min(_ROWS_ENCODED_AT_ONCE, archive.capacity)
+        size = self._encoded_together if self.hardware.wide else size
         space, lesson = self.space.learn(learn_key, space, spec, examples, encodings, self.hardware)
 
         def encode_block(block: Array, encodings: Encoding) -> Encoding:

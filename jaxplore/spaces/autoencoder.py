@@ -13,7 +13,7 @@ from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec
-from jaxplore.core.protocols import Encoding, Lesson, Nodes, View
+from jaxplore.core.protocols import Encoding, Lesson, Nodes, View, Workload
 from jaxplore.core.settings import Validated, setting
 from jaxplore.spaces.convolutions import double, halve
 from jaxplore.spaces.descent import (
@@ -32,6 +32,7 @@ from jaxplore.spaces.inputs import (
     check_poolable,
     fit_scale,
     new_scale,
+    working_bytes,
 )
 from jaxplore.spaces.network import kaiming_uniform
 
@@ -127,6 +128,9 @@ class Autoencoder(Validated):
 
     def check(self, spec: Spec) -> None:
         check_poolable(spec, self.input_size)
+
+    def workload(self, spec: Spec) -> Workload:
+        return Workload(self.minibatch, working_bytes(spec, self.input_size, 2 * self.channels))
 
     @partial(jax.jit, static_argnums=(0, 2))
     def init(self, key: PRNGKeyArray, spec: Spec) -> AutoencoderState:
@@ -225,7 +229,7 @@ class Autoencoder(Validated):
     ) -> tuple[Array, Input, PyTree]:
         """The code, the reconstruction, and batch norm's running statistics."""
         variables = {"params": learner.params, "batch_stats": learner.statistics}
-        network = self._network(hardware.wide)
+        network = self._network(hardware.native)
         centred = (given - mean).astype(self.precision if training else "float32")
         (code, decoded), updated = cast(
             Any, network.apply(variables, centred, training, mutable="batch_stats")

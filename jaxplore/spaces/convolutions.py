@@ -1,13 +1,17 @@
 """4×4 convolutions of stride 2 and padding 1, on one image with its channels first.
 
 They equal Flax's `Conv` and `ConvTranspose` with `padding="SAME"`, and share their kernel layout.
-XLA's own are right for an accelerator, but their gradients crawl on a CPU: see docs/performance.md.
-There each is one matrix product. Cut into 2×2 blocks, the padded image has four times the channels
-and the kernel has 2×2 taps. The product gives every tap's term at every block, and four shifted
-slices add up to the result. The transposed convolution is the same steps backwards.
+Cut into 2×2 blocks, the padded image has four times the channels, and the kernel has 2×2 taps and
+no stride. The transposed convolution is the same steps backwards. There are two ways to go on.
 
-Each is the other's gradient. Saying so saves a third of a training step: the products that JAX
-derives by itself are transposed in ways that miss XLA's fast kernels.
+The native way, for an accelerator, gives the blocks to XLA's convolution. With a stride, XLA would
+fill three quarters of the decoder's input with zeros, and find the kernel's gradient by a
+convolution with a dilated window as large as the image, which is cuDNN's slow case.
+
+On a CPU the gradients of XLA's convolutions crawl, so there each is one matrix product. That gives
+every tap's term at every block, and four shifted slices add up to the result. Each of the two is
+the other's gradient. Saying so saves a third of a training step: the products that JAX derives by
+itself are transposed in ways that miss XLA's fast kernels.
 """
 
 import jax
@@ -24,16 +28,42 @@ _LAYOUT = ("NCHW", "HWIO", "NCHW")
 
 def halve(image: Image, kernel: Kernel, native: bool) -> Float[Array, "outputs height//2 width//2"]:
     """The strided convolution: XLA's own if `native`, else by a matrix product."""
-    if native:
-        return lax.conv_general_dilated(image[None], kernel, (2, 2), "SAME", None, None, _LAYOUT)[0]
-    return _halve(image, kernel)
+    if not native:
+        return _halve(image, kernel)
+    inputs, rows, columns = len(image), image.shape[1] // 2 + 1, image.shape[2] // 2 + 1
+    blocks = _padded(image).reshape(inputs, rows, 2, columns, 2).transpose(2, 4, 0, 1, 3)
+    taps = kernel.reshape(2, 2, 2, 2, inputs, -1).transpose(0, 2, 1, 3, 4, 5)
+    result = _convolve(blocks.reshape(-1, rows, columns), taps.reshape(2, 2, 4 * inputs, -1))
+    # Else the bias and the activation go into cuDNN's call, and make variants of it to tune. They
+    # cost nothing where the next layer cuts its blocks.
+    return lax.optimization_barrier(result)
 
 
 def double(image: Image, kernel: Kernel, native: bool) -> Float[Array, "outputs 2*height 2*width"]:
     """The transposed convolution: XLA's own if `native`, else by a matrix product."""
-    if native:
-        return lax.conv_transpose(image[None], kernel, (2, 2), "SAME", None, _LAYOUT)[0]
-    return _double(image, kernel)
+    if not native:
+        return _double(image, kernel)
+    taps = kernel.reshape(2, 2, 2, 2, len(image), -1)[:, ::-1, :, ::-1].transpose(0, 2, 4, 1, 3, 5)
+    # Without the barrier, XLA folds the padding into the convolution, and the slow case is back.
+    padded = lax.optimization_barrier(_padded(image))
+    return _from_blocks(_convolve(padded, taps.reshape(2, 2, len(image), -1)))
+
+
+def _convolve(
+    image: Image, taps: Float[Array, "2 2 inputs outputs"]
+) -> Float[Array, "outputs height-1 width-1"]:
+    return lax.conv_general_dilated(image[None], taps, (1, 1), "VALID", None, None, _LAYOUT)[0]
+
+
+def _padded(image: Image) -> Float[Array, "inputs height+2 width+2"]:
+    return jnp.pad(image, ((0, 0), (1, 1), (1, 1)))
+
+
+def _from_blocks(blocks: Image) -> Float[Array, "inputs//4 2*height-2 2*width-2"]:
+    """The image of these 2×2 blocks, without its padding."""
+    _, rows, columns = blocks.shape
+    cells = blocks.reshape(2, 2, -1, rows, columns).transpose(2, 3, 0, 4, 1)
+    return cells.reshape(-1, 2 * rows, 2 * columns)[:, 1:-1, 1:-1]
 
 
 @jax.custom_vjp
@@ -52,8 +82,7 @@ def _double(image: Array, kernel: Array) -> Array:
     inputs, rows, columns = len(image), image.shape[1] + 1, image.shape[2] + 1
     # Rows by (place in the block, output), columns by (tap, input).
     matrix = kernel[::-1, ::-1].reshape(2, 2, 2, 2, inputs, -1).transpose(1, 3, 5, 0, 2, 4)
-    blocks = (matrix.reshape(-1, 4 * inputs) @ _taps(image)).reshape(2, 2, -1, rows, columns)
-    return blocks.transpose(2, 3, 0, 4, 1).reshape(-1, 2 * rows, 2 * columns)[:, 1:-1, 1:-1]
+    return _from_blocks((matrix.reshape(-1, 4 * inputs) @ _taps(image)).reshape(-1, rows, columns))
 
 
 def _blocks(image: Image) -> Float[Array, "4*inputs (height//2+1)*(width//2+1)"]:
@@ -71,7 +100,7 @@ def _blocks(image: Image) -> Float[Array, "4*inputs (height//2+1)*(width//2+1)"]
 def _taps(image: Image) -> Float[Array, "4*inputs (height+1)*(width+1)"]:
     """Four copies of the image, each shifted by a tap."""
     _, height, width = image.shape
-    padded = jnp.pad(image, ((0, 0), (1, 1), (1, 1)))  # once, or XLA computes the image four times
+    padded = _padded(image)  # once, or XLA computes the image four times
     shifted = [padded[:, 1 - y : height + 2 - y, 1 - x : width + 2 - x] for y, x in _TAPS]
     return jnp.concatenate(shifted).reshape(4 * len(image), -1)
 

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import optax
 from jax import lax
+from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
 
 from jaxplore.core import draws
@@ -42,7 +43,8 @@ def draw_rows(weights: Float[Array, " rows"]) -> Callable[[PRNGKeyArray, int], A
     cumulative = lax.cummax(jnp.where(weights > 0, jnp.cumsum(weights), 0))
 
     def draw(key: PRNGKeyArray, count: int) -> Int[Array, " count"]:
-        return jnp.searchsorted(cumulative, cumulative[-1] * (1 - draws.uniform(key, count)))
+        marks = cumulative[-1] * (1 - draws.uniform(key, count))
+        return jnp.searchsorted(cumulative, marks, method="scan_unrolled")  # one kernel, no loop
 
     return draw
 
@@ -66,7 +68,7 @@ def descend(
         updates, moments = optimiser.update(slope, learner.optimiser, learner.params)
         updated = Learner(optax.apply_updates(learner.params, updates), moments, statistics)
         # One overflow would otherwise spoil the network, and every code, for the rest of the run.
-        finite = jnp.isfinite(optax.tree.norm(slope))
+        finite = jnp.isfinite(jnp.sum(ravel_pytree(slope)[0] ** 2))
         halves = jnp.stack([2 * number < steps, 2 * number >= steps - 1])  # a middle one is in both
         return select(finite, updated, learner), errors + jnp.where(finite & halves, error, 0)
 

@@ -13,7 +13,7 @@ from jaxplore.core import draws
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec, measure, unpack
-from jaxplore.core.protocols import Encoding, Lesson, Nodes
+from jaxplore.core.protocols import Encoding, Lesson, Nodes, Workload
 from jaxplore.core.settings import JaxploreError
 
 
@@ -27,6 +27,9 @@ class _Unlearned(abc.ABC):
 
     def check(self, spec: Spec) -> None:
         return None
+
+    def workload(self, spec: Spec) -> Workload:
+        return Workload()
 
     def init(self, key: PRNGKeyArray, spec: Spec) -> None:
         return None

@@ -55,6 +55,13 @@ def check_poolable(spec: Spec, side: int) -> None:
         )
 
 
+def working_bytes(spec: Spec, side: int, channels: int) -> int:
+    """About what one input needs in a gradient step, in a network with so many channels."""
+    if not spec.is_image:
+        return 64 * spec.shape[0]
+    return side**2 * (64 * spec.shape[-1] + 16 * channels)
+
+
 def pool(stored: Shaped[Array, "*shape"], side: int) -> Float[Array, "*pooled"]:
     """An image at `side`², in [0, 1]: the means of equal blocks, or else resampled. Or a vector."""
     if stored.ndim == 1:

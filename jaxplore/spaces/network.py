@@ -1,6 +1,7 @@
 """The convolutional VAE of Etcheverry et al. (2020), as a Flax module for one input."""
 
 import math
+from functools import partial
 from typing import NamedTuple, cast
 
 import flax.linen as nn
@@ -13,6 +14,7 @@ from jaxplore.spaces.inputs import Input
 
 SMALLEST_MAP = 4
 SMALLEST_LOCAL_MAP = 16
+_SMALL_MATRIX = 2**14
 VECTOR_NOISE = 0.1
 """In standard units. At 1, the KL term would outweigh all that a short vector has to say."""
 
@@ -53,6 +55,19 @@ def kaiming_uniform(key: PRNGKeyArray, shape: tuple[int, ...], dtype: object = N
     return (2 * draws.uniform(key, *shape) - 1) * math.sqrt(6 / math.prod(shape[:-1]))
 
 
+def product(
+    matrix: Float[Array, "outputs inputs"], values: Float[Array, "inputs *rest"], native: bool
+) -> Float[Array, "outputs *rest"]:
+    """A matrix times the first axis of an array. If `native`, a small one is written as a sum.
+
+    A GPU fuses a sum with its neighbours. A product is one or two kernels of its own, and the card
+    first tunes them for each shape.
+    """
+    if not native or matrix.size > _SMALL_MATRIX:
+        return jnp.tensordot(matrix, values, axes=1)
+    return jnp.sum(jnp.expand_dims(matrix, range(2, values.ndim + 1)) * values[None], axis=1)
+
+
 class Resample(nn.Module):
     """A convolution that halves the sides of an image, or a transposed one that doubles them."""
 
@@ -68,6 +83,11 @@ class Resample(nn.Module):
         result = convolve(image, kernel.astype(image.dtype), self.native)
         # In float32, as the bias's gradient is a sum over every pixel, which bfloat16 cannot hold.
         return (result.astype(jnp.float32) + bias[:, None, None]).astype(image.dtype)
+
+
+def _as_sum(x: Array, kernel: Array, *_: object, **__: object) -> Array:
+    """`product`, as `nn.Dense` calls it."""
+    return product(kernel.T, x, native=True)
 
 
 class Network(nn.Module):
@@ -125,7 +145,8 @@ class Network(nn.Module):
             return x
 
         def dense(x: Array, name: str, size: int) -> Array:
-            return nn.Dense(size, dtype=self.dtype, kernel_init=kaiming_uniform, name=name)(x)
+            layer = partial(nn.Dense, size, dtype=self.dtype, kernel_init=kaiming_uniform)
+            return layer(name=name, dot_general=_as_sum if self.native else None)(x)
 
         local, depth = self.local_depth, self.depth
         if given.ndim == 1:

@@ -11,7 +11,7 @@ from jaxtyping import Array, PRNGKeyArray, PyTree
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec
-from jaxplore.core.protocols import Encoding, Lesson, Nodes, View
+from jaxplore.core.protocols import Encoding, Lesson, Nodes, View, Workload
 from jaxplore.core.settings import JaxploreError, Validated, setting
 from jaxplore.spaces.descent import Learner
 from jaxplore.spaces.inputs import (
@@ -21,6 +21,7 @@ from jaxplore.spaces.inputs import (
     check_poolable,
     fit_scale,
     new_scale,
+    working_bytes,
 )
 from jaxplore.spaces.network import Network
 from jaxplore.spaces.training import Training, train
@@ -47,6 +48,10 @@ class LearnedSpace(Validated):
 
     def check(self, spec: Spec) -> None:
         check_poolable(spec, self.input_size)
+
+    def workload(self, spec: Spec) -> Workload:
+        needed = working_bytes(spec, self.input_size, self.channels)
+        return Workload(self.training.minibatch, needed)
 
     def _network(self, native: bool = False, dtype: str = "float32") -> Network:
         return Network(self.input_size, self.channels, self.hidden, self.latents, native, dtype)
@@ -77,12 +82,12 @@ class VAE(LearnedSpace):
         hardware: Hardware,
     ) -> Encoding:
         given = as_input(outcome.observation, self.input_size, state.scale)
-        result = self._network(hardware.wide).run(state.learner.params, given)
+        result = self._network(hardware.native).run(state.learner.params, given)
         return Encoding(result.mean, jnp.int32(0), result.features.error(given))
 
     def view(self, state: VAEState, node: Array, stored: Array, hardware: Hardware) -> View:
         given = as_input(stored, self.input_size, state.scale)
-        result = self._network(hardware.wide).run(state.learner.params, given)
+        result = self._network(hardware.native).run(state.learner.params, given)
         return View(result.mean, given, result.features.reconstruction())
 
     def learn(
@@ -94,7 +99,7 @@ class VAE(LearnedSpace):
         encodings: Encoding,
         hardware: Hardware,
     ) -> tuple[VAEState, Lesson]:
-        network = self._network(hardware.wide, self.training.precision)
+        network = self._network(hardware.native, self.training.precision)
         steps = self.training.steps(examples.trainable.sum())
         train_key, scale_key = jax.random.split(key)
         scale = fit_scale(scale_key, state.scale, examples, hardware)

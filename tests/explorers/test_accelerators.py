@@ -43,17 +43,57 @@ WIDE = {
 }
 
 
+def lowered(explorer, platform="cuda"):
+    key = jax.random.key(0)
+    traced = jax.jit(explorer.step).trace(key, jax.eval_shape(explorer.init, key))
+    return traced.lower(lowering_platforms=(platform,)).as_text()
+
+
 @pytest.mark.parametrize("platform", ["cuda", slow("tpu")])
 @pytest.mark.parametrize("name", WIDE)
 def test_a_whole_step_lowers_for_an_accelerator_with_no_call_to_the_host(name, platform, mesh):
-    explorer, key = dataclasses.replace(WIDE[name], mesh=mesh), jax.random.key(0)
-    traced = jax.jit(explorer.step).trace(key, jax.eval_shape(explorer.init, key))
-    text = traced.lower(lowering_platforms=(platform,)).as_text()
+    text = lowered(dataclasses.replace(WIDE[name], mesh=mesh), platform)
     assert "callback" not in text
     assert re.search(r"stablehlo.convolution.*bf16", text)
     if name == "holmes":
         by_matrix = re.search(r"dot_general.*HIGHEST.*, tensor<32x32xf32>\)", text)
         assert bool(by_matrix) == (platform == "tpu")
+
+
+@pytest.mark.parametrize("name", WIDE)
+def test_a_gpus_convolutions_have_no_dilation_no_groups_and_one_size_of_batch(name):
+    space = WIDE[name].space
+    # The minibatch is larger than the batch of 10 rollouts, as in both papers.
+    if name == "holmes":
+        space = dataclasses.replace(space, training=jx.Training(stage_steps=4, minibatch=12))
+    else:
+        space = dataclasses.replace(space, minibatch=12)
+    text = lowered(dataclasses.replace(WIDE[name], space=space))
+    lines = "\n".join(re.findall(r"stablehlo.convolution.*", text))
+    assert set(re.findall(r"(?:stride|dilate) = \[(.*?)\]", lines)) == {"1, 1"}
+    assert set(re.findall(r"group_count = (\d+)", lines)) == {"1"}
+    assert set(re.findall(r": \(tensor<(\d+)x", lines)) == {"12"}
+
+
+def test_leaves_that_train_together_do_so_by_matrix_products():
+    training = jx.Training(minibatch=8, precision="bfloat16")
+    space = small_holmes(boundary="2-means", training=training)
+    text = lowered(dataclasses.replace(WIDE["holmes"], space=space))
+    assert re.search(r"dot_general.*tensor<4x.*bf16", text)
+    assert not re.search(r"stablehlo.convolution.*bf16", text)
+
+
+@pytest.mark.parametrize("space", [jx.VAE, jx.Autoencoder])
+def test_a_chunk_of_a_wide_network_fits_in_the_memory_that_it_is_given(space):
+    """The observation is small, so its size alone would allow the whole minibatch at once."""
+    sizes = {"input_size": 256, "channels": 128}
+    explorer = jx.IMGEP(Blobs(), space(**sizes), path="accelerator")
+    hardware, key = explorer.hardware, jax.random.key(0)
+    assert hardware.chunk < 128 < jx.RandomSearch(Blobs(), path="accelerator").hardware.chunk
+    state = jax.eval_shape(explorer.init, key)
+    rows = jax.eval_shape(lambda archive: archive.outcomes(jnp.arange(50), hardware), state.archive)
+    encode = jax.jit(explorer._encode).lower(key, state.space, None, rows).compile()
+    assert encode.memory_analysis().temp_size_in_bytes < 2**34 / 4
 
 
 def test_an_accelerators_chunk_follows_its_memory(monkeypatch):
@@ -117,3 +157,22 @@ def test_on_eight_devices_the_first_stage_and_its_training_equal_one_devices():
     environment = os.environ | {"JAX_NUM_CPU_DEVICES": "8", "JAX_PLATFORMS": "cpu", "XLA_FLAGS": ""}
     command = sys.executable, "-m", "tests.explorers.eight_devices"
     subprocess.run(command, cwd=Path(__file__).parents[2], env=environment, check=True)
+
+
+def test_the_wide_path_asks_for_the_same_as_the_cpu_path(random):
+    """The archive is longer than a CPU's chunk of neighbours, and its codes lie in three leaves."""
+    space = small_holmes(boundary="2-means")
+    narrow = small_imgep(Blobs(), space, budget=700, random_rollouts=0, path="cpu")
+    state = jax.jit(narrow.init)(jax.random.key(0))
+    code, leaf = random.normal(size=(700, 3)), random.integers(2, 5, 700)
+    state = state._replace(
+        archive=state.archive._replace(count=jnp.int32(650)),
+        space=state.space._replace(
+            first_child=jnp.array([1, 3, -1, -1, -1, -1, -1], "i4"), size=jnp.int32(5)
+        ),
+        encodings=state.encodings._replace(code=jnp.array(code, "f4"), leaf=jnp.array(leaf, "i4")),
+    )
+    wide = dataclasses.replace(narrow, path="accelerator")
+    parents = [jax.jit(each.ask)(jax.random.key(1), state).parents for each in (narrow, wide)]
+    np.testing.assert_array_equal(*parents)
+    assert len(set(parents[0].tolist())) > 5

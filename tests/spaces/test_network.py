@@ -32,8 +32,9 @@ def test_the_local_level_is_after_three_convolutions_but_no_smaller_than_16(side
     assert shapes == [(8, local, local), (64,), (8, local, local), (1, side, side)]
 
 
-def test_the_loss_and_its_gradient_match_stock_flax(random):
-    network, stock = Network(32, 4, 16, 3), StockVAE(4, 16, 3)
+@pytest.mark.parametrize("native", [False, True])
+def test_the_loss_and_its_gradient_match_stock_flax(random, native):
+    network, stock = Network(32, 4, 16, 3, native), StockVAE(4, 16, 3)
     image, noise = jnp.array(random.random((2, 32, 32)), "f4"), jnp.array([0.3, -1, 0.5])
     params = jax.jit(network.init)(jax.random.key(0), image)
     params = jax.tree.map(lambda p: p + 0.02 * random.normal(size=p.shape).astype("f4"), params)

@@ -9,7 +9,7 @@ from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 
 from jaxplore.core.control import blank
 from jaxplore.spaces.inputs import Input
-from jaxplore.spaces.network import Features, Network, Pass, kaiming_uniform
+from jaxplore.spaces.network import Features, Network, Pass, kaiming_uniform, product
 
 _SMALL = 0.1
 
@@ -29,6 +29,8 @@ class Links(nn.Module):
     the logits starts as the identity: a new child reconstructs about as well as its parent.
     """
 
+    native: bool = False
+
     @nn.compact
     def __call__(self, parent: Features) -> Features:
         def link(level: str, features: Array) -> Array:
@@ -37,7 +39,7 @@ class Links(nn.Module):
                 return features * gains.astype(features.dtype)
             start = _identity if level == "logits" else _small
             weights = self.param(level, start, (len(features), len(features)))
-            return jnp.tensordot(weights.astype(features.dtype), features, axes=1)
+            return product(weights.astype(features.dtype), features, self.native)
 
         return Features(*map(link, parent._fields, parent))
 
@@ -65,14 +67,23 @@ def run(
     noise: Float[Array, " latents"] | None = None,
 ) -> Pass:
     """Pass an input through a node, given what its parent made of the same input."""
-    lateral = cast(Features, Links().apply(params["links"], parent))
+    lateral = cast(Features, Links(network.native).apply(params["links"], parent))
     return network.run(params["network"], given, noise, lateral)
 
 
-def inherit(network: Network, parent: PyTree, child: PyTree) -> PyTree:
-    """A new node as a child: it copies the first layers, and its own logits start faint."""
-    own, inherited = child["network"]["params"], parent["network"]["params"]
+def layers(params: PyTree) -> dict[str, PyTree]:
+    """The layers of a node's network, by name."""
+    return params["network"]["params"]
+
+
+def with_layers(params: PyTree, changed: dict[str, PyTree]) -> PyTree:
+    return params | {"network": {"params": layers(params) | changed}}
+
+
+def inherited_layers(network: Network, parent: PyTree, child: PyTree) -> dict[str, PyTree]:
+    """What makes a new node a child: it copies the first layers, and its own logits start faint."""
     local = [f"down_{layer}" for layer in range(network.local_depth)]
-    changed = {name: inherited[name] for name in local if name in inherited}
-    changed["logits"] = jax.tree.map(lambda weights: _SMALL * weights, own["logits"])
-    return child | {"network": {"params": own | changed}}
+    faint = jax.tree.map(lambda weights: _SMALL * weights, layers(child)["logits"])
+    return {name: layer for name, layer in layers(parent).items() if name in local} | {
+        "logits": faint
+    }

@@ -26,6 +26,7 @@ from jaxplore.spaces.vae import LearnedSpace
 
 _BUSY_VALUES = 2**22  # in the inputs of a gradient step; with fewer, an accelerator mostly waits
 _MOST_TOGETHER = 8
+_SHORT_STAGE = 2000  # gradient steps; too few to repay tuning the layers again for a group
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Holmes(LearnedSpace):
     boundary_sample: int = setting(1024, "members that a boundary is fitted on", low=2, high=16384)
     child_steps: int = setting(0, "further gradient steps for a new child")
     leaves_together: int = setting(
-        0, "leaves that an accelerator trains as one batch; 0: enough to keep it busy", high=64
+        0, "leaves that an accelerator trains as one batch; 0: as many as pay", high=64
     )
 
     @partial(jax.jit, static_argnums=(0, 2))
@@ -81,21 +82,21 @@ class Holmes(LearnedSpace):
         self, key: PRNGKeyArray, state: Tree, params: PyTree, outcome: Outcome, hardware: Hardware
     ) -> Encoding:
         given = as_input(outcome.observation, self.input_size, state.scale)
-        return state.route(self._network(hardware.wide), given, hardware.wide)
+        return state.route(self._network(hardware.native), given, hardware.wide)
 
     def trail(self, state: Tree, stored: Array, hardware: Hardware) -> tuple[Array, Array, Array]:
         """For each slot: whether an observation passes that node, and its code and error there."""
         given = as_input(stored, self.input_size, state.scale)
-        return state.trail(self._network(hardware.wide), given)
+        return state.trail(self._network(hardware.native), given)
 
     def root_error(self, state: Tree, stored: Array, hardware: Hardware) -> Float[Array, ""]:
         """The error with which the root alone reconstructs an observation."""
-        network = self._network(hardware.wide)
+        network = self._network(hardware.native)
         given = as_input(stored, self.input_size, state.scale)
         return network.run(take(state.learners.params, 0)["network"], given).features.error(given)
 
     def view(self, state: Tree, at: Array, stored: Array, hardware: Hardware) -> View:
-        network = self._network(hardware.wide)
+        network = self._network(hardware.native)
         given = as_input(stored, self.input_size, state.scale)
         parent = state.features_along(network, *state.ancestors(at), given)
         result = node.run(network, take(state.learners.params, at), parent, given)
@@ -157,7 +158,7 @@ class Holmes(LearnedSpace):
             sides = lax.map(boundary.side, encodings.code, batch_size=100)
             ok &= jnp.any(members & sides) & jnp.any(members & ~sides)
             leaves = jnp.where(ok & members, tree.size + sides.astype(jnp.int32), leaves)
-            tree = select(ok, tree.split(self._network(), leaf, boundary), tree)
+            tree = tree.split(self._network(), leaf, boundary, ok)
             return tree, leaves, waiting.at[leaf].set(False)
 
         start = tree, encodings.leaf, self._saturated(tree, populations)
@@ -168,6 +169,7 @@ class Holmes(LearnedSpace):
             return 1
         values = self.training.minibatch * blank_input(spec, self.input_size).size
         enough = min(_BUSY_VALUES * hardware.devices // values, _MOST_TOGETHER)
+        enough = 1 if 0 < self.training.stage_steps < _SHORT_STAGE else enough
         return max(1, min(self.leaves_together or enough, self.max_splits + 1))
 
     def _train_leaves(
@@ -181,12 +183,13 @@ class Holmes(LearnedSpace):
         hardware: Hardware,
     ) -> Tree:
         """Train each node that has steps to take, on its own members, over its frozen ancestors."""
-        network = self._network(hardware.wide, self.training.precision)
         width = self._leaves_together(spec, hardware)
+        # XLA finds the gradient of a group's kernels by a convolution as large as the image.
+        network = self._network(hardware.native and width == 1, self.training.precision)
         # A group takes as long as its busiest leaf, so leaves with like numbers of steps share one.
         busiest_first = jnp.pad(jnp.argsort(-steps).astype(jnp.int32), (0, width))
 
-        def train_leaf(leaf: Array, steps: Array) -> tuple[Learner, Array]:
+        def train_leaf(tree: Tree, leaf: Array, steps: Array) -> tuple[Learner, Array]:
             path, depth = tree.ancestors(leaf)
 
             def forward(params: PyTree, given: Array, noise: Array) -> Pass:
@@ -210,8 +213,9 @@ class Holmes(LearnedSpace):
         def train_group(turn: Array, trained: Tree) -> Tree:
             places = turn * width + (jnp.arange(width, dtype=jnp.int32) if width > 1 else 0)
             group, is_due = busiest_first[places], places < jnp.count_nonzero(steps)
-            work = jax.vmap(train_leaf) if width > 1 else train_leaf
-            learners, errors = work(group, jnp.where(is_due, steps[group], 0))
+            work = jax.vmap(train_leaf, (None, 0, 0)) if width > 1 else train_leaf
+            # Reading from the tree that is written, and not from the old one, saves a copy of it.
+            learners, errors = work(trained, group, jnp.where(is_due, steps[group], 0))
             group = jnp.where(is_due, group, tree.slots)
             return trained._replace(
                 learners=put(trained.learners, group, learners),

@@ -1,7 +1,9 @@
 """The tree as arrays with a slot for each node: its shape, its growth, and the way down it."""
 
+from functools import partial
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Int
@@ -43,18 +45,24 @@ class Tree(NamedTuple):
     def is_leaf(self) -> Bool[Array, " slots"]:
         return (jnp.arange(self.slots) < self.size) & (self.first_child < 0)
 
-    def split(self, network: Network, leaf: Int[Array, ""], boundary: Boundary) -> "Tree":
-        """Freeze a leaf behind a boundary, and give it two children."""
-        params = self.learners.params
-        for child in (self.size, self.size + 1):
-            heir = node.inherit(network, take(params, leaf), take(params, child))
-            params = put(params, child, heir)
+    def split(
+        self, network: Network, leaf: Int[Array, ""], boundary: Boundary, is_due: Bool[Array, ""]
+    ) -> "Tree":
+        """If it is due, freeze a leaf behind a boundary, and give it two children.
+
+        Only the rows and the layers that change are written, so the tree is not copied.
+        """
+        params, frozen = self.learners.params, jnp.where(is_due, leaf, self.slots)
+        children = jnp.where(is_due, self.size + jnp.arange(2, dtype=jnp.int32), self.slots)
+        inherit = partial(node.inherited_layers, network, take(params, leaf))
+        changed = jax.vmap(inherit)(take(params, children))
+        layers = put({name: node.layers(params)[name] for name in changed}, children, changed)
         return self._replace(
-            learners=self.learners._replace(params=params),
-            boundaries=put(self.boundaries, leaf, boundary),
-            parent=self.parent.at[self.size].set(leaf).at[self.size + 1].set(leaf),
-            first_child=self.first_child.at[leaf].set(self.size),
-            size=self.size + 2,
+            learners=self.learners._replace(params=node.with_layers(params, layers)),
+            boundaries=put(self.boundaries, frozen, boundary),
+            parent=put(self.parent, children, leaf),
+            first_child=put(self.first_child, frozen, self.size),
+            size=jnp.where(is_due, self.size + 2, self.size),
         )
 
     def ancestors(self, of: Int[Array, ""]) -> tuple[Int[Array, " slots"], Int[Array, ""]]:

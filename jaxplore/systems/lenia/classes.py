@@ -13,6 +13,7 @@ DEAD, ANIMAL, NON_ANIMAL = range(3)
 
 _ACTIVE = 0.1
 _MAIN_SHARE = 0.8
+_JUMPS = 6  # each doubles how far a pointer reaches
 
 
 def classify(
@@ -47,10 +48,22 @@ def _holds_animal(
 ) -> Bool[Array, ""]:
     active = frame >= _ACTIVE
     segment, winds = segments(convolve(active.astype(jnp.float32), reach) > 0.5)
-    activity = jnp.zeros(frame.size, frame.dtype).at[segment].add(jnp.where(active, frame, 0))
-    main = activity.argmax()
-    large = active.any() & (activity[main] >= _MAIN_SHARE * frame.sum())
-    return large & ~jnp.any(winds & (segment == main))
+    activity = jnp.where(active, frame, 0)
+    main = segment == _majority(segment, activity)
+    large = active.any() & (activity.sum(where=main) >= _MAIN_SHARE * frame.sum())
+    return large & ~jnp.any(winds & main)
+
+
+def _majority(
+    segment: Int[Array, "height width"], weight: Float[Array, "height width"]
+) -> Int[Array, ""]:
+    """The segment that has over half of the weight, if there is one: it wins a vote on each bit.
+
+    The plain way is to add up each segment, but then a GPU's threads queue for one sum.
+    """
+    bits = 1 << jnp.arange(segment.size.bit_length(), dtype=jnp.int32)
+    votes = jnp.where(segment[None] & bits[:, None, None], weight[None], -weight[None])
+    return jnp.sum(bits, where=votes.sum(axis=1).sum(axis=1) > 0, dtype=jnp.int32)
 
 
 def segments(
@@ -78,19 +91,23 @@ def segments(
                 found.append(jnp.where(mask & jnp.roll(mask, shift, axis), offer, pointer))
         return jnp.stack(found)
 
-    def jump(carry: tuple[Array, Array]) -> tuple[Array, Array]:
-        pointer = carry[0]
-        onward = pointer.ravel()[pointer >> 2] ^ (pointer & 3)
-        return onward, jnp.any(onward != pointer)
+    def jump(pointer: Array) -> Array:
+        onward = pointer.ravel().at[pointer >> 2].get(mode="promise_in_bounds") ^ (pointer & 3)
+        return lax.optimization_barrier(onward)  # fused, each jump would repeat those before it
 
     def merge(carry: tuple[Array, Array]) -> tuple[Array, Array]:
-        """Hook each root to the lowest root beside its tree, then point every cell at its root."""
+        """Hook what each cell points at to the lowest offer, then shorten every way.
+
+        The number of jumps is fixed, so that a GPU asks the host only once a round.
+        """
         pointer = carry[0]
         best = offers(pointer).min(axis=0)
-        lower = best >> 2 < pointer >> 2
-        hooks = jnp.where(lower, best ^ (pointer & 3), 4 * mask.size)
-        hooked = pointer.ravel().at[pointer >> 2].min(hooks).reshape(mask.shape)
-        return lax.while_loop(lambda carry: carry[1], jump, (hooked, lower.any()))[0], lower.any()
+        target = jnp.where(best >> 2 < pointer >> 2, pointer >> 2, mask.size)
+        hooked = pointer.ravel().at[target].min(best ^ (pointer & 3), mode="drop")
+        onward = hooked.reshape(mask.shape)
+        for _ in range(_JUMPS):
+            onward = jump(onward)
+        return onward, jnp.any(onward != pointer)
 
     alone = 4 * jnp.arange(mask.size, dtype=jnp.int32).reshape(mask.shape)
     pointer, _ = lax.while_loop(lambda carry: carry[1], merge, (alone, mask.any()))

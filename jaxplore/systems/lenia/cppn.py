@@ -9,7 +9,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from jaxplore.core import draws
 from jaxplore.core.control import select
@@ -89,23 +89,24 @@ def mutate(key: PRNGKeyArray, cppn: CPPN) -> CPPN:
 def add_node(key: PRNGKeyArray, cppn: CPPN) -> CPPN:
     """Split a link: disable it, and put a node in its way with weight 1 in and its weight out."""
     link_key, activation_key = jax.random.split(key)
-    target, source = _choose(link_key, cppn.linked)
-    node = jnp.argmin(cppn.alive)
-    new = jnp.stack([node, target]), jnp.stack([source, INPUTS + node])
+    old = _choose(link_key, cppn.linked)
+    node = jnp.arange(NODES) == jnp.argmin(cppn.alive)
+    inward = node[:, None] & old.any(axis=0)[None]
+    outward = old.any(axis=1)[:, None] & jnp.pad(node, (INPUTS, 0))[None]
+    weight = jnp.sum(cppn.weights, where=old)
     split = CPPN(
-        weights=cppn.weights.at[new].set(jnp.array([1, cppn.weights[target, source]], jnp.float32)),
-        linked=cppn.linked.at[new].set(True),
-        enabled=cppn.enabled.at[target, source].set(False).at[new].set(True),
-        alive=cppn.alive.at[node].set(True),
-        gaussian=cppn.gaussian.at[node].set(draws.uniform(activation_key) < 0.5),
+        weights=jnp.where(outward, weight, jnp.where(inward, 1, cppn.weights)),
+        linked=cppn.linked | inward | outward,
+        enabled=cppn.enabled & ~old | inward | outward,
+        alive=cppn.alive | node,
+        gaussian=jnp.where(node, draws.uniform(activation_key) < 0.5, cppn.gaussian),
     )
     return select(cppn.linked.any() & ~cppn.alive.all(), split, cppn)
 
 
 def delete_node(key: PRNGKeyArray, cppn: CPPN) -> CPPN:
     """Remove a hidden node and its links."""
-    (node,) = _choose(key, cppn.alive.at[0].set(False))
-    alive = cppn.alive.at[node].set(False).at[0].set(True)
+    alive = cppn.alive & ~_choose(key, cppn.alive & (np.arange(NODES) > 0))
     return _keep_links(cppn._replace(alive=alive), _possible_links(alive))
 
 
@@ -113,7 +114,7 @@ def add_link(key: PRNGKeyArray, cppn: CPPN) -> CPPN:
     """Join a source and a node that have no link yet."""
     link_key, weight_key = jax.random.split(key)
     free = _possible_links(cppn.alive) & ~cppn.linked
-    new = free & jnp.zeros(_LINKS, bool).at[_choose(link_key, free)].set(True)
+    new = _choose(link_key, free)
     return cppn._replace(
         weights=jnp.where(new, _new_weights(weight_key), cppn.weights),
         linked=cppn.linked | new,
@@ -123,7 +124,7 @@ def add_link(key: PRNGKeyArray, cppn: CPPN) -> CPPN:
 
 def delete_link(key: PRNGKeyArray, cppn: CPPN) -> CPPN:
     """Remove a link."""
-    return _keep_links(cppn, cppn.linked.at[_choose(key, cppn.linked)].set(False))
+    return _keep_links(cppn, cppn.linked & ~_choose(key, cppn.linked))
 
 
 def perturb(key: PRNGKeyArray, cppn: CPPN) -> CPPN:
@@ -162,7 +163,10 @@ def _keep_links(cppn: CPPN, kept: Bool[Array, "nodes sources"]) -> CPPN:
     )
 
 
-def _choose(key: PRNGKeyArray, allowed: Bool[Array, "..."]) -> tuple[Int[Array, ""], ...]:
-    """The index of an allowed entry, drawn uniformly; that of the first entry if none is."""
+def _choose(key: PRNGKeyArray, allowed: Bool[Array, "*shape"]) -> Bool[Array, "*shape"]:
+    """A mask of one allowed entry, drawn uniformly; of none if none is allowed.
+
+    To set an entry by a mask is part of a kernel on a GPU, where an index would be a scatter.
+    """
     luck = jnp.where(allowed, draws.uniform(key, *allowed.shape), -1)
-    return jnp.unravel_index(luck.argmax(), allowed.shape)
+    return allowed & (jnp.arange(allowed.size) == luck.argmax()).reshape(allowed.shape)

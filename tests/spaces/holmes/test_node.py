@@ -20,7 +20,8 @@ def family():
     root = init(0)
     root["network"]["params"]["logits"]["bias"] += 3
     features = run(root, node.no_parent(NETWORK, jnp.array(IMAGE))).features
-    return root, features, node.inherit(NETWORK, root, init(1))
+    child = init(1)
+    return root, features, node.with_layers(child, node.inherited_layers(NETWORK, root, child))
 
 
 def test_the_root_is_a_plain_vae(family):

@@ -64,6 +64,12 @@ def encode_all(tree, stored, hardware=EXPLORER.hardware):
     return jax.device_get(_encode_all(tree, stored, hardware))
 
 
+@partial(jax.jit, static_argnums=(0, 2))
+def _learn(space, state, hardware):
+    arguments = state.space, Blobs.spec, state.archive.examples(), state.encodings, hardware
+    return space.learn(jax.random.key(0), *arguments)[0].learners.params
+
+
 def splits(states):
     """The state before each split, and the node that it froze."""
     for before, after in itertools.pairwise(states):
@@ -134,19 +140,16 @@ def test_routing_equals_scikit_learns_own_predictions(stepped):
     np.testing.assert_array_equal(last.encodings.leaf, at)
 
 
-def test_the_wide_path_routes_and_trains_as_the_cpu_path_does(stepped):
-    state = jax.device_put(stepped[0][-1])
-    space = small_holmes(boundary="2-means", training=jx.Training(stage_steps=4, minibatch=8))
-
-    @partial(jax.jit, static_argnums=1)
-    def learn(state, hardware):
-        arguments = state.space, Blobs.spec, state.archive.examples(), state.encodings, hardware
-        return space.learn(jax.random.key(0), *arguments)[0].learners.params
+@pytest.mark.parametrize("together", [1, 3])
+def test_the_wide_path_routes_and_trains_as_the_cpu_path_does(stepped, together):
+    state, training = jax.device_put(stepped[0][-1]), jx.Training(stage_steps=4, minibatch=8)
+    space = small_holmes(boundary="2-means", training=training, leaves_together=together)
 
     paths = Hardware(path="cpu"), Hardware(path="accelerator")
     routed = [encode_all(state.space, state.archive.observation, path) for path in paths]
     chex.assert_trees_all_close(*routed, rtol=1e-4, atol=1e-4)
-    chex.assert_trees_all_close(*(learn(state, path) for path in paths), atol=1e-4)
+    expected = _learn(dataclasses.replace(space, leaves_together=0), state, paths[0])
+    chex.assert_trees_all_close(_learn(space, state, paths[1]), expected, atol=1e-4)
     lowered = _encode_all.lower(state.space, state.archive.observation, paths[1]).as_text()
     assert set(re.findall(r"feature_group_count = (\d+)", lowered)) == {"1"}  # shared weights
 
