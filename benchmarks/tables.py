@@ -11,9 +11,9 @@ def markdown(results: dict[str, Any]) -> str:
     machine = results["machine"]
     versions = ", ".join(f"{name} {version}" for name, version in machine["versions"].items())
     tables = (
-        _table("work|side|a second: median (range)|compile|memory|ratio|target", _sides(results)),
-        _table("whole HOLMES runs|measured|target", _whole_runs(results)),
-        _table("work|operations an item|bytes an item|time over the floor", _floors(results)),
+        table("work|side|a second: median (range)|compile|memory|ratio|target", _sides(results)),
+        table("whole HOLMES runs|measured|target", _whole_runs(results)),
+        table("work|operations an item|bytes an item|time over the floor", _floors(results)),
     )
     rates = (
         f"Floors are for {machine['operations_a_second'] / 1e9:,.0f} GFLOP/s and "
@@ -22,7 +22,8 @@ def markdown(results: dict[str, Any]) -> str:
     return "\n".join([f"{machine['hardware']}; {versions}\n", *filter(None, tables), rates])
 
 
-def _table(heads: str, rows: Iterator[tuple[str, ...]]) -> str:
+def table(heads: str, rows: Iterator[tuple[str, ...]]) -> str:
+    """A table under these heads, which `|` divides; or nothing, if it has no rows."""
     lines = ["| " + " | ".join(cells) + " |" for cells in (heads.split("|"), *rows)]
     rule = "|---" * len(heads.split("|")) + "|"
     return "\n".join([lines[0], rule, *lines[1:], ""]) if lines[1:] else ""
