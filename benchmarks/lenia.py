@@ -1,6 +1,7 @@
 """Lenia's rule, from given first frames to the last."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 import jax
@@ -13,19 +14,20 @@ from benchmarks.layout import timed
 from benchmarks.trial import Trial, Work
 from jaxplore import Lenia, use_all_cores
 from jaxplore.core.hardware import Hardware
-from jaxplore.systems.lenia import cppn
+from jaxplore.systems.lenia import classify, cppn
 from jaxplore.systems.lenia.rule import Rule, evolve, kernel, update
 from jaxplore.systems.lenia.waves import spectrum_of
 
 LENIA = Lenia()
 UPDATES = LENIA.frames - 1
+_TURNS = 20
 _POINTWISE = 12  # operations a cell, for the product of the spectra, the growth and the clip
 
 
 def work(restless: bool) -> Work:
     """Random rules and worlds; if `restless`, only those that still change at the end."""
     hardware = Hardware(use_all_cores())
-    count, cells = 500 if hardware.wide else 50, LENIA.size**2
+    count, cells = _count(hardware), LENIA.size**2
 
     def candidate(key: Array) -> tuple[Array, Rule, Array, Array]:
         rule, network = LENIA.sample(key)
@@ -59,16 +61,45 @@ def rules_of(work: Work) -> Rule:
     return Rule(*(work[name] for name in Rule._fields))
 
 
-def ours(work: Work) -> Trial:
-    hardware = Hardware(use_all_cores())
-
+def ours(work: Work, method: str = "auto") -> Trial:
     def last_frame(world: Array, rule: Rule) -> Array:
-        return evolve(world, rule, UPDATES, LENIA.core, LENIA.growth, "auto")[1]
+        return evolve(world, rule, UPDATES, LENIA.core, LENIA.growth, method)[1]
 
-    def all_of_them(worlds: Array, rules: Rule) -> Array:
-        return hardware.map(last_frame, worlds, rules)
+    return Trial(timed(_shared_out(last_frame), work["worlds"], rules_of(work)), np.asarray)
 
-    return Trial(timed(all_of_them, work["worlds"], rules_of(work)), np.asarray)
+
+def updates(work: Work, method: str = "fft") -> Trial:
+    """Updates alone, with no early stop. A call makes several; the evidence is the first."""
+
+    def spectrum(rule: Rule) -> Array:
+        return spectrum_of(kernel(rule, LENIA.core, LENIA.size, LENIA.size), method)
+
+    def later(world: Array, rule: Rule, spectrum: Array) -> tuple[Array, Array]:
+        advance = partial(update, rule=rule, spectrum=spectrum, growth=LENIA.growth, method=method)
+        first = advance(world)
+        return first, lax.fori_loop(1, _TURNS, lambda _, a: advance(a), first)
+
+    spectra = jax.jit(_shared_out(spectrum))(rules_of(work))
+    call = timed(_shared_out(later), work["worlds"], rules_of(work), spectra)
+    return Trial(call, lambda frames: np.asarray(frames[0]), _TURNS)
+
+
+def last_frames() -> Work:
+    """The last two frames of random worlds, for the classifier."""
+
+    def one(key: Array) -> Work:
+        rule, network = LENIA.sample(key)
+        frames = evolve(cppn.draw(network, LENIA.size), rule, UPDATES, LENIA.core, LENIA.growth)
+        return {"previous": frames[0], "final": frames[1], "radius": rule.radius}
+
+    count = _count(Hardware(use_all_cores()))
+    made = jax.jit(_shared_out(one))(jax.random.split(jax.random.key(0), count))
+    return jax.device_get(made) | {"items": np.array(count)}
+
+
+def classes(work: Work) -> Trial:
+    given = work["previous"], work["final"], work["radius"]
+    return Trial(timed(_shared_out(classify), *given), np.asarray)
 
 
 def plain(work: Work) -> Trial:
@@ -79,3 +110,12 @@ def plain(work: Work) -> Trial:
         )
 
     return Trial(timed(jax.vmap(last_frame), work["worlds"], rules_of(work)), np.asarray)
+
+
+def _count(hardware: Hardware) -> int:
+    return 500 if hardware.wide else 50
+
+
+def _shared_out(one: Callable) -> Callable:
+    """`vmap(one)`, laid out as a run's rollouts are."""
+    return partial(Hardware(use_all_cores()).map, one)

@@ -12,6 +12,7 @@ from jaxtyping import Array
 from benchmarks.layout import operations, timed
 from benchmarks.trial import Trial, Work
 from jaxplore import Maze, use_all_cores
+from jaxplore.cli import Experiment
 from jaxplore.core.hardware import Hardware
 from jaxplore.systems import maze
 
@@ -54,8 +55,14 @@ def ours(work: Work) -> Trial:
 
     return Trial(
         timed(lambda *population: hardware.map(MAZE.rollout, *population), keys, policies),
-        lambda _: np.asarray(jax.vmap(witness)(work["poses"], work["wheels"])),
+        lambda _: np.asarray(jax.jit(jax.vmap(witness))(work["poses"], work["wheels"])),
     )
+
+
+def generation(work: Work) -> Trial:
+    """A whole step of novelty search: the same episodes, with their sampling and selection."""
+    explorer, key = Experiment("maze", "ns", "paper").explorer(use_all_cores()), jax.random.key(0)
+    return ours(work)._replace(call=timed(explorer.step, key, jax.jit(explorer.init)(key)))
 
 
 def _robot(pose: Array) -> maze.Robot:

@@ -48,8 +48,8 @@ def _sides(results: dict[str, Any]) -> Iterator[tuple[str, ...]]:
             best = max(tried, key=lambda side: median(side["rates"]))
             ratio = median(ours["rates"]) / median(best["rates"])
             target = rival.on_cpu if on_cpu else rival.on_accelerator
-            verdict = _verdict(f"{target}×", ratio >= target) if target else ""
-            yield "", rival.name, *figures(best), f"{ratio:.1f}×", verdict
+            judged = verdict(f"{target}×", ratio >= target) if target else ""
+            yield "", rival.name, *figures(best), f"{ratio:.1f}×", judged
 
 
 def _whole_runs(results: dict[str, Any]) -> Iterator[tuple[str, ...]]:
@@ -62,21 +62,21 @@ def _whole_runs(results: dict[str, Any]) -> Iterator[tuple[str, ...]]:
                 f"{run['seconds']:.0f} s and {run['peak_bytes'] / 1e9:.1f} GB: "
                 f"{rolling:.0%} in rollouts, {training:.0%} in gradient steps"
             )
-            verdict = _verdict("85% in both", rolling + training >= 0.85)
+            judged = verdict("85% in both", rolling + training >= 0.85)
             if preset == "paper":
-                verdict = _verdict("300 s on an H100", run["seconds"] < 300)
-            yield f"at `{preset}`", measured, verdict
+                judged = verdict("300 s on an H100", run["seconds"] < 300)
+            yield f"at `{preset}`", measured, judged
     if sizes := results.get("archive"):
         small, large = median(sizes["5000"]), median(sizes["50000"])
         title = "a step without training on 64² Lenia, 50,000 against 5,000 in the archive"
         measured = f"{large / small:.2f}×: {1000 * large:.0f} ms against {1000 * small:.0f} ms"
-        yield title, measured, _verdict("1.3×", large <= 1.3 * small)
+        yield title, measured, verdict("1.3×", large <= 1.3 * small)
     for kind, limit in ("cold", 30), ("from the cache", 8):
         if seconds := results.get("compilation", {}).get(kind):
             yield (
                 f"compilation, {kind}",
                 f"{seconds:.1f} s",
-                _verdict(f"{limit} s", seconds < limit),
+                verdict(f"{limit} s", seconds < limit),
             )
 
 
@@ -90,5 +90,5 @@ def _floors(results: dict[str, Any]) -> Iterator[tuple[str, ...]]:
             yield name, f"{each['operations']:,.0f}", f"{each['bytes']:,.0f}", f"{over:.1f}×"
 
 
-def _verdict(target: str, is_met: bool) -> str:
+def verdict(target: str, is_met: bool) -> str:
     return f"{target}, {'met' if is_met else '**missed**'}"

@@ -37,7 +37,7 @@ def work(side: int) -> Work:
 
 def ours(work: Work) -> Trial:
     hardware = Hardware(use_all_cores(), working_bytes=256 * work["images"][0].size)
-    network = Network(work["images"].shape[1], **SIZES, native=hardware.wide)
+    network = Network(work["images"].shape[1], **SIZES, native=hardware.native)
 
     def loss(params: PyTree, image: Array, noise: Array) -> tuple[Array, Array]:
         image = image.transpose(2, 0, 1)

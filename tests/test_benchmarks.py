@@ -23,7 +23,7 @@ def test_a_side_that_does_other_work_is_not_timed(tmp_path):
     race = RACES["novelty"]
     trial.prepare(race.work, race.sizes, tmp_path)
     assert len(trial.measure(race.ours, {}, tmp_path, race.tolerance, 1)["rates"]) == 1
-    np.save(tmp_path / "evidence.npy", 1.01 * np.load(tmp_path / "evidence.npy"))
+    np.savez(tmp_path / trial.EVIDENCE, rows=1.01 * np.load(tmp_path / trial.EVIDENCE)["rows"])
     with pytest.raises(AssertionError, match="not the same work"):
         trial.measure(race.ours, {}, tmp_path, race.tolerance, 1)
     assert "peers.absent" in trial.measure("peers.absent:side", {}, tmp_path, 0, 1)["skipped"]
