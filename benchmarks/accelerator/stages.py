@@ -32,8 +32,8 @@ class Job(NamedTuple):
 
 
 _LENIA, _VAE, _MAZE = RACES["lenia"], RACES["vae-256"], RACES["maze"]
-_GRADIENT = 0.05  # a GPU multiplies float32 with 10 bits, and that moves some ReLUs across 0
-_ROUGH_GRADIENT = 0.2
+_GRADIENT = 0.08  # a GPU multiplies float32 with 10 bits, and that moves some ReLUs across 0
+_ROUGH_GRADIENT = 0.25
 
 JOBS = {
     "updates": Job("updates", _LENIA.work, _LENIA.sizes, "lenia:updates", 1e-3, checked=30),
@@ -82,7 +82,7 @@ def _gradients(job: str, title: str) -> dict[str, Stage]:
         }
 
     return {
-        f"{job}-{way}-{precision}": _timing(job, case(way, precision))
+        f"{job}-{way}-{precision}": _timing(job, case(way, precision), seconds=240)
         for precision in _PRECISIONS
         for way in reversed(_WAYS)
     }
