@@ -7,11 +7,14 @@ import jax
 import numpy as np
 from jaxtyping import PyTree
 
+from jaxplore.core.control import take
 from jaxplore.core.outcome import Outcome, as_outcome, is_usable
-from jaxplore.core.rollout import check_parts, example_of, has_rollout, traced
+from jaxplore.core.rollout import CAUSES, check_parts, example_of, has_rollout, traced
 from jaxplore.core.settings import JaxploreError
 
 __all__ = ["check_system"]
+
+_TRIED = 8
 
 
 def check_system(system: Any, samples: int = 8) -> None:
@@ -33,30 +36,47 @@ def check_system(system: Any, samples: int = 8) -> None:
     outcomes = _repeatable("rollout", lambda *pair: as_outcome(system.rollout(*pair)), keys, params)
     is_any_usable = jax.vmap(is_usable)(outcomes).any()
     _require(is_any_usable, f"all {samples} rollouts were invalid or not finite")
-    if system.spec.is_image:
-        _require_unit_range(outcomes)
+    _require_unit_range(system, outcomes)
 
 
 def check_image_range(system: Any, samples: int = 4) -> None:
-    """The part of `check_system` without which a run would silently spoil what it stores."""
-
-    def one(key: jax.Array) -> Outcome:
-        return as_outcome(system.rollout(key, system.sample(key)))
-
+    """The part of `check_system` without which every rollout of a run might be invalid."""
     if system.spec.is_image:
         keys = jax.random.split(jax.random.key(0), samples)
-        _require_unit_range(traced("rollout", lambda: jax.jit(jax.vmap(one))(keys)))
+        _require_unit_range(system, _outcomes(system, keys, jax.vmap(system.sample)(keys)))
 
 
-def _require_unit_range(outcomes: Outcome) -> None:
+def why_invalid(explorer: Any, state: Any) -> str:
+    """What makes rollouts invalid. For images, it looks at some that the explorer would try."""
+    if explorer.system.spec.is_image:
+        proposal = jax.device_get(jax.jit(explorer.ask)(jax.random.key(0), state).params)
+        params = take(proposal, slice(_TRIED))
+        keys = jax.random.split(jax.random.key(0), len(jax.tree.leaves(params)[0]))
+        if fault := _range_fault(explorer.system, _outcomes(explorer.system, keys, params)):
+            return fault
+    return CAUSES
+
+
+def _outcomes(system: Any, keys: jax.Array, params: PyTree) -> Outcome:
+    def one(key: jax.Array, params: PyTree) -> Outcome:
+        return as_outcome(system.rollout(key, params))
+
+    return traced("rollout", lambda: jax.jit(jax.vmap(one))(keys, params))
+
+
+def _require_unit_range(system: Any, outcomes: Outcome) -> None:
+    _require(not (fault := _range_fault(system, outcomes)), fault)
+
+
+def _range_fault(system: Any, outcomes: Outcome) -> str:
     images = np.asarray(outcomes.observation)[np.asarray(jax.vmap(is_usable)(outcomes))]
-    if images.size and images.dtype != np.uint8:
-        low, high = float(images.min()), float(images.max())
-        _require(
-            low > -0.01 and high < 1.01,
-            f"rollout gave an image with values from {low:.3g} to {high:.3g}, but what lies "
-            "outside [0, 1] is cut off: rescale it, or ravel it if it is no image",
-        )
+    if not system.spec.is_image or system.spec.can_hold(images):
+        return ""
+    return (
+        f"rollout gave an image with values from {float(images.min()):.3g} to "
+        f"{float(images.max()):.3g}, but what lies outside [0, 1] is cut off, so such a rollout is "
+        "invalid: rescale it, or ravel it if it is no image"
+    )
 
 
 def check_shapes(system: Any) -> None:

@@ -40,7 +40,7 @@ def whole(report: apart.Report, system: str, method: str, preset: str, out: str,
         report(result)
 
     class Watching(Guide):
-        def show(self, state: Any, metrics: Rows) -> bool:
+        def watch(self, state: Any, metrics: Rows) -> bool:
             if metrics and (len(metrics) <= 2 or metrics[-1]["gradient_steps"]):
                 update(**progress(self.explorer, metrics))
             return False

@@ -1,4 +1,4 @@
-"""Whether a run is well: what its space makes use of, and where its time goes."""
+"""Whether a run is well: what its space makes use of, where its time goes, and what is wrong."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ import numpy as np
 from jaxtyping import Float
 
 _LEAST_SPREAD = 0.1
+_FEWEST_MEMBERS, _MOSTLY_DEAD, _OFTEN_INVALID, _RISE = 20, 0.8, 0.1, 1.1
 
 
 def unused_latents(codes: Float[np.ndarray, "members latents"], has_prior: bool) -> int:
@@ -14,6 +15,45 @@ def unused_latents(codes: Float[np.ndarray, "members latents"], has_prior: bool)
         return codes.shape[1]
     spread = codes.std(axis=0)
     return int(np.sum(spread <= _LEAST_SPREAD * (1 if has_prior else spread.max())))
+
+
+def findings(nodes: list[dict[str, Any]], losses: list[Any], totals: dict[str, Any]) -> list[str]:
+    """What is wrong, and what to try.
+
+    Args:
+        nodes: each with its `name`; and if it is a leaf, perhaps how many of its latents are
+            `unused` and of its members `dead`, each beside the whole number.
+        losses: of each stage of learning.
+    """
+    found = []
+    for node in nodes:
+        name = f"Leaf {node['name']}" if len(nodes) > 1 else "The space"
+        (dead, members), (unused, latents) = node.get("dead", (0, 0)), node.get("unused", (0, 0))
+        if members >= _FEWEST_MEMBERS and dead >= _MOSTLY_DEAD * members:
+            advice = "Steer the run, and score the other leaves higher"
+            advice = advice if len(nodes) > 1 else "Narrow the system's parameters"
+            found.append(
+                f"{name} is {dead / members:.0%} dead ({dead:,} of {members:,}), so its goals "
+                f"mostly lead to more of those. {advice}."
+            )
+        if losses and latents > 1 and unused >= latents - (latents > 2) and members > dead + 1:
+            found.append(
+                f"{name} leaves {unused} of {latents} latents unused, so it can hardly tell its "
+                "discoveries apart. Train for longer, with more stage_steps or a larger preset; "
+                "if its discoveries really are all alike, nothing is lost."
+            )
+    if len(losses) > 1 and losses[-1] > _RISE * min(losses):
+        found.append(
+            f"The loss has risen from {min(losses):.4g} to {losses[-1]:.4g}. Either the search "
+            "finds harder outcomes faster than the space learns them, and more stage_steps will "
+            "help; or, if the reconstructions have got worse, lower learning_rate."
+        )
+    if totals["invalid"] > _OFTEN_INVALID * totals["rollouts"]:
+        found.append(
+            f"{totals['invalid'] / totals['rollouts']:.0%} of the rollouts were invalid, and are "
+            "wasted. Narrow the system's parameters, or look for NaNs and images outside [0, 1]."
+        )
+    return found
 
 
 def where_the_time_went(metrics: list[dict[str, Any]], totals: dict[str, Any]) -> dict[str, Any]:

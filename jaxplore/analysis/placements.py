@@ -11,7 +11,7 @@ from jaxtyping import Array, Float
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec
 from jaxplore.core.protocols import Explorer
-from jaxplore.core.settings import JaxploreError
+from jaxplore.core.settings import JaxploreError, warn
 from jaxplore.spaces.fixed import Measured, Noise, Parameters
 from jaxplore.spaces.holmes import Holmes
 
@@ -72,6 +72,8 @@ def as_stored(spec: Spec, observations: Any) -> np.ndarray:
         raise JaxploreError(
             f"observations must be rows of shape {spec.shape}, not an array of shape {rows.shape}"
         )
+    if not spec.can_hold(rows):
+        warn("some observations are not finite, or are images outside [0, 1], which are cut off")
     return rows if spec.is_image and rows.dtype == np.uint8 else np.asarray(spec.pack(rows))
 
 

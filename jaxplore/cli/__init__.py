@@ -1,12 +1,17 @@
 """The command line."""
 
+import contextlib
 import io
 import os
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from tqdm import tqdm
 
 from jaxplore.cli import commands, flags
-from jaxplore.core.settings import JaxploreError
+from jaxplore.core.settings import JaxploreError, JaxploreWarning
 from jaxplore.runs import machine
 from jaxplore.runs.experiment import Experiment
 
@@ -25,9 +30,10 @@ def main(arguments: Sequence[str] | None = None, build: commands.Build | None = 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names may be in any script
     try:
-        options = flags.parse(arguments)
-        machine.cache_compilations()
-        return getattr(commands, options.command)(options, build)
+        with _warnings_as_notes():
+            options = flags.parse(arguments)
+            machine.cache_compilations()
+            return getattr(commands, options.command)(options, build)
     except BrokenPipeError:  # as under `| head`; else the flush at exit would fail again
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
@@ -36,3 +42,22 @@ def main(arguments: Sequence[str] | None = None, build: commands.Build | None = 
         return _BAD_INPUT
     except KeyboardInterrupt:
         return _INTERRUPTED
+
+
+@contextlib.contextmanager
+def _warnings_as_notes() -> Iterator[None]:
+    """Show each of our warnings, and those of the compiler's cache, once and as one line."""
+    said: set[str] = set()
+
+    def show(message: Warning | str, category: type[Warning], *rest: Any) -> None:
+        if category is not JaxploreWarning and "persistent compilation cache" not in str(message):
+            usual(message, category, *rest)
+        elif (note := machine.mend_the_cache(str(message))) not in said:
+            said.add(note)
+            tqdm.write(f"note: {note}", file=sys.stderr)
+
+    with warnings.catch_warnings(action="always", category=JaxploreWarning):
+        # A run needs no cache, so one that cannot be written to is no news.
+        warnings.filterwarnings("ignore", "Error writing persistent compilation cache")
+        usual, warnings.showwarning = warnings.showwarning, show  # type: ignore[assignment]
+        yield

@@ -1,8 +1,10 @@
 """What each command does. Each returns its exit status."""
 
 import collections
+import os
 import sys
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 from jaxplore.cli import creatures
@@ -11,7 +13,7 @@ from jaxplore.comparisons import running
 from jaxplore.core.hardware import Hardware, use_all_cores
 from jaxplore.core.settings import JaxploreError
 from jaxplore.report import films, page
-from jaxplore.runs import exports, files, folder, machine, results, runner
+from jaxplore.runs import exports, files, folder, memory, results, runner
 from jaxplore.runs.folder import Record
 from jaxplore.runs.opening import Build, require_script
 from jaxplore.runs.triage import complete
@@ -50,15 +52,19 @@ def report(options: Namespace, build: Build | None) -> int:
         if options.out.suffix.lower() != ".html":
             raise JaxploreError(f"out must end in .html, not {options.out.name!r}")
         files.require_new(options.out)
+    _write_report(options, build, options.out)
+    return 0
+
+
+def _write_report(options: Namespace, build: Build | None, out: Path | None) -> None:
     mesh = None if build else use_all_cores()
     record, saves = folder.read_saved(options.folder, options.last_good)
     require_script(record, build, options.folder)
     explorer = build(record.experiment) if build else record.experiment.explorer(mesh)
-    machine.check_memory(explorer, "make the report on a larger machine")
+    memory.check(explorer, "make the report on a larger machine")
     state = runner.saved_state(explorer, record.experiment.seed, saves)
-    out = page.write(record, saves, explorer, state, results.totals(explorer, saves), options.out)
+    out = page.write(record, saves, explorer, state, results.totals(explorer, saves), out)
     print(f"report written to {out}")
-    return 0
 
 
 def replay(options: Namespace, build: Build | None) -> int:
@@ -81,13 +87,15 @@ def triage(options: Namespace, build: Build | None) -> int:
     )
     counts = collections.Counter(verdict.fate for verdict in verdicts.values())
     print(f"{len(verdicts):,} animals: {', '.join(f'{counts[fate]:,} {fate}' for fate in FATES)}")
+    if (report := options.folder / folder.REPORT).exists() and os.access(report.parent, os.W_OK):
+        _write_report(options, build, None)
     return 0
 
 
 def export(options: Namespace, build: Build | None) -> int:
     exports.check_name(options.out)
     hardware = Hardware(use_all_cores()) if set(options.only) & set(exports.BY_FATE) else None
-    record, saves = folder.read_saved(options.folder, options.last_good)
+    record, saves = folder.read_intact(options.folder, options.last_good)
     system = None
     for name in options.only:
         if name != "starred" and (hardware or record.experiment.system != "lenia"):

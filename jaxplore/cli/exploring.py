@@ -7,15 +7,17 @@ from argparse import Namespace
 from types import ModuleType
 from typing import Any
 
-from jaxplore.core.settings import JaxploreError
+from jaxplore.core.settings import JaxploreError, warn
 from jaxplore.explorers.base import BatchedExplorer
 from jaxplore.report import page, pictures
 from jaxplore.report.live import Live
-from jaxplore.runs import folder, hosts, opening, results, runner
+from jaxplore.runs import folder, hosts, opening, pasting, results, runner
+from jaxplore.runs.failures import StepError
 from jaxplore.runs.folder import Record
 from jaxplore.runs.opening import Build
 from jaxplore.runs.saves import Saves
 from jaxplore.runs.steering import Guide, Steering
+from jaxplore.testing import why_invalid
 
 
 def explore(options: Namespace, build: Build | None) -> int:
@@ -48,12 +50,17 @@ def explore(options: Namespace, build: Build | None) -> int:
             guide = Live(explorer, record, saves, stop, **switches)
             address = held.enter_context(_server().serving(listener, guide, page.title_of(record)))
             print(f"steer at {address}", flush=True)
-        state = runner.explore(explorer, record, saves, stop, guide, options.save_every, progress)
-        status = _conclude(explorer, record, saves, state, stop, options.report)
+        try:
+            state = runner.explore(
+                explorer, record, saves, stop, guide, options.save_every, progress
+            )
+        except StepError as error:
+            raise StepError(f"{error}\nto go on: {_resuming(options, record, saves)}") from error
+        status = _conclude(options, explorer, record, saves, state, stop)
         if isinstance(guide, Live) and not stop.signal:
             print(f"still serving {address}; Ctrl-C, or Close on the page, ends it", flush=True)
             stars = guide.steering.stars
-            guide.wait(until_closed=True)
+            guide.wait_until_closed()
             if options.report and guide.steering.stars != stars:
                 page.write(record, saves, explorer, state, results.totals(explorer, saves))
         return status
@@ -71,22 +78,24 @@ def _server() -> ModuleType:
 def _open(options: Namespace, build: Build | None, held: contextlib.ExitStack) -> opening.Opened:
     if options.command != "run":
         return opening.saved(options.folder, options.budget, build, held, options.last_good)
-    if options.resume and (options.out / folder.RECORD).exists():
+    if options.resume and folder.holds_run(options.out):
         return opening.saved(options.out, options.experiment, build, held, options.last_good)
     return opening.new(options.experiment, options.out, build, held)
 
 
 def _conclude(
+    options: Namespace,
     explorer: BatchedExplorer,
     record: Record,
     saves: Saves,
     state: Any,
     stop: runner.Stop,
-    report: bool,
 ) -> int:
-    is_finished = saves.step == explorer.steps
+    is_finished, report = saves.step == explorer.steps, options.report
     if saves.notes:
         summary = results.summarise(explorer, state, saves)
+        if summary["invalid"] and not stop.fault and record.programs:
+            warn(f"{summary['invalid']:,} rollouts were invalid: {why_invalid(explorer, state)}")
         with hosts.together():
             if hosts.is_writer():
                 results.write(saves, summary)
@@ -95,13 +104,22 @@ def _conclude(
             if report:
                 page.write(record, saves, explorer, state, summary)
         print(_headline(summary))
+    if stop.fault:
+        more = "" if is_finished else f"; to go on: {_resuming(options, record, saves)}"
+        raise JaxploreError(f"{stop.fault}; the run is saved{more}")
     if not is_finished:
-        how = "this script with --resume --out" if record.own_explorer else "jaxplore resume"
-        print(f"stopped; to go on: {how} {saves.folder}")
-        return 128 + stop.signal
+        print(f"stopped; to go on: {_resuming(options, record, saves)}")
+        return 0 if stop.is_closed else 128 + stop.signal
     written = f"{folder.REPORT}, pictures" if report else "pictures"
-    print(f"{written}, {folder.SUMMARY} and the saved run are in {saves.folder}")
+    print(f"{written}, {folder.SUMMARY} and the saved run are in {saves.folder}{hosts.whose()}")
     return 0
+
+
+def _resuming(options: Namespace, record: Record, saves: Saves) -> str:
+    if not record.own_explorer:
+        return pasting.on_a_run(record.experiment, "resume", saves.folder)
+    is_run = options.command == "run"
+    return pasting.this_script(*["--resume", "--out", str(saves.folder.absolute())] * is_run)
 
 
 def _headline(summary: dict[str, Any]) -> str:

@@ -226,7 +226,7 @@ def _add_loop_options(parser: argparse.ArgumentParser) -> None:
     steered.add_argument("--pause-at-splits", action="store_true", help="wait after each split")
     hosts = parser.add_argument_group("one run on several hosts")
     hosts.add_argument(
-        "--distributed", action="store_true", help="find the others: Slurm, MPI or a TPU slice"
+        "--distributed", action="store_true", help="find the others: Slurm, Open MPI 4 or TPUs"
     )
     hosts.add_argument("--coordinator", metavar="HOST:PORT", help="or else: where process 0 is")
     hosts.add_argument("--processes", type=int, metavar="N", help="how many there are")

@@ -20,13 +20,23 @@ from jaxplore.comparisons.entrants import Entrant
 from jaxplore.comparisons.measures import Yardstick, checkpoints
 from jaxplore.core.archive import Archive
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.settings import JaxploreError
-from jaxplore.runs import discoveries, files, machine, opening, results, runner
+from jaxplore.core.settings import JaxploreError, warn
+from jaxplore.runs import (
+    discoveries,
+    files,
+    fingerprints,
+    machine,
+    memory,
+    opening,
+    results,
+    runner,
+)
 from jaxplore.runs.experiment import SYSTEMS, Experiment
+from jaxplore.runs.failures import Drought
 from jaxplore.runs.files import Columns
-from jaxplore.runs.folder import RECORD, read, read_saved
+from jaxplore.runs.folder import holds_run, read, read_saved
 from jaxplore.runs.steering import Guide, Steering
-from jaxplore.testing import check_image_range
+from jaxplore.testing import check_image_range, why_invalid
 
 Result = dict[str, Any]
 
@@ -42,18 +52,25 @@ class Contest:
     mesh: Mesh | None
     progress: bool
     _built: dict[str, tuple[Any, Any]] = dataclasses.field(default_factory=dict)
+    _prints: dict[str, fingerprints.Prints] = dataclasses.field(default_factory=dict)
 
     def check(self, entrant: Entrant, seed: int, needs_discoveries: bool) -> None:
         """Refuse now what would else be refused at this run's turn, perhaps hours later."""
         run = self._folder(entrant, seed)
         if (result := self.kept(entrant, seed)) is None:
             self._explorer(entrant)
-            if not entrant.built and (run / RECORD).exists():
+            if not entrant.built and holds_run(run):
                 begun = read(run)[0].experiment.describe()
                 folder.require_same(run, begun, entrant.settings | {"seed": seed})
                 if Steering.read(run).scores:
                     raise JaxploreError(f"{run} was steered by hand: compare in another folder")
-        elif needs_discoveries or not self._is_measured(result):
+            return
+        if changed := fingerprints.changed(result["program"], self._programs(entrant)):
+            warn(
+                f"{' and '.join(changed)} of {entrant.name} changed since {run}.json, whose result "
+                "is shown all the same: delete it to run that seed again"
+            )
+        if needs_discoveries or not self._is_measured(result):
             path = run.with_suffix(".npz") if entrant.built else run
             if not path.exists():
                 raise JaxploreError(
@@ -69,7 +86,7 @@ class Contest:
         # A later release may give our methods more settings; your own has changed if it has more.
         unset = {} if entrant.recipe else dict.fromkeys(wanted)
         folder.require_same(path, unset | result["settings"], wanted)
-        if any(self._program.get(by, crc) != crc for by, crc in result["program"].items()):
+        if fingerprints.changed(result["program"], self._program):
             raise JaxploreError(f"the system has changed since {path}: compare in another folder")
         return result
 
@@ -79,7 +96,7 @@ class Contest:
             summary = (self._in_memory if entrant.built else self._in_a_folder)(entrant, seed)
             result = {
                 "settings": entrant.settings | {"seed": seed},
-                "program": self._program,
+                "program": self._programs(entrant),
                 "hardware": machine.describe_hardware(),
                 "versions": machine.versions(),
                 "summary": summary,
@@ -107,7 +124,7 @@ class Contest:
         (explorer, step), run = self._explorer(entrant), self._folder(entrant, seed)
         experiment = Experiment.from_settings(entrant.settings | {"seed": seed})
         with contextlib.ExitStack() as held:
-            if (run / RECORD).exists():
+            if holds_run(run):
                 _, record, saves = opening.saved(run, experiment, lambda _: explorer, held)
             else:
                 _, record, saves = opening.new(experiment, run, lambda _: explorer, held)
@@ -115,6 +132,8 @@ class Contest:
             state = runner.explore(
                 explorer, record, saves, stop, guide, progress=self.progress, jitted=step
             )
+            if stop.fault:
+                raise JaxploreError(f"{entrant.name} stops, saved in {run}: {stop.fault}")
             if not stop.signal:
                 results.write(saves, summary := results.summarise(explorer, state, saves))
         if stop.signal:  # which has waited for the save
@@ -125,7 +144,7 @@ class Contest:
     def _in_memory(self, entrant: Entrant, seed: int) -> dict[str, Any]:
         """Any `Explorer` can run so, with the runner's keys. Only its discoveries are saved."""
         (explorer, jitted), (init_key, steps_key) = self._explorer(entrant), runner.keys(seed)
-        began, invalid = time.perf_counter(), 0
+        began, drought = time.perf_counter(), Drought()
         state = jax.jit(explorer.init)(init_key)
         step = jitted.lower(steps_key, state).compile()
         compiled, counting = time.perf_counter(), {"unit_scale": explorer.batch_size}
@@ -133,10 +152,11 @@ class Contest:
             explorer.steps, unit=" rollouts", disable=not self.progress, **counting
         ):
             state, info = step(jax.random.fold_in(steps_key, number), state)
-            invalid += int(info.invalid)
+            drought.add(explorer.batch_size, int(info.invalid))
+            if drought.is_hopeless(self.rollouts):
+                fault = f"{drought.in_words(self.rollouts)}: {why_invalid(explorer, state)}"
+                raise JaxploreError(f"{entrant.name} stops: {fault}")
         ended, found = time.perf_counter(), discoveries.of_archive(state.archive)
-        if invalid == self.rollouts:
-            raise JaxploreError(f"all {invalid} rollouts were invalid or not finite")
         if np.any(np.diff(found["step"]) < 0):
             raise JaxploreError(f"method {entrant.name} must only add to its archive, in order")
 
@@ -146,7 +166,7 @@ class Contest:
             files.write_npz(partial, found)
         return {
             "rollouts": self.rollouts,
-            "invalid": invalid,
+            "invalid": drought.rollouts - drought.valid,
             "discoveries": len(found["step"]),
             "seconds": round(ended - began, 1),
             "compile_seconds": round(compiled - began, 1),
@@ -159,11 +179,18 @@ class Contest:
             state = jax.eval_shape(explorer.init, jax.random.key(0))
             if not isinstance(getattr(state, "archive", None), Archive):
                 raise JaxploreError(f"the state of {entrant.name} must have an Archive as archive")
-            machine.check_memory(explorer)
+            memory.check(explorer)
             if self._program and not self._built:
                 check_image_range(explorer.system)
             self._built[entrant.name] = explorer, jax.jit(explorer.step, donate_argnums=1)
         return self._built[entrant.name]
+
+    def _programs(self, entrant: Entrant) -> fingerprints.Prints:
+        """Checksums of the user's own code in an entrant."""
+        if entrant.name not in self._prints:
+            own = {} if entrant.recipe else fingerprints.of_explorer(entrant.built)
+            self._prints[entrant.name] = own | self._program
+        return self._prints[entrant.name]
 
     @functools.cached_property
     def _system(self) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxplore.runs import machine
+from jaxplore.runs import fingerprints
 from jaxplore.runs.experiment import SYSTEMS
 
 _DEEPEST = 6
@@ -37,18 +37,7 @@ def flattened(part: Any, path: str) -> dict[str, Any]:
     return values
 
 
-def program(system: Any) -> dict[str, Any]:
-    """A checksum of what a user's own system computes, under a name for all else that changes it.
-
-    Ours have none: their settings say it all.
-    """
-    if type(system) in (kind.build for kind in SYSTEMS.values()):
-        return {}
-
-    def everything(key: jax.Array) -> Any:
-        return system.rollout(key, system.mutate(key, system.sample(key)))
-
-    versions, x64 = machine.versions(), jax.config.values["jax_enable_x64"]
-    made_by = f"jaxplore {versions['jaxplore']}, jax {versions['jax']}, {jax.default_backend()}"
-    text = jax.jit(everything).lower(jax.random.key(0)).as_text()
-    return {made_by + ", x64" * x64: zlib.crc32(text.encode())}
+def program(system: Any) -> fingerprints.Prints:
+    """A checksum of a user's own system. Ours have none: their settings say it all."""
+    is_ours = type(system) in (kind.build for kind in SYSTEMS.values())
+    return {} if is_ours else fingerprints.of_system(system)

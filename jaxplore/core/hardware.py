@@ -1,5 +1,6 @@
 """How work on a population is laid out: in chunks on each device, and over a mesh of devices."""
 
+import contextlib
 import dataclasses
 import os
 from collections.abc import Callable
@@ -20,21 +21,24 @@ PATHS = ("auto", "cpu", "accelerator")
 _WIDEST_CHUNK = 4096
 _ASSUMED_MEMORY = 2**34  # of a device that does not say, such as a CPU on the accelerator's path
 _THREADS_FLAG = "--xla_cpu_multi_thread_eigen"
+_DEVICES_FLAG = "--xla_force_host_platform_device_count"
 _WHOLE = PartitionSpec()
 
 
 def use_all_cores() -> Mesh:
     """Make a JAX device of each CPU core, and return a mesh to give to an explorer.
 
-    Call it before any other JAX computation. Where there are accelerators, the mesh is of those.
-    A count already set through `JAX_NUM_CPU_DEVICES` is kept.
+    Call it before any other JAX computation: after one, the mesh is of the devices that there
+    already are. Where there are accelerators, it is of those. A count that was set through
+    `JAX_NUM_CPU_DEVICES` or `XLA_FLAGS` is kept.
 
     As every core then has work of its own, this also adds a flag to `XLA_FLAGS` that stops a CPU
     from spreading one matrix product or FFT over threads.
     """
-    if jax.config.values["jax_num_cpu_devices"] < 1:
-        jax.config.update("jax_num_cpu_devices", joblib.cpu_count())
     flags = os.environ.get("XLA_FLAGS", "")
+    if jax.config.values["jax_num_cpu_devices"] < 1 and _DEVICES_FLAG not in flags:
+        with contextlib.suppress(RuntimeError):  # JAX has started
+            jax.config.update("jax_num_cpu_devices", joblib.cpu_count())
     if _THREADS_FLAG not in flags:
         os.environ["XLA_FLAGS"] = f"{flags} {_THREADS_FLAG}=false".strip()
     return Mesh(jax.devices(), ("population",))

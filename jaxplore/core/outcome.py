@@ -1,14 +1,18 @@
 """What a rollout gives, and the form in which its observation is stored."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray, Shaped
 
-from jaxplore.core.settings import JaxploreError
+from jaxplore.core.settings import JaxploreError, Setting, warn
+
+OVERSHOOT = 1 / 16
+"""How far outside [0, 1] an image's values may lie, and be cut off."""
 
 
 class Outcome(NamedTuple):
@@ -47,18 +51,33 @@ class Spec:
 
     def __post_init__(self) -> None:
         shape = tuple(self.shape) if isinstance(self.shape, list | tuple) else ()
-        if len(shape) not in (1, 3) or min(shape) < 1:
+        if len(shape) not in (1, 3) or not all(isinstance(n, Integral) and n > 0 for n in shape):
             raise JaxploreError(
                 "an observation's shape must be (length,) for a vector or "
                 f"(height, width, channels) for an image, not {self.shape}"
             )
-        if self.chunk < 1:
-            raise JaxploreError(f"chunk must be at least 1, not {self.chunk}")
+        if len(shape) == 3 and shape[2] > 4 and shape[0] < min(shape[1:]):
+            warn(
+                f"an image of shape {shape} is taken as {shape[0]} rows with {shape[2]} channels: "
+                "if its channels come first, move them to the last axis"
+            )
+        Setting(1, "", low=1).check("chunk", self.chunk)
         object.__setattr__(self, "shape", shape)
 
     @property
     def is_image(self) -> bool:
         return len(self.shape) == 3
+
+    def can_hold(self, observation: Shaped[ArrayLike, "*shape"]) -> Bool[Array, ""]:
+        """Whether `pack` keeps these values, but for rounding and a slight overshoot."""
+        observation = jnp.asarray(observation)
+        if jnp.iscomplexobj(observation):
+            raise JaxploreError(
+                "an observation must be real: give its real and imaginary parts as two values"
+            )
+        if not self.is_image or observation.dtype == jnp.uint8:
+            return jnp.isfinite(observation.astype(jnp.float32)).all()
+        return (jnp.abs(observation - 0.5) <= 0.5 + OVERSHOOT).all()
 
     def pack(self, observation: Shaped[ArrayLike, "*shape"]) -> Shaped[Array, "*shape"]:
         """The stored form: uint8 for an image, float32 for a vector."""
@@ -75,6 +94,8 @@ def as_outcome(result: Any) -> Outcome:
             f"not a {type(result).__name__}"
         )
     observation, measures, *flags = result if isinstance(result, Outcome) else Outcome(result)
+    if not isinstance(measures, Mapping):
+        raise JaxploreError(f"an outcome's measures must be a dict, not {type(measures).__name__}")
     arrays = {name: jnp.asarray(value) for name, value in measures.items()}
     return Outcome(jnp.asarray(observation), arrays, *(jnp.asarray(flag, bool) for flag in flags))
 
@@ -90,6 +111,14 @@ def unpack(stored: Shaped[ArrayLike, "*shape"]) -> Float[Array, "*shape"]:
     stored = jnp.asarray(stored)
     values = stored.astype(jnp.float32)
     return values / 255 if stored.dtype == jnp.uint8 else values
+
+
+def check_measure_name(name: object) -> None:
+    if not isinstance(name, Hashable):
+        raise JaxploreError(
+            f"a measure is named by one string, not by {name!r:.60}: for several numbers, let the "
+            "system give them as one measure"
+        )
 
 
 def measure(measures: dict[str, Array], name: str) -> Array:

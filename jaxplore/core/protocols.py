@@ -137,7 +137,7 @@ class Info(NamedTuple):
     stored: Array
     """How many discoveries entered the archive."""
     invalid: Array
-    """How many rollouts were invalid or not finite."""
+    """How many rollouts were invalid: marked so, not finite, or an image outside [0, 1]."""
     dropped: Array
     """How many valid rollouts found the archive full."""
     leaves: Array

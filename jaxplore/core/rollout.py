@@ -11,12 +11,13 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray, PyTree
 
-from jaxplore.core.archive import Proposal
+from jaxplore.core.archive import Archive, Proposal
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec, as_outcome, is_usable
-from jaxplore.core.settings import JaxploreError, one_line
+from jaxplore.core.settings import JaxploreError, one_line, warn
 
 _BYTES_A_VALUE = 256  # of the observation
+CAUSES = "they are marked so, are not finite, or are images that leave [0, 1]"
 
 
 def check_parts(system: Any) -> None:
@@ -68,7 +69,7 @@ def example_of(system: Any) -> tuple[PyTree, Outcome]:
 
 
 def screen(spec: Spec, result: Any) -> Outcome:
-    """One outcome as it is stored: packed, and invalid if anything in it is not finite."""
+    """One outcome as it is stored: packed, and invalid if not finite or spoilt by that."""
     outcome = as_outcome(result)
     observation = outcome.observation
     if observation.shape != spec.shape:
@@ -78,10 +79,30 @@ def screen(spec: Spec, result: Any) -> Outcome:
     for name in ("valid", "trainable"):
         if shape := getattr(outcome, name).shape:
             raise JaxploreError(f"an outcome's {name} must be one flag, not of shape {shape}")
+    is_held = spec.can_hold(observation)
     packed = spec.is_image and observation.dtype == jnp.uint8
     outcome = outcome._replace(observation=observation if packed else spec.pack(observation))
-    # Packing hides an image's NaN, and can overflow a float64 vector.
-    return outcome._replace(valid=is_usable(outcome) & jnp.isfinite(observation).all())
+    return outcome._replace(valid=is_usable(outcome) & is_held)
+
+
+def storable(archive: Archive, proposal: Proposal, outcomes: Outcome) -> Outcome:
+    """The outcomes, invalid where a column of whole numbers or flags would change a value."""
+    valid = outcomes.valid
+    given = {"params": proposal.params, "measures": outcomes.measures}
+    columns = jax.tree.leaves({"params": archive.params, "measures": archive.measures})
+    for (path, values), column in zip(jax.tree.leaves_with_path(given), columns, strict=False):
+        is_wider = jnp.promote_types(values.dtype, column.dtype) != column.dtype
+        if is_wider and not jnp.issubdtype(column.dtype, jnp.inexact):
+            warn(
+                f"{jax.tree_util.keystr(path, simple=True, separator='.')} comes as {values.dtype}"
+                f", but is stored as {column.dtype}, as in the system's sample or spec: a rollout "
+                "whose value would change is counted as invalid"
+            )
+            is_kept = values.astype(column.dtype).astype(values.dtype) == values
+            valid &= is_kept.reshape(len(valid), -1).all(axis=1)
+    if not isinstance(valid, jax.core.Tracer) and not valid.any():
+        warn(f"all {len(valid)} rollouts of this batch are invalid: {CAUSES}")
+    return outcomes._replace(valid=valid)
 
 
 def screen_batch(spec: Spec, results: Any, size: int, measures: dict[str, Array]) -> Outcome:

@@ -7,6 +7,7 @@ import dataclasses
 import difflib
 import math
 import numbers
+import warnings
 from collections.abc import Collection
 from typing import Any, TypeVar
 
@@ -19,6 +20,14 @@ _LARGEST_INTEGER = 2**31 - 1  # counters are int32
 
 class JaxploreError(ValueError):
     """Input that jaxplore refuses. The message is one line, and names the cause."""
+
+
+class JaxploreWarning(UserWarning):
+    """Input that jaxplore takes, but that may not do what was meant."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, JaxploreWarning, stacklevel=3)
 
 
 def one_line(error: BaseException) -> str:
@@ -53,7 +62,7 @@ class Setting:
     def check(self, name: str, value: object) -> None:
         """Raise a `JaxploreError` unless `value` is allowed."""
         if not self._allows(value):
-            raise JaxploreError(f"{name} must be {self.allowed}, not {value!r}")
+            raise JaxploreError(f"{name} must be {self.allowed}, not {value!r:.80}")
         if isinstance(value, int) and value > _LARGEST_INTEGER:
             raise JaxploreError(f"{name} must be at most {_LARGEST_INTEGER}, not {value}")
 
@@ -84,7 +93,9 @@ def setting(
 def settings_of(part: Any) -> dict[str, Setting]:
     """The settings that a dataclass, or an instance of one, declares."""
     fields = dataclasses.fields(part)
-    return {field.name: field.metadata["setting"] for field in fields if field.metadata}
+    return {
+        field.name: field.metadata["setting"] for field in fields if "setting" in field.metadata
+    }
 
 
 def nearest_name(name: str, names: Collection[str]) -> str:

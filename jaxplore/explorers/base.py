@@ -14,7 +14,14 @@ from jaxplore.core.control import overlay, select, take
 from jaxplore.core.hardware import PATHS, Hardware
 from jaxplore.core.outcome import Outcome
 from jaxplore.core.protocols import Info, Lesson, System
-from jaxplore.core.rollout import check_parts, example_of, roll_out, rollout_bytes, screen_batch
+from jaxplore.core.rollout import (
+    check_parts,
+    example_of,
+    roll_out,
+    rollout_bytes,
+    screen_batch,
+    storable,
+)
 from jaxplore.core.settings import JaxploreError, Validated, setting
 
 State = TypeVar("State", bound=Any)
@@ -90,15 +97,14 @@ class BatchedExplorer(Validated, abc.ABC, Generic[State]):
         """
         measures = state.archive.measures
         screened = screen_batch(self.system.spec, outcomes, self.batch_size, measures)
-        return self._store(key, state, proposal, screened)
+        return self._store(key, state, proposal, storable(state.archive, proposal, screened))
 
     def step(self, key: PRNGKeyArray, state: State) -> tuple[State, Info]:
         """Ask, roll out, tell."""
         ask_key, tell_key = jax.random.split(key)
         proposal = self.ask(ask_key, state)
-        return self._store(
-            tell_key, state, proposal, roll_out(self.system, proposal, self.hardware)
-        )
+        outcomes = roll_out(self.system, proposal, self.hardware)
+        return self._store(tell_key, state, proposal, storable(state.archive, proposal, outcomes))
 
     def _started(self, step: Int[Array, ""], proposal: Proposal) -> Proposal:
         """The proposal, with the system's `starts` in the places of the run's first rollouts."""

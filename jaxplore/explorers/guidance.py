@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from jaxplore.core.outcome import measure
+from jaxplore.core.outcome import check_measure_name, measure
 
 _EXTREME = 1e30  # stays finite at any allowed inverse temperature
 
@@ -21,6 +21,9 @@ class Count:
 
     measure: str
     value: int
+
+    def __post_init__(self) -> None:
+        check_measure_name(self.measure)
 
     def __call__(
         self, measures: dict[str, Array], members: Bool[Array, " capacity"]

@@ -15,7 +15,7 @@ from jaxplore.core.control import put, run_if, select, take
 from jaxplore.core.neighbours import nearest, points_together
 from jaxplore.core.outcome import Outcome
 from jaxplore.core.protocols import Encoding, Info, Lesson
-from jaxplore.core.settings import JaxploreError, Setting, setting
+from jaxplore.core.settings import JaxploreError, Setting, setting, warn
 from jaxplore.explorers.base import account
 from jaxplore.explorers.guidance import Score, choose_leaves, score_leaves
 from jaxplore.explorers.spatial import SpatialExplorer
@@ -53,6 +53,8 @@ class IMGEP(SpatialExplorer[IMGEPState]):
         super().__post_init__()
         if not (self.score is None or callable(self.score)):
             raise JaxploreError(f"score must be a function or None, not {self.score!r}")
+        if self.score is not None and self._node_slots == 1:
+            warn("score does nothing, as it chooses among leaves and this space has only one")
 
     def init(self, key: PRNGKeyArray) -> IMGEPState:
         """The state before any rollout."""

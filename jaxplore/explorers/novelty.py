@@ -97,12 +97,11 @@ class NoveltySearch(SpatialExplorer[NoveltyState]):
             raise JaxploreError(
                 f"elites must be at most half of batch_size ({self.batch_size}), not {self.elites}"
             )
-        space = jax.eval_shape(lambda: self.space.init(jax.random.key(0), self.system.spec))
-        if len(jax.eval_shape(self.space.nodes, space).parent) > 1:
+        if self._node_slots > 1:
             raise JaxploreError(
                 "space must have one leaf: codes in different leaves have no distance"
             )
-        if self.criterion in ("surprise", "either") and space is None:
+        if self.criterion in ("surprise", "either") and self._space_shapes is None:
             raise JaxploreError(
                 f"criterion must be novelty or none in a space that does not reconstruct, "
                 f"not {self.criterion!r}"

@@ -47,6 +47,15 @@ class SpatialExplorer(BatchedExplorer[State]):
         return dataclasses.replace(for_rollouts, working_bytes=max(needs))
 
     @property
+    def _space_shapes(self) -> PyTree:
+        return jax.eval_shape(lambda: self.space.init(jax.random.key(0), self.system.spec))
+
+    @property
+    def _node_slots(self) -> int:
+        """How many nodes the space may come to have."""
+        return len(jax.eval_shape(self.space.nodes, self._space_shapes).parent)
+
+    @property
     def _encoded_together(self) -> int:
         """On an accelerator, the one number of rows that the space is ever given to encode.
 

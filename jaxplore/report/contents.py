@@ -1,6 +1,5 @@
 """What the page shows of a search, as JSON. Its pictures come apart: see `thumbnails`."""
 
-import shlex
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +9,9 @@ import numpy as np
 from jaxplore.analysis import health
 from jaxplore.report import figures, thumbnails
 from jaxplore.report.album import Album, spread
-from jaxplore.runs import files, triage
-from jaxplore.runs.experiment import Experiment
+from jaxplore.runs import files, pasting, triage
 from jaxplore.runs.exports import BY_CLASS
+from jaxplore.runs.folder import Record
 from jaxplore.spaces.autoencoder import Autoencoder
 
 MOST_SHOWN = 6000
@@ -30,8 +29,8 @@ def sample(count: int, stars: dict[int, str]) -> np.ndarray:
 class Contents:
     """Describes the states of one run. What the networks make of it is kept until they learn."""
 
-    def __init__(self, experiment: Experiment, folder: Path) -> None:
-        self.experiment, self.folder = experiment, folder
+    def __init__(self, record: Record, folder: Path) -> None:
+        self.record, self.folder = record, folder
         self._stage = -1
         self._learned: dict[str, dict[str, Any]] = {}
         self._scene: dict[str, Any] | None = None
@@ -50,9 +49,12 @@ class Contents:
 
         archive, explorer = album.state.archive, album.explorer
         measures = {name: album.filled(rows) for name, rows in archive.measures.items()}
+        nodes = [self._node(album, index, is_shown) for index in range(len(album.names))]
+        curves = _curves(metrics)
         return {
-            "settings": self.experiment.describe(),
-            "folder": shlex.quote(str(self.folder)),
+            "settings": self.record.settings,
+            "folder": str(self.folder.absolute()),
+            "commands": {name: self._command(name) for name in ("replay", "steer", "triage")},
             "totals": totals | {"budget": explorer.steps * explorer.batch_size},
             "batch": explorer.batch_size,
             "classes": [] if album.labels is None else BY_CLASS,
@@ -65,10 +67,17 @@ class Contents:
             "shown": shown.tolist(),
             "measures": _numbers(measures if album.labels is None else {}, shown),
             "params": _numbers(_genes(album), shown),
-            "nodes": [self._node(album, index, is_shown) for index in range(len(album.names))],
-            "curves": _curves(metrics),
+            "nodes": nodes,
+            "curves": curves,
+            "findings": health.findings(nodes, [loss for _, loss in curves["loss"]], totals),
             "times": health.where_the_time_went(metrics, totals),
         }
+
+    def _command(self, name: str) -> str:
+        """Only the script that built an explorer has it, so there the command is that script's."""
+        if self.record.own_explorer:
+            return ""
+        return pasting.on_a_run(self.record.experiment, name, self.folder)
 
     def _node(self, album: Album, index: int, is_shown: np.ndarray) -> dict[str, Any]:
         name = album.names[index]
@@ -77,8 +86,9 @@ class Contents:
         if name + "0" not in album.names and hasattr(album.state, "encodings"):
             codes = album.filled(album.state.encodings.code)
             node["map"] = _map(np.flatnonzero(members & is_shown), codes[members & is_shown])
+            live = members & album.filled(album.state.archive.trainable)
+            node["dead"] = int(members.sum() - live.sum()), int(members.sum())
             if album.reconstructs:
-                live = members & album.filled(album.state.archive.trainable)
                 has_prior = not isinstance(album.explorer.space, Autoencoder)
                 node["unused"] = health.unused_latents(codes[live], has_prior), codes.shape[1]
         return self._learned.get(name, {}) | node

@@ -68,12 +68,10 @@ def durations(pictures: int, milliseconds: int = 50) -> list[int]:
 
 
 def _discovery(saves: Saves, row: int) -> files.Columns:
-    first = 0
-    for block in saves.blocks():
+    for first, block in saves.blocks():
         if first <= row < first + len(block["parent"]):
             return {name: values[row - first, ...] for name, values in block.items()}
-        first += len(block["parent"])
-    raise JaxploreError(f"id must be from 0 to {first - 1}, not {row}")
+    raise JaxploreError(f"id must be from 0 to {saves.total('count') - 1}, not {row}")
 
 
 def _varied(system: Any, frames: int | None, size: int | None) -> Any:

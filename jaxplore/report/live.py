@@ -4,6 +4,7 @@ import json
 import signal
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from jaxplore.spaces.holmes import Holmes
 
 _SIDE = 192
 _SWITCHES = "paused", "pause_at_splits", "closed"
-_SHARE_OF_THE_TIME = 0.05
+_SHARE_OF_THE_TIME, _LONGEST_WAIT = 0.05, 10  # for saving and showing; in seconds
 
 
 class Live(Guide):
@@ -35,52 +36,79 @@ class Live(Guide):
         self.data = "null"
         """`Contents.of` the latest state that was shown, as JSON."""
         self._saves, self._stop = saves, stop
-        self._contents = contents.Contents(record.experiment, saves.folder)
+        self._contents = contents.Contents(record, saves.folder)
         self._changed = threading.Condition()
         self._switches = dict.fromkeys(_SWITCHES, False) | switches
         self._names: list[str] = []
         self._goals: dict[str, int] = {}
         self._count, self._next_step, self._step, self._shown_step = 0, saves.step, saves.step, -1
-        self._is_waiting, self._next_showing = False, 0.0
+        self._split: list[str] = []
+        """The nodes whose split in the last step paused the run."""
+        self._is_compiling, self._is_waiting = True, False
+        self._watched_at, self._next_showing = time.monotonic(), 0.0
 
     def steer(self, step: int, state: Any) -> Any:
         with self._changed:
             self._next_step = step + 1
             return super().steer(step, state)
 
-    def show(self, state: Any, metrics: list[dict[str, Any]]) -> bool:
+    def watch(self, state: Any, metrics: list[dict[str, Any]]) -> bool:
         album, step = Album(self.explorer, state), int(state.step)
-        has_split = 0 < len(self._names) < len(album.names)
-        with self._changed:
-            self._switches["paused"] |= has_split and self._switches["pause_at_splits"]
-            pauses = self._switches["paused"] and step < self.explorer.steps
-        is_due = pauses or has_split or step == self.explorer.steps
-        if is_due or time.monotonic() >= self._next_showing:
-            self._describe(album, metrics)
-            self._shown_step = step
-
         parents = album.filled(state.archive.parent)[album.filled(state.archive.step) == step - 1]
         goals = np.bincount(album.leaves[parents[parents >= 0]], minlength=len(album.names))
         with self._changed:
-            self._names, self._count, self._step = album.names, album.count, step
+            split = sorted({name[:-1] for name in album.names[max(len(self._names), 1) :]})
+            self._names, self._step, self._watched_at = album.names, step, time.monotonic()
             self._goals = dict(zip(album.names, goals.tolist(), strict=True))
-        return pauses
+            self._split = split if self._switches["pause_at_splits"] else []
+            self._switches["paused"] |= bool(self._split)
+            is_due = self._switches["paused"] or bool(split) or step == self.explorer.steps
+        return is_due or self._watched_at >= self._next_showing
 
-    def wait(self, until_closed: bool = False) -> None:
+    def show(self, state: Any, metrics: list[dict[str, Any]]) -> None:
+        """The page has only what is saved, so no star can be on a discovery that a crash undoes."""
+        album = Album(self.explorer, state)
+        shown = contents.sample(album.count, self.steering.stars)
+        self.pictures |= thumbnails.of_rows(
+            album, shown[~np.isin(shown, list(self.pictures))], _SIDE
+        )
+        totals = results.totals(self.explorer, self._saves, metrics)
+        data = json.dumps(self._contents.of(album, shown, metrics, totals), allow_nan=False)
         with self._changed:
-            self._is_waiting = True
-            while (until_closed or self._switches["paused"]) and not self._stop.signal:
-                self._changed.wait(0.2)  # a signal wakes nobody
-            self._is_waiting = False
+            self._names, self._count = album.names, album.count
+            self.data, self._shown_step = data, int(state.step)
+        spent = time.monotonic() - self._watched_at
+        self._next_showing = time.monotonic() + min(spent / _SHARE_OF_THE_TIME, _LONGEST_WAIT)
+
+    def wait(self) -> bool:
+        """A pause begins only at a state that is saved and shown."""
+        with self._changed:
+            self._is_compiling = False
+            if pauses := self._switches["paused"] and self._shown_step == self._step:
+                self._wait_while(lambda: self._switches["paused"])
+            return pauses
+
+    def wait_until_closed(self) -> None:
+        with self._changed:
+            self._wait_while(lambda: True)
+
+    def _wait_while(self, condition: Callable[[], bool]) -> None:
+        self._is_waiting = True
+        while condition() and not self._stop.signal:
+            self._changed.wait(0.2)  # a signal wakes nobody
+        self._is_waiting = False
 
     def status(self) -> dict[str, Any]:
         """What changes between two requests for the data."""
         with self._changed:
             return self._switches | {
+                "closed": bool(self._stop.signal or self._stop.fault),
                 "step": self._step,
                 "shown_step": self._shown_step,
                 "steps": self.explorer.steps,
                 "waiting": self._is_waiting,
+                "compiling": self._is_compiling,
+                "split": self._split,
                 "cannot_score": self._why_no_scores(),
                 "inverse_temperature": getattr(self.explorer, "inverse_temperature", 0),
                 "random_rollouts": getattr(self.explorer, "random_rollouts", 0),
@@ -97,8 +125,12 @@ class Live(Guide):
             self._log(self.steering.scored(self._next_step, scores))
 
     def set_star(self, star: dict[str, Any]) -> None:
+        """If it says what the note `was`, or None for no star, it replaces only that."""
         with self._changed:
             Setting(0, "", 0, self._count - 1).check("id", star.get("id"))
+            now = self.steering.stars.get(star["id"])
+            if now not in (None, star.get("was", now), star.get("note")):
+                raise JaxploreError(f"another tab has changed the star of discovery {star['id']}")
             self._log(self.steering.starred(star["id"], star.get("note")))
 
     def set_switches(self, switches: dict[str, Any]) -> None:
@@ -107,8 +139,8 @@ class Live(Guide):
             Setting(False, "").check(name, value)
         with self._changed:
             self._switches |= switches
-            if self._switches["closed"]:
-                self._stop.signal = self._stop.signal or signal.SIGINT
+            if self._switches["closed"] and not self._stop.signal:
+                self._stop.is_closed, self._stop.signal = True, signal.SIGINT
             self._changed.notify_all()
 
     def _log(self, steering: Steering) -> None:
@@ -120,12 +152,3 @@ class Live(Guide):
         if not (isinstance(self.explorer, IMGEP) and isinstance(self.explorer.space, Holmes)):
             return "only HOLMES has leaves to score"
         return None if self.explorer.score is None else "this method scores its leaves itself"
-
-    def _describe(self, album: Album, metrics: list[dict[str, Any]]) -> None:
-        start, shown = time.monotonic(), contents.sample(album.count, self.steering.stars)
-        self.pictures |= thumbnails.of_rows(
-            album, shown[~np.isin(shown, list(self.pictures))], _SIDE
-        )
-        totals = results.totals(self.explorer, self._saves, metrics)
-        self.data = json.dumps(self._contents.of(album, shown, metrics, totals), allow_nan=False)
-        self._next_showing = start + min((time.monotonic() - start) / _SHARE_OF_THE_TIME, 10)

@@ -8,7 +8,7 @@ import jinja2
 import numpy as np
 
 from jaxplore.core.control import take
-from jaxplore.report import contents, figures, films, thumbnails
+from jaxplore.report import contents, figures, films, paths, thumbnails
 from jaxplore.report.album import Album, spread
 from jaxplore.runs import files, hosts
 from jaxplore.runs.folder import REPORT, Record
@@ -47,15 +47,15 @@ def write(
     out, album = out or saves.folder / REPORT, Album(explorer, state)
     steering = Steering.read(saves.folder)
     shown = contents.sample(album.count, steering.stars)
-    data = contents.Contents(record.experiment, saves.folder).of(
-        album, shown, saves.metrics, totals
-    )
+    data = contents.Contents(record, saves.folder).of(album, shown, saves.metrics, totals)
     pictures = thumbnails.of_rows(album, shown, thumbnails.fitting_side(album, shown))
     data |= {
         "pictures": {row: thumbnails.as_address(file) for row, file in pictures},
         "stars": {row: note for row, note in steering.stars.items() if row < album.count},
         "scores": steering.scores_at(saves.step, album.names),
     }
+    if data["scene"]:
+        data["paths"] = paths.of_rows(album, shown, data["scene"]["view"], totals["rollouts"])
     with hosts.together():
         if hosts.is_writer():
             data["films"] = _animations(album, _chosen(album, shown, data))

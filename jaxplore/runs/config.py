@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,38 +10,44 @@ from jaxplore.core.settings import JaxploreError, settings_of
 from jaxplore.runs.experiment import Experiment
 
 START = "start-creatures.json"
-_MOST_BYTES = 10**6
+_MOST_BYTES = 2**14
+_BY_A_SCRIPT = "# A script built this run's explorer, so these settings alone do not give it.\n"
 
 
-def as_toml(experiment: Experiment) -> str:
-    """Every setting, with its meaning."""
+def as_toml(experiment: Experiment, built: Mapping[str, Any] = {}, by_script: bool = False) -> str:
+    """Every setting, with its meaning. Those that a script has `built` otherwise are as built."""
     declared = settings_of(Experiment) | experiment.declared
     lines = [
         f"{name} = {json.dumps(value, ensure_ascii=False)}  # {declared[name].meaning}\n"
-        for name, value in experiment.describe().items()
+        for name, value in (experiment.describe() | dict(built)).items()
     ]
     start = f'start_from = "{START}"  # creatures, in a file beside this one\n'
-    return "".join(lines) + start * bool(experiment.creatures)
+    return _BY_A_SCRIPT * by_script + "".join(lines) + start * bool(experiment.creatures)
 
 
 def read(path: Path) -> dict[str, Any]:
     """The file's settings by name. As in a flag, `-` may stand for `_`."""
     if not path.is_file():
-        raise JaxploreError(f"config must be a TOML file, but there is no file {path}")
+        why = f"{path} is a folder" if path.is_dir() else f"there is no file {path}"
+        raise JaxploreError(f"config must be a TOML file, but {why}")
     if path.stat().st_size > _MOST_BYTES:
-        raise JaxploreError(f"config must be a TOML file of at most 1 MB, but {path} is larger")
+        raise JaxploreError(f"config must be a TOML file of at most 16 KiB, but {path} is larger")
     try:
         written = tomllib.loads(path.read_text("utf-8-sig"))
     except UnicodeDecodeError as error:
         raise JaxploreError(f"{path} must be saved as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
         raise JaxploreError(f"{path} is not valid TOML: {error}") from error
+    except (RecursionError, ValueError) as error:
+        raise JaxploreError(f"{path} is nested too deeply, or has an endless number") from error
 
     values: dict[str, Any] = {}
     for key, value in written.items():
         name = key.replace("-", "_")
         if isinstance(value, dict):
             raise JaxploreError(f"{path}: settings go in no table, so take out [{key}]")
+        if isinstance(value, list) or (isinstance(value, int) and value.bit_length() > 64):
+            raise JaxploreError(f"{path}: {key:.60} must be one word, or a number of 64 bits")
         if name in values:
             raise JaxploreError(f"{path}: {name} is given twice")
         values[name] = value

@@ -10,8 +10,8 @@ from jax.sharding import Mesh
 
 from jaxplore.core.archive import Archive
 from jaxplore.core.protocols import Explorer
-from jaxplore.core.settings import JaxploreError
-from jaxplore.runs import files, folder, machine, runner
+from jaxplore.core.settings import JaxploreError, warn
+from jaxplore.runs import files, fingerprints, folder, memory, runner
 from jaxplore.runs.files import Columns
 from jaxplore.runs.saves import Saves
 
@@ -50,27 +50,34 @@ def load(
         if record.own_explorer:
             raise JaxploreError(f"a script built the explorer of {path}: call load(path, explorer)")
         explorer = record.experiment.explorer(mesh)
-    machine.check_memory(explorer, "jaxplore export gives the discoveries without the state")
-    return Run(explorer, runner.saved_state(explorer, record.experiment.seed, saves), table(saves))
+    memory.check(explorer, "jaxplore export gives the discoveries without the state")
+    state = runner.saved_state(explorer, record.experiment.seed, saves)
+    if programs := saves.notes[-1].get("programs"):
+        own = record.own_explorer
+        now = fingerprints.of_explorer(explorer) if own else fingerprints.of_system(explorer.system)
+        if changed := fingerprints.changed(programs, now):
+            warn(f"changed since {path} was saved: {', '.join(changed)}")
+    return Run(explorer, state, table(saves))
 
 
 def table(saves: Saves, images: bool = True) -> Columns:
     """The saved discoveries, with their lineage and their places in the space."""
-    stored: Columns = {"parent": np.zeros(saves.total("count"), np.int32)}
-    first = 0
-    for block in saves.blocks(images):
+    count = saves.total("count")
+    stored: Columns = {"parent": np.full(count, -1, np.int32)}
+    for first, block in saves.blocks(images):
         for name, rows in block.items():
             rows = _plain(rows)
             if name not in stored:
-                stored[name] = np.empty((saves.total("count"), *rows.shape[1:]), rows.dtype)
+                stored[name] = np.zeros((count, *rows.shape[1:]), rows.dtype)
             stored[name][first : first + len(rows)] = rows
-        first += len(block["parent"])
 
     columns = {"parent": stored.pop("parent")}
-    columns |= _lineage(columns["parent"])
-    for name in ("leaf", "code", "error"):
-        if f"encodings.{name}" in saves.state:
-            columns[name] = saves.state[f"encodings.{name}"]
+    columns |= _lineage(columns["parent"], saves.is_kept)
+    for name, unknown in ("leaf", -1), ("code", np.nan), ("error", np.nan):
+        # The last whole state of a damaged run may be older than its last discoveries.
+        if (places := saves.state.get(f"encodings.{name}")) is not None:
+            columns[name] = np.full((count, *places.shape[1:]), unknown, places.dtype)
+            columns[name][: len(places)] = places
     columns |= {column_name(name): values for name, values in stored.items()}
     return dict(sorted(columns.items(), key=lambda column: column[0].startswith("params")))
 
@@ -80,7 +87,7 @@ def of_archive(archive: Archive) -> Columns:
     fields = files.named(archive)
     count = int(fields.pop("count"))
     columns = {column_name(name): _plain(np.asarray(rows)[:count]) for name, rows in fields.items()}
-    return columns | _lineage(columns["parent"])
+    return columns | _lineage(columns["parent"], np.ones(count, bool))
 
 
 def _plain(rows: np.ndarray) -> np.ndarray:
@@ -94,8 +101,10 @@ def column_name(stored: str) -> str:
     return name if kind == "measures" and name.isidentifier() and name not in _OWN_NAMES else stored
 
 
-def _lineage(parents: np.ndarray) -> Columns:
+def _lineage(parents: np.ndarray, is_kept: np.ndarray) -> Columns:
+    """Both are −1 where an ancestor is lost."""
     founder, depth = np.arange(len(parents), dtype=np.int32), np.zeros(len(parents), np.int32)
+    founder[~is_kept] = -1
     for row in np.flatnonzero(parents >= 0):
         founder[row], depth[row] = founder[parents[row]], depth[parents[row]] + 1
-    return {"founder": founder, "depth": depth}
+    return {"founder": founder, "depth": np.where(founder < 0, np.int32(-1), depth)}

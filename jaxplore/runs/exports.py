@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxplore.core.settings import JaxploreError
+from jaxplore.core.settings import JaxploreError, warn
 from jaxplore.runs import files, triage
 from jaxplore.runs.discoveries import table
 from jaxplore.runs.files import Columns
@@ -38,13 +38,13 @@ def export(saves: Saves, out: Path, only: Sequence[str], ids: Sequence[int], sys
     kind = out.suffix.lower()
     columns = table(saves, images=kind == ".npz")
     columns |= _opinions(saves.folder, len(columns["parent"]))
-    wanted = _selected(columns, only, ids)
+    wanted = _selected(columns, only, ids) & saves.is_kept
     with files.new_file(out) as partial:
         if kind == ".json":
             with partial.open("w", encoding="utf-8") as file:
                 file.writelines(as_text(_entries(system, saves, wanted, columns)))
         else:
-            if only or ids:
+            if not wanted.all():
                 columns = {name: values[wanted] for name, values in columns.items()}
             write = files.write_npz if kind == ".npz" else _write_csv
             write(partial, {"id": np.flatnonzero(wanted)} | columns)
@@ -58,6 +58,8 @@ def _opinions(folder: Path, count: int) -> Columns:
         rows = zip(*(verdicts.get(row, Verdict("")) for row in range(count)), strict=True)
         columns |= zip(Verdict._fields, map(np.array, rows), strict=True)
     if stars := Steering.read(folder).stars:
+        if unsaved := [str(row) for row in stars if row >= count]:
+            warn(f"the starred discoveries {', '.join(unsaved)} are in no save, and are left out")
         columns["starred"] = np.isin(np.arange(count), list(stars))
         columns["note"] = np.array([stars.get(row, "") for row in range(count)], str)
     return columns

@@ -1,5 +1,6 @@
 """Files that are whole or absent, whenever the program or the machine stops."""
 
+import codecs
 import contextlib
 import csv
 import json
@@ -14,16 +15,42 @@ import jax
 import numpy as np
 from jaxtyping import PyTree
 
+from jaxplore.core.settings import JaxploreError
+
 Columns = dict[str, np.ndarray]
+
+_HELD: dict[Path, os.stat_result] = {}
+
+
+@contextlib.contextmanager
+def held(folder: Path) -> Iterator[None]:
+    """Within this, `whole` writes under this path only while it leads to this very folder."""
+    _HELD[folder] = folder.stat()
+    try:
+        yield
+    finally:
+        del _HELD[folder]
+
+
+def require_unmoved(path: Path) -> None:
+    for folder, identity in list(_HELD.items()):
+        is_there = folder.exists() and os.path.samestat(folder.stat(), identity)
+        if path.is_relative_to(folder) and not is_there:
+            raise JaxploreError(
+                f"{folder} was moved, deleted or replaced while it was being written to, so this "
+                "stops; a moved run resumes from its last save, in its new place"
+            )
 
 
 @contextlib.contextmanager
 def whole(path: Path) -> Iterator[Path]:
     """Where to write a file or a folder, which gets its name only once all of it is on the disk."""
+    require_unmoved(path)
     partial = path.with_name(f".partial-{path.name}")
     remove(partial)
     try:
         yield partial
+        require_unmoved(path)
         for part in (*partial.rglob("*"), partial):
             _flush(part)
         partial.replace(path)
@@ -58,8 +85,11 @@ def write_json(path: Path, values: dict[str, Any]) -> None:
 
 
 def write_csv(path: Path, rows: Iterable[Sequence[Any]]) -> None:
+    """Text beyond ASCII gets a byte order mark, without which Excel does not read it as UTF-8."""
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows(rows)
+    if not (written := path.read_bytes()).isascii():
+        path.write_bytes(codecs.BOM_UTF8 + written)
 
 
 def write_npz(path: Path, columns: Columns) -> None:

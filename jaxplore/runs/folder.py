@@ -3,18 +3,20 @@
 import contextlib
 import itertools
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import filelock
 
-from jaxplore.core.settings import JaxploreError
-from jaxplore.runs import config, files
+from jaxplore.core.settings import JaxploreError, warn
+from jaxplore.runs import config, files, fingerprints
 from jaxplore.runs.experiment import Experiment
+from jaxplore.runs.failures import StepError
 from jaxplore.runs.machine import conditions, versions
 from jaxplore.runs.own_system import source_checksum
-from jaxplore.runs.saves import TRIAGE, DamageError, Saves
+from jaxplore.runs.salvage import Salvage
+from jaxplore.runs.saves import BrokenChainError, DamageError, Saves, listed, whole_notes
 from jaxplore.systems.lenia import creature_files
 
 FORMAT = 1
@@ -29,6 +31,7 @@ RECONSTRUCTIONS = "reconstructions.png"
 GALLERY = "gallery{}.png"
 REPORT = "report.html"
 STEERING = "steering.json"
+TRIAGE = "triage.json"
 _LOCK = ".lock"
 _OURS = (
     *(RECORD, "saves", SETTINGS, config.START, SUMMARY, METRICS, STEERING, TRIAGE),
@@ -42,6 +45,15 @@ class Record(NamedTuple):
     experiment: Experiment
     own_explorer: bool
     """Whether a script built an explorer that the settings alone do not give."""
+    built: Mapping[str, Any] = {}
+    """The settings in which that explorer differs from the experiment's."""
+    programs: Mapping[str, int] = {}
+    """Checksums of the user's own code: see `fingerprints`."""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those that the run really has."""
+        return self.experiment.describe() | dict(self.built)
 
     def as_json(self, whole: bool = False) -> dict[str, Any]:
         """Only if `whole` with the creatures that it starts from, which may be many."""
@@ -50,6 +62,8 @@ class Record(NamedTuple):
             "format": FORMAT,
             "settings": self.experiment.describe(),
             "own_explorer": self.own_explorer,
+            "built": self.built,
+            "programs": self.programs,
             "versions": versions(),
             "conditions": conditions() | {"source": source_checksum(self.experiment.system)},
         } | ({"start_from": start} if start else {})
@@ -57,53 +71,131 @@ class Record(NamedTuple):
     def changes_since(self, note: dict[str, Any]) -> list[str]:
         """Which of the things that decide a result, beside the settings, differ from a save's."""
         then, now = (each["versions"] | each["conditions"] for each in (note, self.as_json()))
-        return [name for name in then if name in now and then[name] != now[name]]
+        changes = [name for name in then if name in now and then[name] != now[name]]
+        changes += fingerprints.changed(note.get("programs", {}), self.programs)
+        saved = note["settings"] | note.get("built", self.built)
+        return changes + [
+            f"{name}, from {saved[name]} to {value}"
+            for name, value in self.settings.items()
+            if name != "budget" and saved.get(name, value) != value
+        ]
 
     @staticmethod
     def from_json(values: dict[str, Any]) -> "Record":
         creatures = creature_files.parse(json.dumps(values.get("start_from", [])))
-        return Record(
-            Experiment.from_settings(values["settings"], creatures), values["own_explorer"]
-        )
+        experiment = Experiment.from_settings(values["settings"], creatures)
+        known = (values.get(name, {}) for name in ("built", "programs"))
+        return Record(experiment, values["own_explorer"], *known)
+
+
+def holds_run(folder: Path) -> bool:
+    return (folder / RECORD).is_file() or bool(whole_notes(folder))
 
 
 def require_run(folder: Path) -> None:
-    if not (folder / RECORD).is_file():
+    if not holds_run(folder):
         why = f"it has no {RECORD}" if folder.exists() else "it does not exist"
         raise JaxploreError(f"{folder} is not the folder of a run: {why}")
 
 
 def read(folder: Path, last_good: bool = False, with_state: bool = False) -> tuple[Record, Saves]:
     """Open a run. This takes no lock, and works while the run goes on."""
-    require_run(folder)
-    try:
-        values = json.loads((folder / RECORD).read_bytes())
-        is_newer = values["format"] > FORMAT
-        record = None if is_newer else Record.from_json(values)
-    except JaxploreError as error:
-        raise JaxploreError(f"{folder / RECORD}: {error}") from error
-    except (KeyError, TypeError, ValueError) as error:
-        saves = Saves.open(folder, last_good=True, with_state=with_state)
-        if last_good and saves.notes:
-            return Record.from_json(saves.notes[0] | saves.notes[-1]), saves
-        hint = f"; --last-good opens the save of step {saves.step}" if saves.notes else ""
-        raise JaxploreError(f"{DamageError(folder / RECORD)}{hint}") from error
-    if record is None:
-        raise JaxploreError(
-            f"{folder} has format {values['format']}, but this jaxplore reads only up to "
-            f"{FORMAT}: upgrade it"
+    record, summary = _record(folder, last_good), summary_of(folder)
+    saves = Saves.open(folder, last_good, with_state)
+    made = saves.metrics[-1]["rollouts"] if saves.notes else 0
+    if summary.get("rollouts", 0) > made and not last_good:
+        warn(
+            f"the saves of {folder} end after {made:,} rollouts and {saves.total('count'):,} "
+            f"discoveries, but its {SUMMARY} has {summary['rollouts']:,} and "
+            f"{summary['discoveries']:,}: a later save is lost"
         )
-    return record, Saves.open(folder, last_good, with_state)
+    return record, saves
 
 
 def read_saved(
     folder: Path, last_good: bool = False, with_state: bool = True
 ) -> tuple[Record, Saves]:
     """`read`, for those who need something to have been saved."""
-    record, saves = read(folder, last_good, with_state)
-    if not saves.notes:
+    if not listed(folder):
+        _record(folder, last_good)  # for its own refusals, which say more
         raise JaxploreError(f"{folder} has no save yet: wait for one, or resume it")
-    return record, saves
+    return read(folder, last_good, with_state)
+
+
+def read_intact(folder: Path, last_good: bool) -> tuple[Record, Saves]:
+    """`read_saved`; but of a damaged run, all the discoveries that are intact.
+
+    Where an earlier save is whole, that takes `last_good`, as with every other command.
+    """
+    try:
+        return read_saved(folder)
+    except JaxploreError as error:
+        if not (last_good or isinstance(error, BrokenChainError)):
+            raise
+        record = _record(folder, last_good=True)
+        left = Salvage.of(folder, summary_of(folder).get("discoveries", 0))
+        if not left.is_kept.any():
+            raise
+        warn(f"{error.__cause__ or error}; {left.lost()}")
+        return record, left
+
+
+def _record(folder: Path, last_good: bool) -> Record:
+    """That of `run.json`. Each save has a copy, which counts where the two disagree."""
+    require_run(folder)
+    path, notes = folder / RECORD, whole_notes(folder)
+    saved: Any = notes[0] | notes[-1] if notes else None
+    try:
+        values = json.loads(path.read_bytes()) if path.exists() else saved
+        if (found := values["format"]) > FORMAT:
+            raise _NewerError(
+                f"{folder} has format {found}, but this jaxplore reads only up to {FORMAT}: "
+                "upgrade it"
+            )
+        record = Record.from_json(values)
+    except _NewerError:
+        raise
+    except (KeyError, TypeError, ValueError) as error:
+        if not (saved and last_good):
+            is_ours = isinstance(error, JaxploreError)
+            damage = DamageError(path, f"is wrong: {error}") if is_ours else DamageError(path)
+            hint = f"; --last-good opens the save of step {saved['step']}" if saved else ""
+            raise JaxploreError(f"{damage}{hint}") from damage
+        return Record.from_json(saved)
+    if not path.exists():
+        warn(f"{path} is missing, so the copy in the last save is used")
+    return _as_saved(path, record, notes) if notes else record
+
+
+class _NewerError(JaxploreError):
+    """A later release wrote this folder."""
+
+
+def _as_saved(path: Path, record: Record, notes: list[dict[str, Any]]) -> Record:
+    """A record with the settings that its saves were made with. Only the budget may differ."""
+    saved = notes[-1]["settings"] | {"budget": record.experiment.describe()["budget"]}
+    written = record.as_json(whole=True)
+    edited = {
+        name: f"{name} {written['settings'].get(name)}, but the run was saved with {value}"
+        for name, value in saved.items()
+        if written["settings"].get(name) != value
+    }
+    start = written.get("start_from", [])
+    if notes[0]["after"] == 0 and start != (start := notes[0].get("start_from", [])):
+        edited["start_from"] = "another start_from than the run was saved with"
+    if not edited:
+        return record
+    warn(f"{path} has {next(iter(edited.values()))}, which is kept: only the budget can change")
+    return Record.from_json(written | {"settings": saved, "start_from": start})
+
+
+def summary_of(folder: Path) -> dict[str, int]:
+    """The counts in `summary.json`, if it has them."""
+    try:
+        summary = json.loads((folder / SUMMARY).read_bytes())
+        return {name: int(summary[name]) for name in ("rollouts", "discoveries")}
+    except (KeyError, OSError, TypeError, ValueError):
+        return {}
 
 
 def write(folder: Path, record: Record) -> None:
@@ -111,7 +203,9 @@ def write(folder: Path, record: Record) -> None:
     with files.whole(folder / RECORD) as partial:
         files.write_json(partial, record.as_json(whole=True))
     with files.whole(folder / SETTINGS) as partial:
-        partial.write_text(config.as_toml(record.experiment), "utf-8")
+        partial.write_text(
+            config.as_toml(record.experiment, record.built, record.own_explorer), "utf-8"
+        )
     if record.experiment.creatures:
         with files.whole(folder / config.START) as partial:
             creature_files.write_creatures(partial, record.experiment.creatures)
@@ -128,7 +222,8 @@ def locked(folder: Path) -> Iterator[None]:
     except OSError as error:
         raise JaxploreError(f"cannot write to {folder}: {error.strerror}") from error
     try:
-        yield
+        with files.held(folder):
+            yield
     finally:
         lock.release()
 
@@ -137,7 +232,7 @@ def locked(folder: Path) -> Iterator[None]:
 def claimed(wanted: Path | None, record: Record) -> Iterator[Path]:
     """Make a folder a new run's, and lock it. Nothing is ever overwritten.
 
-    A run that fails before it has saved anything gives the folder back.
+    A run that is refused before it has saved anything gives the folder back.
     """
     is_new = wanted is None or not wanted.exists()
     folder = wanted or _new_folder(record.experiment)
@@ -148,8 +243,9 @@ def claimed(wanted: Path | None, record: Record) -> Iterator[Path]:
         try:
             write(folder, record)
             yield folder
-        except Exception:
-            if not any(folder.glob("saves/[0-9]*")):
+        except Exception as error:
+            files.require_unmoved(folder)
+            if not isinstance(error, StepError) and not any(folder.glob("saves/[0-9]*")):
                 for name in (*_OURS, _LOCK):
                     files.remove(folder / name)
                 if is_new and not any(folder.iterdir()):
@@ -173,7 +269,7 @@ def _new_folder(experiment: Experiment) -> Path:
 def _require_unused(folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
         raise JaxploreError(f"out must be a folder, but {folder} is a file")
-    if (folder / RECORD).exists():
+    if holds_run(folder):
         raise JaxploreError(
             f"out must be a folder without a run, but {folder} holds one: --resume goes on with it"
         )

@@ -6,8 +6,10 @@ only one of them can know, such as its clock, a signal or a full disk, is agreed
 
 import contextlib
 import json
+import os
+import socket
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import jax
@@ -15,19 +17,39 @@ import numpy as np
 from jax.experimental import multihost_utils
 
 from jaxplore.core.hardware import use_all_cores
-from jaxplore.core.settings import JaxploreError, one_line
+from jaxplore.core.settings import JaxploreError, one_line, warn
 
 
 def join(coordinator: str | None, processes: int | None, process_id: int | None) -> None:
     """Meet the other processes. JAX finds what is left out under Slurm, MPI, or on a TPU slice."""
+    if coordinator is not None and not coordinator.rpartition(":")[2].isdecimal():
+        raise JaxploreError(f"coordinator must be HOST:PORT, not {coordinator!r}")
+    # JAX's own handler would swallow a SIGTERM, to tell those who ask for it. We never do.
+    jax.config.update("jax_enable_preemption_service", False)
     try:
         jax.distributed.initialize(coordinator, processes, process_id)
     except (RuntimeError, TypeError, ValueError) as error:
         raise JaxploreError(
-            f"cannot join the other processes ({one_line(error)}); outside Slurm, MPI and TPU "
-            "slices, give --coordinator, --processes and --process-id"
+            f"cannot join the other processes ({one_line(error)}); outside Slurm, Open MPI before "
+            "version 5, and TPU slices, give --coordinator, --processes and --process-id"
         ) from error
     use_all_cores()
+    _check_slurms_gpus(os.environ, jax.device_count())
+
+
+def _check_slurms_gpus(variables: Mapping[str, str], used: int) -> None:
+    """Under `srun`, JAX gives each process one GPU, however many its node has."""
+    each, nodes = (int(variables.get(f"SLURM_{n}", 0)) for n in ("GPUS_ON_NODE", "STEP_NUM_NODES"))
+    if used < each * nodes:
+        warn(
+            f"this run uses {used} of the job's {each * nodes} GPUs: "
+            f"start a task for each, with srun --ntasks-per-node {each}"
+        )
+
+
+def whose() -> str:
+    """Which of several hosts this is, as the first process need not be on the first of them."""
+    return f" on {socket.gethostname()}" if count() > 1 else ""
 
 
 def count() -> int:

@@ -1,28 +1,20 @@
-"""What a run is made on: the libraries, the devices, their memory, and the compiler's cache."""
+"""What a run is made on: the libraries, the devices, and the compiler's cache."""
 
 import contextlib
 import os
 import platform
+import re
 import sys
 import time
-import warnings
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import jax
 import joblib
-import psutil
-from jaxtyping import PyTree
-
-from jaxplore.core.hardware import Hardware
-from jaxplore.core.settings import JaxploreError
-from jaxplore.runs import hosts
 
 _LIBRARIES = "jax", "jaxlib", "flax", "optax", "numpy", "scikit-learn", "orbax-checkpoint"
-_BESIDE_STATE = 1.5e9  # the libraries, the compiler, and a step's working memory
 _CACHE_SECONDS = 14 * 24 * 3600
-_GROUPS, _OWN_GROUP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 def versions() -> dict[str, str]:
@@ -62,8 +54,6 @@ def cache_compilations() -> None:
     """
     if jax.config.values["jax_compilation_cache_dir"] is None:
         cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "jaxplore").expanduser()
-        # A run needs no cache, so a fault in it is no news.
-        warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
         with contextlib.suppress(OSError):
             cache.mkdir(mode=0o700, parents=True, exist_ok=True)
             jax.config.update("jax_compilation_cache_dir", str(cache))
@@ -73,34 +63,17 @@ def cache_compilations() -> None:
                     entry.unlink()
 
 
-def check_memory(
-    explorer: Any, advice: str = "lower budget, or the size of the observations"
-) -> None:
-    """Refuse, before anything is compiled, a state that is larger than the devices' memory."""
-    state: Any = jax.eval_shape(lambda: explorer.init(jax.random.key(0)))
-    recent = getattr(state, "recent", None)
-    shared_out = _size((state.archive.observation, recent and recent.observation))
-    devices = getattr(explorer, "hardware", Hardware()).devices
-    needed: float = shared_out + devices * (_size(state) - shared_out)
+def mend_the_cache(warning: str) -> str:
+    """If a warning of JAX's is of a damaged entry, remove it, as JAX never writes one again.
 
-    available = devices * (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", 0)
-    if not available:
-        available, needed = hosts.count() * _host_memory(), needed + hosts.count() * _BESIDE_STATE
-    if needed > available:
-        raise JaxploreError(
-            f"this run needs {needed / 1e9:,.1f} GB for {state.archive.capacity:,} discoveries, "
-            f"but there are only {available / 1e9:,.1f} GB: {advice}"
-        )
-
-
-def _host_memory() -> int:
-    """The machine's, or the least limit of a container or a scheduler's job (cgroup v2)."""
-    own = _OWN_GROUP.read_text().partition("0::")[2].strip() if _OWN_GROUP.exists() else ""
-    group = Path(own.lstrip("/"))
-    files = [_GROUPS / above / "memory.max" for above in (group, *group.parents)]
-    limits = [file.read_text().strip() for file in files if file.exists()]
-    return min([psutil.virtual_memory().total, *(int(text) for text in limits if text != "max")])
-
-
-def _size(tree: PyTree) -> int:
-    return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
+    Returns:
+        What to say about the warning.
+    """
+    found = re.match(r"Error reading persistent compilation cache entry for '([\w.-]+)'", warning)
+    cache = jax.config.values["jax_compilation_cache_dir"]
+    if not (found and cache):
+        return warning
+    with contextlib.suppress(OSError):
+        for entry in Path(cache).glob(f"{found[1]}-*cache"):
+            entry.unlink()
+    return f"the program {found[1]} in the cache {cache} was damaged, and is compiled again"

@@ -17,12 +17,13 @@ from jaxplore.core.protocols import Info
 from jaxplore.core.settings import JaxploreError
 from jaxplore.explorers.base import BatchedExplorer
 from jaxplore.runs import hosts, transfer
+from jaxplore.runs.failures import Drought, callbacks_raising_here
 from jaxplore.runs.folder import Record
+from jaxplore.runs.keeping import Keeper
 from jaxplore.runs.machine import describe_devices
 from jaxplore.runs.saves import Saves
 from jaxplore.runs.steering import Guide
-
-_HOPELESS_ROLLOUTS = 500
+from jaxplore.testing import why_invalid
 
 
 @dataclasses.dataclass
@@ -30,6 +31,10 @@ class Stop:
     """A request to stop after the step in hand."""
 
     signal: int = 0
+    fault: str = ""
+    """Why the run gave up by itself."""
+    is_closed: bool = False
+    """Whether a person asked for it on the steering page, which is no interruption."""
 
     def is_asked(self) -> bool:
         """Whether any process has been asked. All must call this."""
@@ -75,21 +80,24 @@ def explore(
     """Spend the rest of an explorer's budget, and give its last state, which is then saved.
 
     Runs that share a `jitted` step, which donates its state, compile it once.
+
+    Raises:
+        StepError: if a step fails. Nearly all that came before it is then saved.
     """
-    began, seed = time.perf_counter() - saves.total("seconds"), record.experiment.seed
+    keeper, seed = Keeper(explorer, record, saves, save_every), record.experiment.seed
     if progress and saves.step < explorer.steps:
         print(f"compiling for {describe_devices()} ...", file=sys.stderr)
     state, steps_key = saved_state(explorer, seed, saves), keys(seed)[1]
     history = saves.metrics
-    pauses = guide.show(state, history)
+    guide.show(state, history)
     if saves.step == explorer.steps or stop.is_asked():
         return state
     step = (jitted or jax.jit(explorer.step, donate_argnums=1)).lower(steps_key, state).compile()
-    last_save = time.perf_counter()
-    compiling = saves.total("compile_seconds") + last_save - began - saves.total("seconds")
+    keeper.start()
 
     size, total = explorer.batch_size, explorer.steps * explorer.batch_size
     invalid = sum(row["invalid"] for row in history)
+    drought = Drought(saves.step * size, saves.step * size - invalid)
     shown: dict[str, str] = {}
     # Steps that train are much slower than the others, so time left follows the overall mean rate.
     bar = tqdm(
@@ -97,30 +105,35 @@ def explore(
     )
     with bar:
         for number in range(saves.step, explorer.steps):
-            if pauses:
-                paused = time.perf_counter()
-                guide.wait()
-                began, last_save = began + time.perf_counter() - paused, time.perf_counter()
+            paused = time.perf_counter()
+            if guide.wait():
+                keeper.leave_out(time.perf_counter() - paused)
                 bar.unpause()
                 if stop.signal:
                     break
-            state, info = step(jax.random.fold_in(steps_key, number), guide.steer(number, state))
-            row = _metrics(explorer, number, state, jax.device_get(info))
-            history.append(row | {"seconds": round(time.perf_counter() - began, 3)})
-            invalid += row["invalid"]
-            if invalid == row["rollouts"] >= min(total, _HOPELESS_ROLLOUTS):
-                raise JaxploreError(f"all {invalid} rollouts so far were invalid or not finite")
-            shown |= _headlines(row, invalid)
+            state = guide.steer(number, state)
+            try:
+                with callbacks_raising_here():
+                    key = jax.random.fold_in(steps_key, number)
+                    state, info = jax.block_until_ready(step(key, state))
+                row = _metrics(explorer, number, state, jax.device_get(info))
+            except Exception as error:
+                raise keeper.failure(number, error) from error
+            history.append(row | {"seconds": round(keeper.seconds, 3)})
+            drought.add(size, row["invalid"])
+            if drought.is_hopeless(total):
+                stop.fault = f"{drought.in_words(total)}: {why_invalid(explorer, state)}"
+                if not drought.valid:  # so there is nothing to save
+                    raise JaxploreError(stop.fault)
+            shown |= _headlines(row, drought.rollouts - drought.valid)
             bar.set_postfix(shown, refresh=False)
             bar.update(size)
-            pauses = guide.show(state, history)
 
-            is_last, now = stop.is_asked() or row["rollouts"] == total, time.perf_counter()
-            if is_last or pauses or any(hosts.highest(now - last_save >= save_every)):
-                times = {"seconds": now - began, "compile_seconds": compiling}
-                note = {**times, **record.as_json(whole=not saves.notes)}
-                saves.add(state, explorer.hardware, note | {"metrics": history[saves.step :]})
-                last_save = time.perf_counter()
+            is_wanted = guide.watch(state, history)
+            is_last = stop.is_asked() or bool(stop.fault) or row["rollouts"] == total
+            keeper.keep(state, history, must_save=is_last or is_wanted)
+            if is_wanted:
+                guide.show(state, history)
             if is_last:
                 break
     return state

@@ -4,11 +4,11 @@ docs/run-folder.md describes the format.
 """
 
 import collections
+import contextlib
 import dataclasses
 import functools
 import json
-import shutil
-import tempfile
+import logging
 import time
 import zlib
 from collections.abc import Iterator
@@ -24,7 +24,6 @@ from jaxplore.runs.files import Columns
 
 _FOLDER, _NOTE, _STATE = "saves", "save.json", "state"
 _STATES_KEPT = 2
-TRIAGE = "triage.json"
 
 
 class DamageError(JaxploreError):
@@ -32,6 +31,10 @@ class DamageError(JaxploreError):
 
     def __init__(self, path: Path, fault: str = "is damaged or cut short") -> None:
         super().__init__(f"{path} {fault}")
+
+
+class BrokenChainError(JaxploreError):
+    """A run is damaged, and has no whole save to go back to."""
 
 
 @dataclasses.dataclass
@@ -49,37 +52,41 @@ class Saves:
         A reader that holds no lock and wants the state takes it now, while it is surely there.
         """
         while True:
-            listed = _listed(folder)
+            paths = listed(folder)
             try:
-                saves = Saves._open(folder, listed, last_good)
+                saves = Saves._open(folder, paths, last_good)
                 if with_state and saves.notes:
                     _ = saves.state
                 return saves
             except JaxploreError:
-                if _listed(folder) == listed:  # else a writer has moved on, and taken a state away
+                if listed(folder) == paths:  # else a writer has moved on, and taken a state away
                     raise
 
     @staticmethod
-    def _open(folder: Path, listed: list[Path], last_good: bool) -> "Saves":
+    def _open(folder: Path, paths: list[Path], last_good: bool) -> "Saves":
         notes: list[dict[str, Any]] = []
         damage = None
         try:
-            for save in listed:
+            for save in paths:
                 notes.append(_checked_note(save, after=notes[-1]["step"] if notes else 0))
         except DamageError as error:
             damage = error
         while notes:
             try:
-                _check_files(listed[len(notes) - 1], notes[-1]["state"])
+                _check_files(paths[len(notes) - 1], notes[-1]["state"])
                 break
             except DamageError as error:
                 damage = damage or error
                 notes.pop()
 
         if damage and not notes:
-            raise JaxploreError(f"{damage}, and no whole save is left")
+            raise BrokenChainError(
+                f"{damage}, and no whole save is left; jaxplore export gives what is intact"
+            ) from damage
         if damage and not last_good:
-            raise JaxploreError(f"{damage}; --last-good opens the save of step {notes[-1]['step']}")
+            raise JaxploreError(
+                f"{damage}; --last-good opens the save of step {notes[-1]['step']}"
+            ) from damage
         return Saves(folder, notes)
 
     @functools.cached_property
@@ -90,6 +97,15 @@ class Saves:
             return _orbax().restore(path.resolve())
         except (OSError, ValueError) as error:
             raise DamageError(path, "cannot be read") from error
+
+    def checked_state(self) -> Columns:
+        _check_files(self._path(self.step), self.notes[-1]["state"])
+        return self.state
+
+    @property
+    def is_kept(self) -> np.ndarray:
+        """For each id, whether its discovery can be read."""
+        return np.ones(self.total("count"), bool)
 
     @property
     def step(self) -> int:
@@ -104,36 +120,42 @@ class Saves:
         """A figure that each save counts from the start of the run."""
         return self.notes[-1][name] if self.notes else 0
 
-    def blocks(self, images: bool = True) -> Iterator[Columns]:
-        """All discoveries in order, some at a time."""
+    def blocks(self, images: bool = True) -> Iterator[tuple[int, Columns]]:
+        """All discoveries in order, some at a time, each lot with its first id."""
+        for first, path in self._block_files():
+            rows = read_block(path)
+            yield first, {name: rows[name] for name in rows if images or not _is_image(rows[name])}
+
+    def _block_files(self) -> Iterator[tuple[int, Path]]:
         for note in self.notes:
             for name in note["discoveries"]:
-                with np.load(self._path(note["step"]) / name) as block:
-                    rows = dict(block)
-                yield {name: rows[name] for name in rows if images or not _is_image(rows[name])}
+                yield int(Path(name).stem[-10:]), self._path(note["step"]) / name
+
+    def note_of(self, state: Any) -> dict[str, Any]:
+        """The place in the chain of a save of this state."""
+        place = {"step": int(state.step), "after": self.step, "count": int(state.archive.count)}
+        return place | {"save_seconds": self.total("save_seconds")}
 
     def add(self, state: Any, hardware: Hardware, note: dict[str, Any]) -> None:
         """Save the state, and with it a note: `seconds`, and the `metrics` since the last save."""
         start, rest = time.perf_counter(), transfer.beside_archive(state, hardware)
         blocks = transfer.blocks(state.archive, self.total("count"), hardware)
-        place = {"step": int(state.step), "after": self.step, "count": int(state.archive.count)}
-        note = place | {"save_seconds": self.total("save_seconds")} | note
+        note = self.note_of(state) | note
         with hosts.together():
             try:
                 if hosts.is_writer():
-                    self._write(blocks, rest, note, start)
+                    self.write(blocks, rest, note, start)
+                else:
+                    self.notes.append(note)
             finally:
                 collections.deque(blocks, 0)  # gathering a block takes every process
-        self.notes.append(note)
-        if hosts.is_writer():
-            for old in self.notes[:-_STATES_KEPT][-_STATES_KEPT:]:
-                files.remove(self._path(old["step"]) / _STATE)
 
-    def _write(
-        self, blocks: Iterator[tuple[int, Columns]], rest: Columns, note: dict, start: float
+    def write(
+        self, blocks: Iterator[tuple[int, Columns]], rest: Columns, note: dict, start: float = 0.0
     ) -> None:
-        """Write a save, and complete its note."""
-        path = self._path(note["step"])
+        """Write a save of what is already on the host, and complete its note."""
+        path, start = self._path(note["step"]), start or time.perf_counter()
+        files.require_unmoved(path)
         try:
             path.parent.mkdir(exist_ok=True)
             with files.whole(path) as save:
@@ -150,13 +172,15 @@ class Saves:
             kept = f"; the run can be resumed from step {self.step}" if self.notes else ""
             cause = error.strerror or error
             raise JaxploreError(f"cannot save to {self.folder}: {cause}{kept}") from error
+        self.notes.append(note)
+        for old in self.notes[:-_STATES_KEPT][-_STATES_KEPT:]:
+            files.remove(self._path(old["step"]) / _STATE)
 
     def tidy(self) -> None:
         """Before adding: drop what a killed writer left, and move aside what follows the chain."""
         for partial in (self.folder / _FOLDER).glob(".partial-*"):
             files.remove(partial)
-        for save in reversed(_listed(self.folder)[len(self.notes) :]):
-            files.remove(self.folder / TRIAGE)  # other discoveries may now get these ids
+        for save in reversed(listed(self.folder)[len(self.notes) :]):
             save.rename(save.with_name(f"set-aside-{save.name}-{time.time_ns()}"))
 
     def _path(self, step: int) -> Path:
@@ -164,38 +188,59 @@ class Saves:
 
 
 def _write_state(path: Path, arrays: Columns) -> None:
-    # Orbax reads its own path as a pattern: under a name such as `[a]` it saves nothing, silently.
-    with tempfile.TemporaryDirectory() as plain:
-        try:
-            _orbax().save(Path(plain, _STATE), arrays)
-        except (OSError, ValueError) as error:  # the second is Orbax's for a full disk
-            raise OSError(f"on the way, in {Path(plain).parent}: {_cause(error)}") from error
-        for marker in Path(plain, _STATE).glob("commit_success.txt"):
-            marker.write_bytes(b"")  # it names the temporary folder
-        for source in Path(plain, _STATE).rglob("*"):
-            if source.is_file():
-                target = path / source.relative_to(Path(plain, _STATE))
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(source, target)
+    def is_news(entry: logging.LogRecord) -> bool:
+        return "Skipping merge of OCDBT" not in entry.getMessage()  # it is said of every save
+
+    checkpointer, log = _orbax(), logging.getLogger("absl")
+    log.addFilter(is_news)
+    try:
+        checkpointer.save(path.absolute(), arrays)
+    except ValueError as error:  # which is Orbax's for a full disk
+        raise OSError(_cause(error)) from error
+    finally:
+        log.removeFilter(is_news)
+    for marker in path.glob("commit_success.txt"):
+        marker.write_bytes(b"")  # it names the folder, which may be moved
 
 
 def _is_image(rows: np.ndarray) -> bool:
     return rows.dtype == np.uint8 and rows.ndim == 4
 
 
-def _listed(folder: Path) -> list[Path]:
+def listed(folder: Path) -> list[Path]:
     return sorted((folder / _FOLDER).glob("[0-9]" * 10))
+
+
+def read_block(path: Path) -> Columns:
+    with np.load(path) as block:
+        return dict(block)
+
+
+def whole_notes(folder: Path) -> list[dict[str, Any]]:
+    """Those that are not damaged, whatever became of their saves."""
+    notes = []
+    for save in listed(folder):
+        with contextlib.suppress(DamageError):
+            notes.append(_note(save))
+    return notes
+
+
+def _note(save: Path) -> dict[str, Any]:
+    try:
+        note = json.loads((save / _NOTE).read_bytes())
+        is_whole = note.pop("crc32") == _note_checksum(note)
+    except FileNotFoundError as error:
+        raise DamageError(save / _NOTE, "is missing") from error
+    except (AttributeError, KeyError, TypeError, ValueError):
+        is_whole = False
+    if not is_whole:
+        raise DamageError(save / _NOTE)
+    return note
 
 
 def _checked_note(save: Path, after: int) -> dict[str, Any]:
     """A save's note, if the save follows on from step `after` and its discoveries are whole."""
-    try:
-        note = json.loads((save / _NOTE).read_bytes())
-        is_whole = note.pop("crc32") == _note_checksum(note)
-    except (AttributeError, FileNotFoundError, KeyError, TypeError, ValueError):
-        is_whole = False
-    if not is_whole:
-        raise DamageError(save / _NOTE)
+    note = _note(save)
     if note["after"] != after:
         raise DamageError(save.with_name(f"{note['after']:010}"), "is missing")
     _check_files(save, note["discoveries"])
@@ -217,7 +262,8 @@ def _check_files(save: Path, checksums: dict[str, int]) -> None:
             if zlib.crc32((save / name).read_bytes()) != checksum:
                 raise DamageError(save / name)
         except FileNotFoundError as error:
-            raise DamageError(save / name, "is missing") from error
+            if checksum != zlib.crc32(b""):  # some ways of copying leave out empty files
+                raise DamageError(save / name, "is missing") from error
 
 
 def _cause(error: Exception) -> str:
@@ -230,5 +276,6 @@ def _orbax() -> Any:
     from orbax import checkpoint  # here, as it takes a second and only a run's folder needs it
 
     alone = checkpoint.options.MultiprocessingOptions(hosts.index(), {hosts.index()})
-    handler = checkpoint.PyTreeCheckpointHandler(multiprocessing_options=alone)
+    # For OCDBT, Orbax reads its own path as a pattern, and under `[a]` it silently saves nothing.
+    handler = checkpoint.PyTreeCheckpointHandler(use_ocdbt=False, multiprocessing_options=alone)
     return checkpoint.Checkpointer(handler, multiprocessing_options=alone)

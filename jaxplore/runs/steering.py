@@ -20,6 +20,8 @@ class Steering:
     """In order: a step, and the scores by leaf that were set before it."""
     stars: dict[int, str] = dataclasses.field(default_factory=dict)
     """A note, which may be empty, by id."""
+    lost_stars: tuple[tuple[int, str], ...] = ()
+    """Those whose discoveries were lost with a save. Their ids now mean nothing."""
 
     @staticmethod
     def read(folder: Path) -> "Steering":
@@ -30,7 +32,9 @@ class Steering:
             values, steering = json.loads(path.read_bytes()), Steering()
             for entry in values["scores"]:
                 steering = steering.scored(entry["step"], entry["leaves"])
-            return Steering(steering.scores, dict(_star(**star) for star in values["stars"]))
+            stars = dict(_star(**star) for star in values["stars"])
+            lost = tuple(_star(**star) for star in values.get("lost_stars", ()))
+            return Steering(steering.scores, stars, lost)
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise JaxploreError(f"{path} is damaged: mend it, or move it away") from error
 
@@ -39,6 +43,8 @@ class Steering:
             "scores": [{"step": step, "leaves": leaves} for step, leaves in self.scores],
             "stars": [{"id": row, "note": note} for row, note in sorted(self.stars.items())],
         }
+        if self.lost_stars:
+            values["lost_stars"] = [{"id": row, "note": note} for row, note in self.lost_stars]
         with files.whole(folder / STEERING) as partial:
             files.write_json(partial, values)
 
@@ -48,12 +54,19 @@ class Steering:
         for name, score in leaves.items():
             Setting(0.0, "", high=1).check(f"the score of {name}", score)
         earlier = [entry for entry in self.scores if entry[0] <= step]
-        return Steering((*earlier, (step, dict(leaves))), self.stars)
+        return dataclasses.replace(self, scores=(*earlier, (step, dict(leaves))))
 
     def starred(self, row: Any, note: Any) -> "Steering":
         """With a star and this note; or for `None`, without the star."""
         others = {other: text for other, text in self.stars.items() if other != row}
-        return Steering(self.scores, others | dict([] if note is None else [_star(row, note)]))
+        new = dict([] if note is None else [_star(row, note)])
+        return dataclasses.replace(self, stars=others | new)
+
+    def without_stars_from(self, count: int) -> "Steering":
+        """With the stars of the ids from `count` on among the lost ones."""
+        lost = tuple(star for star in self.stars.items() if star[0] >= count)
+        kept = {row: note for row, note in self.stars.items() if row < count}
+        return Steering(self.scores, kept, self.lost_stars + lost)
 
     def scores_at(self, step: int, leaves: list[str]) -> dict[str, Any]:
         """The latest score up to a step, its own or an ancestor's, of each leaf that has one."""
@@ -82,9 +95,13 @@ class Guide:
         leaves = self.explorer.leaves(state)
         return self.explorer.with_scores(state, self.steering.scores_at(step, leaves))
 
-    def show(self, state: Any, metrics: list[dict[str, Any]]) -> bool:
-        """Take in a new state, and say whether the run is to save and `wait`."""
+    def watch(self, state: Any, metrics: list[dict[str, Any]]) -> bool:
+        """Take in the state after a step, and say whether the run is to save it and `show` it."""
         return False
 
-    def wait(self) -> None:
-        """Return when the run is to go on, or to stop."""
+    def show(self, state: Any, metrics: list[dict[str, Any]]) -> None:
+        """Take in a state that is saved."""
+
+    def wait(self) -> bool:
+        """Return when the run is to make its next step, or to stop. Says whether it paused."""
+        return False

@@ -23,9 +23,11 @@ _set = jax.jit(Archive.set, static_argnums=3, donate_argnums=0)
 _whole = jax.jit(Hardware.replicate, static_argnums=0)
 
 
-def blocks(archive: Archive, first: int, hardware: Hardware) -> Iterator[tuple[int, Columns]]:
+def blocks(
+    archive: Archive, first: int, hardware: Hardware, most: int = 2**31
+) -> Iterator[tuple[int, Columns]]:
     """The discoveries from row `first` on, some at a time, each lot with its first row."""
-    size, count = _block_size(archive), int(archive.count)
+    size, count = min(_block_size(archive), most), int(archive.count)
     for start in range(first, count, size):
         block = named(_get(archive, jnp.arange(start, start + size, dtype=jnp.int32), hardware))
         yield start, {name: np.asarray(rows)[: count - start] for name, rows in block.items()}
@@ -45,11 +47,13 @@ def beside_archive(state: Any, hardware: Hardware) -> Columns:
     return {name: array for name, array in arrays.items() if array.size}
 
 
-def restore(fresh: Any, rest: Columns, saved: Iterable[Columns], hardware: Hardware) -> Any:
+def restore(
+    fresh: Any, rest: Columns, saved: Iterable[tuple[int, Columns]], hardware: Hardware
+) -> Any:
     """Fill a state from `init`, which is used up, with `beside_archive` and all of `blocks`."""
     archive, size, count = fresh.archive, _block_size(fresh.archive), 0
     template = jax.eval_shape(lambda: archive.get(jnp.zeros(size, jnp.int32), hardware))
-    for columns in saved:
+    for _, columns in saved:
         length = len(columns["parent"])
         for start in range(0, length, size):
             block = {name: rows[start : start + size] for name, rows in columns.items()}

@@ -12,8 +12,9 @@ from jaxtyping import Array, PRNGKeyArray, PyTree
 from jaxplore.core import draws
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.outcome import Outcome, Spec, measure, unpack
+from jaxplore.core.outcome import Outcome, Spec, check_measure_name, measure, unpack
 from jaxplore.core.protocols import Encoding, Lesson, Nodes, Workload
+from jaxplore.core.rollout import traced
 from jaxplore.core.settings import JaxploreError
 
 
@@ -66,11 +67,13 @@ class Fixed(_Unlearned):
     describe: Callable[[Array], Array]
 
     def check(self, spec: Spec) -> None:
-        code = jax.eval_shape(self.describe, jax.ShapeDtypeStruct(spec.shape, jnp.float32))
-        if code.ndim != 1:
-            raise JaxploreError(
-                f"describe must return a vector, not an array of shape {code.shape}"
-            )
+        if not callable(self.describe):
+            raise JaxploreError(f"describe must be a function, not {self.describe!r:.60}")
+        observation = jax.ShapeDtypeStruct(spec.shape, jnp.float32)
+        code = traced("describe", lambda: jax.eval_shape(lambda x: self.describe(x), observation))
+        if getattr(code, "ndim", None) != 1:
+            found = f"an array of shape {code.shape}" if hasattr(code, "shape") else f"{code!r:.60}"
+            raise JaxploreError(f"describe must return a vector, not {found}")
 
     def _code(self, key: PRNGKeyArray, params: PyTree, outcome: Outcome) -> Array:
         return self.describe(unpack(outcome.observation))
@@ -81,6 +84,9 @@ class Measured(_Unlearned):
     """The space of one of the system's own measures, such as a robot's true `position`."""
 
     name: str
+
+    def __post_init__(self) -> None:
+        check_measure_name(self.name)
 
     def _code(self, key: PRNGKeyArray, params: PyTree, outcome: Outcome) -> Array:
         return measure(outcome.measures, self.name)

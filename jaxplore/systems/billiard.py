@@ -202,6 +202,14 @@ class Billiard(Validated):
         walls = WALL_FACE - jnp.maximum(jnp.abs(x), jnp.abs(down))
         return planar.paint(image, walls, (0.5, 0.5, 0.5), _TABLE)
 
+    def _positions_along(
+        self, key: PRNGKeyArray, params: Policy, count: int
+    ) -> Float[Array, "count 2"]:
+        """Where the ball is, evenly through an episode."""
+        last, (_, before) = planar.population_last(self._episode)(params)
+        shown = np.linspace(0, self.episode_steps, count).astype(int)
+        return jnp.concatenate([before, last[None]])[shown]
+
     def _picture(self, position: Vector) -> Float[Array, "side side 3"]:
         x, down = planar.pixel_centres(_TABLE, planar.IMAGE_SIDE)
         ball = jnp.hypot(x - position[0], -down - position[1]) - BALL_RADIUS

@@ -1,6 +1,7 @@
 """A system from plain functions."""
 
 import dataclasses
+import numbers
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +14,9 @@ from jaxtyping import Array, PRNGKeyArray, PyTree
 from jaxplore.core import draws
 from jaxplore.core.outcome import Outcome, Spec, as_outcome, with_channels
 from jaxplore.core.rollout import traced
-from jaxplore.core.settings import JaxploreError
+from jaxplore.core.settings import JaxploreError, warn
+
+_MUTATION = 0.05
 
 
 class Custom:
@@ -43,10 +46,20 @@ class Custom:
         *,
         low: Any = None,
         high: Any = None,
-        mutation: int | float = 0.05,
+        mutation: int | float = _MUTATION,
         spec: Spec | None = None,
         film: Callable[..., Array] | None = None,
     ) -> None:
+        functions = {"rollout": rollout, "sample": sample, "mutate": mutate, "film": film}
+        for name, function in functions.items():
+            if not (function is None or callable(function)):
+                raise JaxploreError(f"{name} must be a function, not {function!r:.60}")
+        if not isinstance(spec, Spec | None):
+            raise JaxploreError(f"spec must be a Spec(shape), not {spec!r:.60}")
+        if mutate is not None and mutation != _MUTATION:
+            warn("mutation does nothing, as this system has a mutate of its own")
+        if sample is not None and mutate is not None and not (low is None and high is None):
+            warn("low and high do nothing, as this system has a sample and a mutate of its own")
         if low is not None and high is not None:
             box = _Box.of((low, high), mutation)
             sample, mutate = sample or box.sample, mutate or box.mutate
@@ -81,7 +94,9 @@ class _Box:
     @staticmethod
     def of(bounds: Any, mutation: int | float) -> "_Box":
         def as_array(values: Any) -> np.ndarray:
-            return np.asarray(values, np.float32)
+            if np.iscomplexobj(values):
+                raise TypeError("a bound is complex")
+            return np.asarray(values, np.float64)
 
         try:
             low, high = (
@@ -98,13 +113,10 @@ class _Box:
         for (path, least), most in zip(
             jax.tree.leaves_with_path(low), jax.tree.leaves(high), strict=True
         ):
-            if not (np.isfinite([least, most]).all() and np.all(least <= most)):
-                raise JaxploreError(
-                    f"bounds{jax.tree_util.keystr(path)} must be finite with low <= high, "
-                    f"not from {least} to {most}"
-                )
-        if not 0 <= mutation < np.inf:
-            raise JaxploreError(f"mutation must be a number of at least 0, not {mutation!r}")
+            _check_range(f"bounds{jax.tree_util.keystr(path)}", least, most)
+        if not _is_share(mutation):
+            raise JaxploreError(f"mutation must be one number of at least 0, not {mutation!r:.60}")
+        low, high = jax.tree.map(lambda bound: np.asarray(bound, np.float32), (low, high))
         return _Box(low, high, mutation)
 
     def sample(self, key: PRNGKeyArray) -> PyTree:
@@ -115,3 +127,19 @@ class _Box:
         (low, unravel), (high, _) = ravel_pytree(self.low), ravel_pytree(self.high)
         noise = self.mutation * (high - low) * draws.normal(key, len(low))
         return unravel(jnp.clip(ravel_pytree(params)[0] + noise, low, high))
+
+
+def _is_share(value: Any) -> bool:
+    is_number = isinstance(value, numbers.Real) or getattr(value, "size", 0) == 1
+    return is_number and bool(0 <= value < np.inf)
+
+
+def _check_range(name: str, low: Any, high: Any) -> None:
+    """Parameters are float32, which must hold both ends and their difference."""
+    is_finite = np.all(np.abs([low, high, high - low]) <= np.finfo(np.float32).max)
+    if not (is_finite and np.all(low <= high)):
+        raise JaxploreError(
+            f"{name} must be finite with low <= high, in float32, not from {low} to {high}"
+        )
+    if np.any((low < high) & (np.float32(low) == np.float32(high))):
+        warn(f"{name} from {low} to {high} are one number in float32: rescale that parameter")

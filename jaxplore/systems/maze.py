@@ -7,6 +7,7 @@ work with any trailing axes: see `population_last`.
 import dataclasses
 import functools
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -234,6 +235,30 @@ class Maze(Validated):
         return planar.paint(jnp.zeros((side, side, 3), jnp.float32), distance, (1, 1, 1), _SQUARE)
 
     def _final_position(self, policy: Policy) -> Float[Array, "2 ..."]:
+        step, robot = self._episode(policy)
+        robot = lax.fori_loop(0, self.episode_steps, step, robot)
+        return jnp.stack([robot.x, robot.y])
+
+    def _positions_along(
+        self, key: PRNGKeyArray, params: Policy, count: int
+    ) -> Float[Array, "count 2"]:
+        """Where the robot is, evenly through an episode."""
+        ends = np.linspace(0, self.episode_steps, count).astype(np.int32)
+        spans = jnp.array(np.column_stack([[0, *ends[:-1]], ends]), jnp.int32)
+
+        def positions(policy: Policy) -> Float[Array, "count 2 ..."]:
+            step, start = self._episode(policy)
+
+            def next_position(robot: Robot, steps: Array) -> tuple[Robot, Array]:
+                robot = lax.fori_loop(steps[0], steps[1], step, robot)
+                return robot, jnp.stack([robot.x, robot.y])
+
+            return lax.scan(next_position, start, spans)[1]
+
+        return planar.population_last(positions)(params)
+
+    def _episode(self, policy: Policy) -> tuple[Callable[[Array, Robot], Robot], Robot]:
+        """The step of a given number, and the robot before the first."""
         walls, zero = Walls.of(self.walls, policy.stop.ndim), jnp.zeros_like(policy.stop)
 
         def step(number: Array, robot: Robot) -> Robot:
@@ -244,10 +269,7 @@ class Maze(Validated):
 
         x, y, heading = self.start[0], self.start[1], math.radians(self.start[2])
         pose = (zero + value for value in (x, y, math.cos(heading), math.sin(heading)))
-        robot = lax.fori_loop(
-            0, self.episode_steps, step, Robot._make([*pose, jnp.stack([zero, zero])])
-        )
-        return jnp.stack([robot.x, robot.y])
+        return step, Robot._make([*pose, jnp.stack([zero, zero])])
 
 
 def _least(by_wall: Array) -> Array:

@@ -4,6 +4,8 @@ import json
 import os
 import shutil
 import signal
+import warnings
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -238,3 +240,26 @@ def test_an_unfair_or_unclear_comparison_is_refused(system, methods, more, words
     with pytest.raises(jx.JaxploreError, match=words):
         jx.compare(system, methods, out=tmp_path, **SMALL, **more)
     assert not contents(tmp_path)
+
+
+def test_a_stored_comparison_of_format_1_gives_its_table_and_runs_nothing(tmp_path, monkeypatch):
+    copy = shutil.copytree(Path(__file__).parent / "format-1", tmp_path / "copy")
+    before, kept = rows(copy / "table.csv"), (copy / "mine" / "seed-0.json").read_bytes()
+    monkeypatch.delattr(runner, "explore")
+    methods = ["random", ("mine", lambda system: jx.RandomSearch(system, batch_size=20))]
+    jx.compare(NAME, methods, out=copy, seeds=1, **SMALL | {"patterns": 4})
+    assert rows(copy / "table.csv") == before
+    assert (copy / "mine" / "seed-0.json").read_bytes() == kept
+
+
+def test_a_kept_result_of_an_explorer_whose_code_has_changed_is_said_to_be(tmp_path, monkeypatch):
+    def compare():
+        methods = [("mine", Outwards(Needle(), budget=40, batch_size=20))]
+        jx.compare(NAME, methods, out=tmp_path, seeds=1, **SMALL | {"patterns": 0})
+
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        compare()
+        compare()
+    monkeypatch.setattr(Outwards, "ask", jx.RandomSearch.ask)
+    with pytest.warns(UserWarning, match="the explorer of mine changed since .*seed-0.json"):
+        compare()

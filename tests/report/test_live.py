@@ -106,7 +106,7 @@ def test_a_person_steers_a_run_and_a_resumed_copy_makes_the_same_choices(tab, tm
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **popen) as process:
         try:
             tab.goto(process.stdout.readline().split()[-1])
-            tab.wait_for_selector("#state:has-text('Paused')")
+            tab.wait_for_selector("#state:has-text('Paused, as 0 has split')")
             tab.wait_for_selector("[data-leaf='01']")
             shutil.copytree(folder, copy)
             paused_at = jx.load(copy).state.step
@@ -119,6 +119,8 @@ def test_a_person_steers_a_run_and_a_resumed_copy_makes_the_same_choices(tab, tm
             tab.fill("#discovery input", NOTE)
             tab.click("#star")
             tab.wait_for_selector("#star:has-text('Remove')")
+            succeed("export", folder, "--only", "starred", "--out", tmp_path / "live.npz")
+            assert np.load(tmp_path / "live.npz")["id"].tolist() == [70]
             tab.keyboard.press("Escape")
             assert NOTE in tab.text_content(".gallery [data-id='70']")
             tab.uncheck("#at-splits")
@@ -126,6 +128,7 @@ def test_a_person_steers_a_run_and_a_resumed_copy_makes_the_same_choices(tab, tm
             tab.wait_for_selector("#state:has-text('Finished')")
             tab.click("#close")
             assert process.wait(120) == 0
+            tab.wait_for_selector("#state:has-text('The run has closed. It is finished')")
         finally:
             process.kill()
 
@@ -143,5 +146,5 @@ def test_a_person_steers_a_run_and_a_resumed_copy_makes_the_same_choices(tab, tm
     chex.assert_trees_all_equal(jx.load(copy)[1:], (state, found))
 
     succeed("export", folder, "--only", "starred", "--out", tmp_path / "stars.csv")
-    (star,) = csv.DictReader((tmp_path / "stars.csv").read_text("utf-8").splitlines())
+    (star,) = csv.DictReader((tmp_path / "stars.csv").read_text("utf-8-sig").splitlines())
     assert (star["id"], star["note"]) == ("70", f"'{NOTE}")

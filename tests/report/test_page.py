@@ -1,5 +1,6 @@
 """Reports of the stored runs, in a browser."""
 
+import re
 import shlex
 import shutil
 
@@ -44,7 +45,8 @@ def test_from_a_node_to_a_discovery_and_its_parent(tab, tmp_path, capsys):
     assert f"{found['params.rule.growth_centre'][row]:.4g}" in sheet
     assert tab.locator(".lineage .tile").count() == found["depth"][row]
     command = shlex.split(tab.inner_text("#discovery code"))
-    assert command[:4] == ["jaxplore", "replay", str(folder), str(row)]
+    assert command[-5:-2] == ["replay", str(folder), str(row)]
+    assert shutil.which(command[0])
     tab.click(".lineage .tile")
     assert tab.inner_text("#discovery h2") == f"Discovery {found['parent'][row]}"
     assert tab.evaluate(
@@ -62,7 +64,7 @@ def test_a_robots_report_shows_its_reach_and_says_when_it_is_a_sample(tab, tmp_p
     assert tab.locator("#reach svg path").count() == 1
     assert "unused latents" in tab.inner_text("#health")
 
-    x, y = jx.load(STORED / "taxons").discoveries["position"][-1]
+    x, y = jx.load(STORED / "taxons").discoveries["position"][tab.evaluate("run.shown.at(-1)")]
     left, right, bottom, top = tab.evaluate("run.scene.view")
     side = tab.locator("#reach canvas").bounding_box()["width"]
     place = {
@@ -71,6 +73,11 @@ def test_a_robots_report_shows_its_reach_and_says_when_it_is_a_sample(tab, tmp_p
     }
     tab.click("#reach canvas", position=place)
     assert tab.locator("#discovery").is_visible()
+    end = tab.evaluate(
+        "(path => path.getPointAtLength(path.getTotalLength()).x)(find('.path path'))"
+    )
+    shown_x = tab.evaluate("run.scene.positions[chosen.id][0]")
+    assert abs(end / 255 - (shown_x - left) / (right - left)) < 0.01
 
 
 def test_the_figures_are_public_and_a_notebook_can_show_them():
@@ -92,3 +99,95 @@ def test_health_matches_counts_by_hand():
     totals = {"seconds": 24, "compile_seconds": 10, "save_seconds": 1}
     times = health.where_the_time_went(metrics, totals)
     assert times == {"rollouts": 8, "learning": 5, "starting": 10, "saving": 1}
+
+
+def test_health_says_what_is_wrong_and_nothing_of_a_sound_run():
+    totals = {"rollouts": 1000, "invalid": 5}
+    sound = {"name": "00", "dead": (30, 399), "unused": (9, 16)}
+    assert health.findings([{"name": "0"}, sound], [9, 7, 7.2], totals) == []
+    sick = {"name": "01", "dead": (360, 399), "unused": (16, 16)}
+    found = health.findings([sound, sick], [9, 7, 8], totals | {"invalid": 500})
+    starts = (
+        "Leaf 01 is 90% dead",
+        "Leaf 01 leaves 16 of 16",
+        "The loss has risen from 7 to 8",
+        "50%",
+    )
+    assert [text[: len(start)] for text, start in zip(found, starts, strict=True)] == list(starts)
+
+
+@pytest.fixture(scope="module")
+def triaged(tmp_path_factory):
+    """The address of a report that a triage has brought up to date."""
+    folder = shutil.copytree(STORED / "holmes", tmp_path_factory.mktemp("triaged") / "run")
+    Steering().starred(3, "a note that is much wider than the picture above it").write(folder)
+    (folder / "report.html").write_text("out of date")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(contents, "_MAPPED_IF_FROZEN", 10)
+        succeed("triage", folder, "--quiet")
+    return (folder / "report.html").as_uri()
+
+
+def test_back_and_reload_keep_the_view_and_an_id_opens_its_discovery(tab, triaged):
+    tab.goto(triaged)
+    tab.click("[data-node='01']")
+    tab.click("[data-filter='non-animal']")
+    tab.fill("#by-id", "0")
+    tab.press("#by-id", "Enter")
+    assert tab.url.endswith("#node=01&filter=non-animal&id=0")
+    tab.reload()
+    assert tab.inner_text("#discovery h2") == "Discovery 0"
+    assert "rollouts 1 to 10" in tab.inner_text("#discovery")
+    tab.go_back()
+    assert tab.locator("#discovery").is_hidden()
+    assert tab.inner_text("#node h2").startswith("Node 01")
+    assert tab.get_attribute("[data-filter='non-animal']", "aria-pressed") == "true"
+    tab.go_back()
+    assert tab.get_attribute("[data-filter='all']", "aria-pressed") == "true"
+    tab.goto(f"{triaged}#node=nowhere&id=99999")
+    assert tab.inner_text("#node h2") == "Node 0, the root"
+
+
+def test_the_page_says_what_its_words_mean_what_moves_and_what_is_a_sample(tab, triaged):
+    tab.goto(f"{triaged}#filter=non-animal")
+    assert tab.inner_text("#films h2") == "How they form"
+    assert re.search(r"none of the \d+ animals moves", tab.inner_text("#films"))
+    filters = tab.eval_on_selector_all("[data-filter]", "all => all.map(b => b.dataset.filter)")
+    assert len(filters) > 5
+    assert tab.locator(".legend dt").all_inner_texts() == filters[1:-1]
+    assert re.search(r"sample of this node's 40, which has \d+ of its", tab.inner_text("aside"))
+    assert tab.locator("#health li").count() > 0
+
+
+def test_the_focus_stays_and_only_a_click_beside_it_closes_a_discovery(tab, triaged):
+    tab.goto(triaged)
+    tab.press("[data-filter='non-animal']", "Enter")
+    assert tab.evaluate("document.activeElement.dataset.filter") == "non-animal"
+    first = tab.locator(".gallery .tile").first
+    first.dblclick()
+    assert tab.locator("#discovery").is_visible()
+    box = tab.locator("#discovery h2").bounding_box()
+    tab.mouse.move(box["x"] + 5, box["y"] + 5)
+    tab.mouse.down()
+    tab.mouse.move(3, 3)
+    tab.mouse.up()
+    assert tab.locator("#discovery").is_visible()
+    tab.mouse.click(3, 3)
+    assert tab.locator("#discovery").is_hidden()
+    assert tab.evaluate("document.activeElement.dataset.id") == first.get_attribute("data-id")
+
+
+def test_animations_pause_and_heed_a_wish_for_less_motion_and_no_caption_is_cut(tab, triaged):
+    def playing():
+        return tab.evaluate("find('#films img').src === run.films[0][1]")
+
+    tab.set_viewport_size({"width": 700, "height": 800})
+    tab.goto(triaged)
+    assert playing()
+    tab.click("#films [data-play]")
+    assert not playing()
+    cut = "all => all.filter(each => each.scrollWidth > each.clientWidth).length"
+    assert tab.eval_on_selector_all(".tile span, .strips p, .caption", cut) == 0
+    tab.emulate_media(reduced_motion="reduce")
+    tab.reload()
+    assert not playing()

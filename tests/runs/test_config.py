@@ -56,10 +56,28 @@ def test_a_file_saved_on_windows_reads_the_same(parse):
         ("batch_size = 1\nbatch-size = 2", "batch_size is given twice"),
         ("seed = 1\npreset = quick", "not valid TOML.*line 2"),
         ("seed = 1".encode("utf-16"), "must be saved as UTF-8"),
-        pytest.param("#" * 2_000_000, "at most 1 MB", id="huge"),
+        pytest.param("#" * 2_000_000, "at most 16 KiB", id="huge"),
     ],
 )
 def test_a_bad_file_is_named_with_the_cause(parse, text, words):
     with pytest.raises(jx.JaxploreError, match=words) as refusal:
         parse(text, "lenia", "holmes")
     assert "f.toml" in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("budget = " + "[" * 5000 + "]" * 5000, "nested too deeply"),
+        ("budget = " + "9" * 5000, "an endless number"),
+        ("budget = 0x" + "f" * 5000, "a number of 64 bits"),
+        ("budget = " + "[" * 200 + "]" * 200, "must be one word"),
+        ("a." * 9000 + "a = 1", "at most 16 KiB"),
+    ],
+    ids=["nested", "digits", "hexadecimal", "list", "long"],
+)
+def test_a_monstrous_file_is_refused_in_one_short_line(text, cause, tmp_path):
+    (tmp_path / "a.toml").write_text(text)
+    with pytest.raises(jx.JaxploreError, match=cause) as refused:
+        config.read(tmp_path / "a.toml")
+    assert len(str(refused.value)) < 300

@@ -13,7 +13,8 @@ import numpy as np
 import pytest
 
 import jaxplore as jx
-from tests.commands import NEEDLE, succeed
+from jaxplore.runs import hosts
+from tests.commands import NEEDLE, refusal, succeed
 
 
 @pytest.fixture
@@ -90,3 +91,30 @@ def test_when_one_process_cannot_go_on_none_is_left_waiting(start_two, tmp_path)
     said = finish(start_two(*NEEDLE, "--out", tmp_path / "run", second=("--seed", 1)), 2)
     assert all("the same settings" in words for words in said)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_sigterm_before_the_run_has_opened_ends_the_process():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    script = (
+        f"import os, time; from jaxplore.runs import hosts; hosts.join({address!r}, 1, 0)\n"
+        "os.kill(os.getpid(), 15); time.sleep(2)"
+    )
+    loopback = {"JAX_COORDINATOR_BIND_ADDRESS": address, "JAX_PLATFORMS": "cpu"}
+    done = subprocess.run([sys.executable, "-c", script], env=os.environ | loopback)
+    assert done.returncode == -signal.SIGTERM
+
+
+def test_a_coordinator_needs_a_port(capsys):
+    meeting = "--coordinator", "127.0.0.1", "--processes", 2, "--process-id", 0
+    assert "must be HOST:PORT, not '127.0.0.1'" in refusal(capsys, *NEEDLE, *meeting)
+
+
+def test_gpus_that_slurm_gave_and_no_task_uses_are_named(recwarn):
+    job = {"SLURM_GPUS_ON_NODE": "4", "SLURM_STEP_NUM_NODES": "2"}
+    hosts._check_slurms_gpus(job, used=8)
+    hosts._check_slurms_gpus({}, used=1)
+    assert not recwarn
+    with pytest.warns(UserWarning, match="uses 2 of the job's 8 GPUs.*--ntasks-per-node 4"):
+        hosts._check_slurms_gpus(job, used=2)

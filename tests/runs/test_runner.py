@@ -10,7 +10,7 @@ import pytest
 
 import jaxplore as jx
 from jaxplore.core.protocols import Nodes
-from jaxplore.runs import results, runner, saves
+from jaxplore.runs import keeping, results, runner, saves
 from tests.commands import NEEDLE, refusal, succeed
 
 
@@ -82,7 +82,7 @@ def test_a_save_comes_at_the_first_step_after_each_minute_of_work(tmp_path, monk
         return real(*arguments)
 
     monkeypatch.setattr(runner, "_metrics", slow)
-    monkeypatch.setattr(runner, "time", type("Clock", (), {"perf_counter": lambda: now[0]}))
+    monkeypatch.setattr(keeping, "time", type("Clock", (), {"perf_counter": lambda: now[0]}))
     succeed(*NEEDLE, "--out", tmp_path)
     assert sorted(int(save.name) for save in (tmp_path / "saves").iterdir()) == [3, 6, 9, 10]
 

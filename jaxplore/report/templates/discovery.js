@@ -1,8 +1,30 @@
 const MOST_ANCESTORS = 100;
 const isStarred = (id) => id in run.stars;
 
+const FATES = {
+  still: "In a long run, it stays as it is.",
+  periodic: "In a long run, it comes back to the same shape in the same place.",
+  moving: "In a long run, it keeps its mass and travels.",
+  restless: "In a long run, it keeps its mass and its place, but never settles.",
+  spreading: "In a long run, it keeps growing, or falls into pieces.",
+  dying: "In a long run, it keeps shrinking, or is gone.",
+};
+const MEANINGS = {
+  dead: "The world ends empty, or full.",
+  animal: "The world ends with one bounded patch that holds 80% of its mass. It need not move, nor last.",
+  "non-animal": "The world ends with several patches, or with a pattern that spans it.",
+  ...FATES,
+};
+
+// A command to paste. For an explorer that a script built, only that script can give it.
+function command(name, ...rest) {
+  if (run.commands[name]) return el("code", {}, [run.commands[name], ...rest].join(" "));
+  const words = JSON.stringify([name, run.folder, ...rest.map(String)]).replaceAll('","', '", "');
+  return el("code", {}, `jaxplore.cli.main(${words}, build)  # in the script that built this run`);
+}
+
 function tile(id, source = run.rows.has(id) && hooks.picture(id)) {
-  const words = run.stars[id] || run.fates[id]?.[0] || "";
+  const words = [run.stars[id], run.fates[id]?.[0]].filter(Boolean).join(", ");
   return el(
     "button",
     { class: "tile", "data-id": id, onclick: () => openDiscovery(id) },
@@ -27,8 +49,48 @@ function valuesAt(columns, row) {
   return Object.entries(found).map(([name, value]) => [name, written(value)]);
 }
 
-function openDiscovery(id) {
-  const dialog = find("#discovery");
+const dialog = find("#discovery");
+
+function drawDiscovery() {
+  drawSheet();
+  if (!dialog.open) dialog.showModal();
+  find("#discovery h2").focus();
+  dialog.scrollTop = 0;
+}
+
+// The tile that opened it may have been drawn again since, and the browser then drops the focus.
+function closeDiscovery(id) {
+  dialog.close();
+  const hasNoFocus = document.activeElement === document.body || dialog.contains(document.activeElement);
+  if (hasNoFocus) find(`.gallery [data-id="${id}"]`)?.focus({ preventScroll: true });
+}
+
+dialog.onclose = () => void (!dialog.open && go({ id: null }));
+// The second click of a double click is meant for what was there before, and a drag is no click.
+dialog.addEventListener("click", (event) => event.detail > 1 && event.stopImmediatePropagation(), true);
+dialog.onpointerdown = dialog.onpointerup = ({ type, target }) => (dialog.dataset[type] = target === dialog);
+dialog.onclick = ({ target }) => {
+  const { pointerdown, pointerup } = dialog.dataset;
+  if (target === dialog && pointerdown === "true" && pointerup === "true") go({ id: null });
+};
+
+function pathOf(id) {
+  const [left, right, bottom, top] = run.scene.view;
+  const [x, y] = run.scene.positions[id];
+  const bytes = [...atob(run.paths[id])].map((byte) => byte.charCodeAt(0));
+  const drawing = el(
+    "svg",
+    { viewBox: "0 0 255 255" },
+    el("path", { d: `M${bytes.join(" ")}` }),
+    el("circle", { cx: bytes[0], cy: bytes[1], r: 3, class: "start" }),
+    el("circle", { cx: (255 * (x - left)) / (right - left), cy: (255 * (top - y)) / (top - bottom), r: 4 }),
+  );
+  const caption = el("figcaption", {}, "Its path when run again, from the hollow dot. It ended at the full one.");
+  return el("figure", { class: "path" }, el("img", { src: run.scene.picture, alt: "" }), drawing, caption);
+}
+
+function drawSheet() {
+  const { id } = chosen;
   const row = run.rows.get(id);
   const [fate, speed, period] = run.fates[id] ?? [];
   const ancestors = [];
@@ -36,10 +98,11 @@ function openDiscovery(id) {
   const film = run.films?.find(([other]) => other === id)?.[1];
   const part = (title, ...rest) => el("div", { class: "wide" }, el("h3", {}, title), ...rest);
 
+  const [kind, first] = [run.classes[run.label[id]], run.step[id] * run.batch + 1];
   const facts = table([
-    run.classes.length > 0 && ["class", [dot(run.label[id]), run.classes[run.label[id]]]],
-    fate && ["in a long run", [fate, speed > 0 && `, ${speed} cells an update`, period > 0 && `, period ${period}`]],
-    ["found after", `${whole(run.step[id] * run.batch)} rollouts`],
+    run.classes.length > 0 && ["class", [dot(run.label[id]), kind, faint(MEANINGS[kind])]],
+    fate && ["fate", [fate, speed > 0 && `, ${speed} cells an update`, period > 0 && `, period ${period}`, faint(FATES[fate])]],
+    ["found in", run.batch > 1 ? `rollouts ${whole(first)} to ${whole(first + run.batch - 1)}` : `rollout ${whole(first)}`],
     run.nodes.length > 1 && ["leaf", run.nodes[run.leaf[id]].name],
     isStarred(id) && ["★", run.stars[id] || "starred"],
     ...(row === undefined ? [] : valuesAt(run.measures, row)),
@@ -47,10 +110,21 @@ function openDiscovery(id) {
   const sheet = el(
     "div",
     { class: "sheet" },
-    el("div", { class: "wide row" }, el("h2", {}, `Discovery ${id}`), el("button", { onclick: () => dialog.close() }, "Close")),
-    row === undefined
-      ? el("div", { class: "absent" }, "Not in this page's sample: replay it to see it.")
-      : el("img", { src: film ?? hooks.picture(id), alt: `Discovery ${id}` }),
+    el(
+      "div",
+      { class: "wide row" },
+      el("h2", { tabindex: -1 }, `Discovery ${id}`),
+      film && playButton(),
+      el("button", { onclick: () => go({ id: null }) }, "Close"),
+    ),
+    el(
+      "div",
+      { class: "views" },
+      row === undefined
+        ? el("div", { class: "absent" }, "Not in this page's sample: replay it to see it.")
+        : el("img", { src: (isPlaying && film) || hooks.picture(id), alt: `Discovery ${id}` }),
+      run.paths?.[id] && pathOf(id),
+    ),
     el("div", {}, facts, row !== undefined && [el("h3", {}, "Parameters"), table(valuesAt(run.params, row))]),
     hooks.inDiscovery(id),
     part(
@@ -59,10 +133,8 @@ function openDiscovery(id) {
         ? el("div", { class: "lineage" }, ancestors.slice(0, MOST_ANCESTORS).map((above) => tile(above)))
         : faint("None: it is not a mutant of an earlier discovery."),
     ),
-    part("Replay it", el("code", {}, `jaxplore replay ${run.folder} ${id} --out ${id}.gif`)),
+    part("Replay it", command("replay", id, "--out", `${id}.gif`)),
   );
   fill(dialog, sheet);
-  dialog.onclick = ({ target }) => void (target === dialog && dialog.close());
-  if (!dialog.open) dialog.showModal();
-  dialog.scrollTop = 0;
+  hooks.afterDiscovery();
 }

@@ -19,6 +19,15 @@ function fill(parent, ...children) {
   return parent;
 }
 
+// Draw again, and give the keyboard's focus to the new twin of the element that had it.
+function keepingFocus(draw) {
+  const had = document.activeElement;
+  const place = had.closest("section, dialog")?.id;
+  const mark = Object.entries(had.dataset).find(([name]) => ["filter", "node", "leaf", "id", "play"].includes(name));
+  draw();
+  if (!had.isConnected && place && mark) find(`#${place} [data-${mark[0]}="${mark[1]}"]`)?.focus({ preventScroll: true });
+}
+
 const whole = (number) => number.toLocaleString("en-US");
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const faint = (...words) => el("p", { class: "faint" }, ...words);

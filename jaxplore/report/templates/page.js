@@ -1,5 +1,6 @@
 const PAGE = innerWidth > 860 ? 42 : 18;
-const chosen = { node: "0", filter: "all", tiles: PAGE };
+const isCalm = () => matchMedia("(prefers-reduced-motion: reduce)").matches;
+let isPlaying = !isCalm();
 let run;
 
 // What differs on the live page.
@@ -9,18 +10,16 @@ const hooks = {
   belowLeaf: (name) => name in run.scores && faint(`score ${run.scores[name]}`),
   treeHint: () => "",
   inDiscovery: () => null,
+  afterTree() {},
+  afterDiscovery() {},
+  leaveDiscovery() {},
 };
 
 function show(data) {
   run = { ...data, rows: new Map(data.shown.map((id, row) => [id, row])) };
-  for (const draw of [drawHeader, drawFilms, drawReach, drawTree, drawNode, drawHealth]) draw();
+  for (const draw of [drawHeader, drawFilms, drawReach, drawTree, drawNode, drawHealth]) keepingFocus(draw);
+  followAddress();
   document.body.dataset.rollouts = run.totals.rollouts;
-}
-
-function choose(changes) {
-  Object.assign(chosen, { tiles: PAGE }, changes);
-  for (const node of document.querySelectorAll(".node")) node.ariaPressed = node.dataset.node === chosen.node;
-  drawNode();
 }
 
 function matches(id, filter = chosen.filter) {
@@ -52,7 +51,32 @@ function drawHeader() {
 
 function drawFilms() {
   find("#films").hidden = !run.films?.length;
-  fill(find("#films .films"), run.films?.map(([id, film]) => tile(id, film)));
+  if (!run.films?.length) return;
+  const movers = Object.values(run.fates).filter(([fate]) => fate === "moving").length;
+  const onlyForm = run.classes.length > 0 && !movers;
+  fill(find("#films h2"), onlyForm ? "How they form" : "In motion");
+  fill(find("#films .player"), playButton());
+  fill(find("#films > p"), "Each runs from its first frame to its last. ", run.classes.length > 0 && whichMove(movers));
+  fill(find("#films .films"), run.films.map(([id, film]) => tile(id, isPlaying ? film : undefined)));
+}
+
+const untried = () => run.label.filter((label, id) => label === 1 && !(id in run.fates)).length;
+
+function whichMove(movers) {
+  const tried = Object.keys(run.fates).length;
+  if (!tried && !untried()) return "There is no animal, so none moves.";
+  if (!tried) return "None is known to move, as no triage has been run.";
+  if (!movers) return `In a long run, none of the ${whole(tried)} animals moves.`;
+  return `In a long run, ${whole(movers)} of the ${whole(tried)} animals move; those here are marked “moving”.`;
+}
+
+function playButton() {
+  const onclick = () => {
+    isPlaying = !isPlaying;
+    keepingFocus(drawFilms);
+    if (chosen.id !== null) keepingFocus(drawSheet);
+  };
+  return el("button", { "data-play": "", onclick }, isPlaying ? "Pause" : "Play");
 }
 
 function drawReach() {
@@ -74,7 +98,9 @@ function drawReach() {
   );
 }
 
-function drawNode() {
+const drawNode = () => keepingFocus(fillNode);
+
+function fillNode() {
   const node = run.nodes.find(({ name }) => name === chosen.node);
   const ids = members(node.name);
   const kind = node.name === "0" ? "the root" : isLeaf(node.name) ? "a leaf" : "frozen";
@@ -85,13 +111,14 @@ function drawNode() {
   const chip = (filter) =>
     el(
       "button",
-      { "data-filter": filter, "aria-pressed": filter === chosen.filter, onclick: () => choose({ filter }) },
+      { "data-filter": filter, "aria-pressed": filter === chosen.filter, title: MEANINGS[filter] ?? "", onclick: () => go({ filter }) },
       run.classes.includes(filter) && dot(run.classes.indexOf(filter)),
       `${filter} ${whole(ids.filter((id) => matches(id, filter)).length)}`,
     );
-  const untried = run.label.filter((label, id) => label === 1 && !(id in run.fates)).length;
-  const advice = untried > 0 && run.totals.finished && faint(`To learn which animals last: jaxplore triage ${run.folder}`);
-  fill(find("#node .chips"), filters.map(chip), advice);
+  const advice = untried() > 0 && run.totals.finished && ["to learn which last", command("triage")];
+  fill(find("#node .chips"), filters.map(chip));
+  fill(find("#node .legend"), terms([...filters.map((name) => name in MEANINGS && [name, MEANINGS[name]]), advice]));
+  find("#by-id").max = run.parent.length - 1;
 
   // The newest first, and the dead, which all look alike, last.
   const listed = ids.filter((id) => run.rows.has(id) && matches(id)).reverse();
@@ -99,17 +126,25 @@ function drawNode() {
   fill(find("#node .gallery"), listed.slice(0, chosen.tiles).map((id) => tile(id)), !listed.length && faint("None."));
   const more = fill(find("#node .more"), `Show more of the other ${whole(listed.length - chosen.tiles)}`);
   more.hidden = listed.length <= chosen.tiles;
-  more.onclick = () => choose({ tiles: 2 * chosen.tiles });
+  more.onclick = () => {
+    const firstNew = chosen.tiles;
+    chosen.tiles *= 2;
+    drawNode();
+    find("#node .gallery").children[firstNew].focus({ preventScroll: true });
+  };
 
-  fill(find("#node aside"), node.map && mapCard(node.map), node.reconstructions?.length > 0 && stripsCard(node));
+  fill(find("#node aside"), node.map && mapCard(node.map, ids), node.reconstructions?.length > 0 && stripsCard(node));
 }
 
-function mapCard({ ids, points, share }) {
+function mapCard({ ids, points, share }, all) {
+  const [here, ofAll] = [ids, all].map((some) => whole(some.filter((id) => matches(id)).length));
+  const kind = chosen.filter === "all" ? "" : `, which has ${here} of its ${ofAll} that are “${chosen.filter}”`;
+  const sample = ids.length < all.length ? ` They are a sample of this node's ${whole(all.length)}${kind}.` : "";
   const colours = run.classes.length ? "" : " Early ones are blue, and late ones pink.";
   return card(
     "Map of the space",
     scatter(ids, points, byClass()),
-    faint(`${whole(ids.length)} codes on their two main axes, which hold ${Math.round(100 * share)}% of the variance.${colours}`),
+    faint(`${whole(ids.length)} codes on their two main axes, which hold ${Math.round(100 * share)}% of the variance.${sample}${colours}`),
   );
 }
 
@@ -134,6 +169,8 @@ function drawHealth() {
   const leaves = run.nodes.filter((node) => node.unused).sort((a, b) => a.name.localeCompare(b.name));
   const kinds = [["rollouts", 2], ["learning", 1], ["starting", 3], ["saving", 0]];
   const spent = ([kind, index]) => [[dot(index), kind], `${duration(times[kind])}, ${percent(times[kind] / (totals.seconds || 1))}`];
+  const findings = run.findings.length ? run.findings : ["Nothing looks wrong."];
+  fill(find("#health .findings"), findings.map((finding) => el("li", {}, finding)));
   fill(
     find("#health .cards"),
     curves.loss.length > 0 &&
@@ -156,9 +193,13 @@ function drawHealth() {
   fill(find("#health details dl"), terms(Object.entries(run.settings).map(([name, value]) => [name, String(value)])));
 }
 
+find("#node form").onsubmit = (event) => {
+  event.preventDefault();
+  openDiscovery(find("#by-id").valueAsNumber);
+};
 matchMedia("(prefers-color-scheme: dark)").onchange = () => run && drawNode();
 let drawnWidth = innerWidth;
 onresize = () => {
-  if (run && drawnWidth !== innerWidth) drawTree();
+  if (run && drawnWidth !== innerWidth) keepingFocus(drawTree);
   drawnWidth = innerWidth;
 };

@@ -1,64 +1,118 @@
-let live = { scores: {}, goals: {}, stars: {} };
+let live = { scores: {}, goals: {}, stars: {}, shown_step: -1 };
 let shownStep = -1;
 let isPressed = false;
 let requests = Promise.resolve();
 
-// One request at a time, so that an old status cannot overtake a change.
-const inTurn = (work) => (requests = requests.then(work).catch(showLost));
+const RETRY_MS = 700;
+const pause = () => new Promise((resume) => setTimeout(resume, RETRY_MS));
 
+// One request at a time, so that an old status cannot overtake a change. Each is tried again until
+// the run answers, or is known to have closed.
+function inTurn(work) {
+  const untilAnswered = async () => {
+    for (;;) {
+      try {
+        return await work();
+      } catch (error) {
+        if (!(error instanceof Unanswered)) return reportError(error);
+        showLost();
+        if (live.closed) return false;
+        await pause();
+      }
+    }
+  };
+  return (requests = requests.then(untilAnswered));
+}
+
+class Unanswered extends Error {}
+
+async function ask(what, body) {
+  const post = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  try {
+    return await (await fetch(what, post)).json();
+  } catch {
+    throw new Unanswered();
+  }
+}
+
+// Says whether the run took the change.
 function send(what, body) {
   return inTurn(async () => {
-    const headers = { "Content-Type": "application/json" };
-    const reply = await fetch(what, { method: "POST", headers, body: JSON.stringify(body) });
-    const answer = await reply.json();
-    fill(find("#refusal"), answer.error).hidden = reply.ok;
-    if (reply.ok) showStatus(answer);
+    const answer = await ask(what, body);
+    fill(find("#refusal"), answer.error).hidden = !answer.error;
+    showStatus(answer.error ? await ask("status") : answer);
+    return !answer.error;
   });
 }
 
 async function poll() {
   await inTurn(async () => {
-    showStatus(await (await fetch("status")).json());
+    showStatus(await ask("status"));
     if (live.shown_step === shownStep) return;
-    const data = await (await fetch("data")).json();
-    if (isPressed) return; // drawing again would take the control from under the pointer
-    const focused = document.activeElement.dataset.leaf;
+    const data = await ask("data");
+    if (isPressed || !data) return; // drawing again would take the control from under the pointer
     shownStep = live.shown_step;
     show({ ...data, stars: live.stars });
     showStatus(live);
-    find(`input[data-leaf="${focused}"]`)?.focus({ preventScroll: true });
   });
-  setTimeout(poll, 700);
+  setTimeout(poll, RETRY_MS);
 }
 
 function showLost() {
-  fill(find("#state"), "The run has closed. Its folder has what was saved; jaxplore steer goes on with it.");
-  find("#pause").disabled = find("#close").disabled = true;
+  const rest = live.step === live.steps ? "It is finished, and saved." : `It is saved. ${run?.commands.steer ? `To go on: ${run.commands.steer}` : ""}`;
+  const lost = "The run does not answer: it is stopped, or out of reach. Trying again; what you change is sent when it answers.";
+  fill(find("#state"), live.closed ? `The run has closed. ${rest}` : lost);
+}
+
+function doing() {
+  if (live.closed) return "Closing";
+  if (live.step === live.steps) return "Finished";
+  if (live.compiling) return "Compiling, which can take a minute or two";
+  if (!live.paused) return "Running";
+  if (!live.waiting) return "Pausing";
+  return live.split.length ? `Paused, as ${live.split.join(" and ")} has split into new leaves to score` : "Paused";
 }
 
 function showStatus(status) {
+  const hasNewStars = JSON.stringify(status.stars) !== JSON.stringify(live.stars);
   live = status;
-  const finished = live.step === live.steps;
-  const doing = finished ? "Finished" : !live.paused ? "Running" : live.waiting ? "Paused" : "Pausing";
-  fill(find("#state"), live.shown_step < 0 ? "Starting…" : `${live.closed ? "Closing" : doing}, step ${live.step} of ${live.steps}`);
+  fill(find("#state"), `${doing()}, step ${live.step} of ${live.steps}`);
   Object.assign(find("#progress"), { max: live.steps, value: live.step });
-  fill(find("#pause"), live.paused ? "Continue" : "Pause").disabled = finished;
+  fill(find("#pause"), live.paused ? "Continue" : "Pause");
   find("#close").disabled = live.closed;
+  const isOver = live.closed || live.step === live.steps;
+  for (const control of document.querySelectorAll("#pause, #at-splits")) control.disabled = isOver;
   find("#at-splits").checked = live.pause_at_splits;
   if (!run) return;
   find("#at-splits-label").hidden = find("#tree").hidden;
   run.stars = live.stars;
+  if (hasNewStars) drawNode();
+  showNote();
+  for (const slider of sliders()) {
+    slider.disabled = live.closed;
+    if (!isPressed && !slider.dataset.unsent) slider.value = live.scores[slider.dataset.leaf] ?? 0;
+  }
+  showShares();
+}
 
-  const sliders = [...document.querySelectorAll("input[data-leaf]")];
-  const score = (slider) => live.scores[slider.dataset.leaf] ?? 0;
-  const top = Math.max(...sliders.map(score));
-  const odds = (slider) => Math.exp(live.inverse_temperature * (score(slider) - top));
-  const total = sliders.reduce((sum, slider) => sum + odds(slider), 0);
-  for (const slider of sliders) {
-    if (!isPressed) slider.value = score(slider);
-    fill(slider.nextSibling, el("b", {}, score(slider).toFixed(2)), ` → ${Math.round((100 * odds(slider)) / total)}%`);
+const sliders = () => [...document.querySelectorAll("input[data-leaf]")];
+
+// From where the sliders stand, so that the numbers follow a drag.
+function showShares() {
+  const top = Math.max(...sliders().map(({ value }) => +value));
+  const odds = ({ value }) => Math.exp(live.inverse_temperature * (value - top));
+  const total = sliders().reduce((sum, slider) => sum + odds(slider), 0);
+  for (const slider of sliders()) {
+    fill(slider.nextSibling, el("b", {}, (+slider.value).toFixed(2)), ` → ${Math.round((100 * odds(slider)) / total)}%`);
     fill(slider.nextSibling.nextSibling, `${live.goals[slider.dataset.leaf] ?? 0} goals last step`);
   }
+}
+
+async function setScore({ target }) {
+  const { value } = target;
+  target.dataset.unsent = value;
+  await send("scores", { [target.dataset.leaf]: +value });
+  if (target.dataset.unsent === value) delete target.dataset.unsent;
 }
 
 Object.assign(hooks, {
@@ -71,9 +125,11 @@ Object.assign(hooks, {
         min: 0,
         max: 1,
         step: 0.05,
+        value: live.scores[name] ?? 0,
         "data-leaf": name,
         "aria-label": `Score of leaf ${name}`,
-        onchange: ({ target }) => send("scores", { [name]: +target.value }),
+        oninput: showShares,
+        onchange: setScore,
       }),
       el("p"),
       faint(),
@@ -83,23 +139,10 @@ Object.assign(hooks, {
       ? `There are no scores to set: ${live.cannot_score}.`
       : "Score a leaf from 0 to 1 to raise its share of the goals" +
         (run.totals.rollouts < live.random_rollouts ? `, which begin after ${whole(live.random_rollouts)} rollouts.` : "."),
-  inDiscovery(id) {
-    const note = el("input", { type: "text", maxlength: 500, placeholder: "A name or a note", "aria-label": "Note" });
-    const button = el("button", { id: "star", class: "action" }, isStarred(id) ? "Remove the star" : "Star");
-    const star = async (text) => {
-      await send("star", { id, note: text });
-      fill(button, isStarred(id) ? "Remove the star" : "Star");
-      drawNode();
-    };
-    note.value = run.stars[id] ?? "";
-    note.onchange = () => star(note.value);
-    // Decided at the press: leaving the note for this button may just have starred it.
-    for (const press of ["pointerdown", "keydown"]) {
-      button.addEventListener(press, () => (button.dataset.stars = !isStarred(id)));
-    }
-    button.onclick = () => star(button.dataset.stars === "false" ? null : note.value);
-    return el("div", { class: "wide row" }, note, button);
-  },
+  inDiscovery: noteEditor,
+  afterTree: showShares,
+  afterDiscovery: showNote,
+  leaveDiscovery: saveDraft,
 });
 
 onpointerdown = () => (isPressed = true);

@@ -28,8 +28,8 @@ function drawTree() {
       bar(classCounts(ids)),
     );
     button.onclick = () => {
-      choose({ node: name });
-      find("#node").scrollIntoView({ behavior: "smooth" });
+      go({ node: name });
+      find("#node").scrollIntoView({ behavior: isCalm() ? "auto" : "smooth" });
     };
     const style = `left:${x(name) - side / 2}px;top:${y(name)}px;width:${side}px`;
     return el("div", { class: "place", style }, button, isLeaf(name) && hooks.belowLeaf(name));
@@ -41,4 +41,5 @@ function drawTree() {
   fill(diagram, el("svg", { viewBox: `0 0 ${width} ${height}` }, run.nodes.map(link)), run.nodes.map(box));
   if (isFirst) diagram.parentElement.scrollLeft = x("0") - diagram.parentElement.clientWidth / 2;
   fill(find("#tree > p"), "Each node is a goal space. Click one for what passed through it. ", hooks.treeHint());
+  hooks.afterTree();
 }

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import jax
@@ -20,6 +20,7 @@ from jaxplore.systems.brax.policies import Policy, Sinusoids
 
 _DIVERGED_SPEED = 1e3  # m/s or rad/s
 _CHUNK = 50
+_TRAVELLING_JOINTS = 0, 2  # free and slide, in MuJoCo's mjtJoint
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,9 +34,10 @@ class Brax:
     Attributes:
         environment: a registered name, or a `brax.envs.Env` made with `backend="mjx"`.
         policy: the controllers to explore. Their actions in [−1, 1] go to `step` as they are.
-        observer: `(env, state) -> image or vector`. By default, a `Camera` that looks at the start
-            from the side and above.
-        body: the name in the model of the body whose position is measured; by default the first.
+        observer: `(env, state) -> image or vector`; a dict of arrays becomes one vector. By
+            default, a `Camera` that looks at the start from the side and above.
+        body: the name in the model of the body whose position is measured. By default the first;
+            or if that only turns in place, as an arm's shoulder does, the last one that it carries.
         position_bounds: `((x_low, x_high), (y_low, y_high))`. With them, runs report coverage.
     """
 
@@ -119,6 +121,17 @@ class Brax:
     def _pose_for_picture(self, joints: Float[Array, " joints"]) -> Float[Array, " joints"]:
         return joints
 
+    @property
+    def _measured_body(self) -> int:
+        """Its index among Brax's links."""
+        sys = self.env.sys
+        if self.body is not None:
+            return sys.link_names.index(self.body)
+        joints = sys.mj_model.jnt_type[sys.mj_model.jnt_bodyid == 1]
+        if np.isin(joints, _TRAVELLING_JOINTS).any():
+            return 0
+        return int(np.flatnonzero(sys.mj_model.body_rootid == 1)[-1]) - 1
+
     @functools.cached_property
     def _start_shapes(self) -> Any:
         with library.tracing_physics():
@@ -132,14 +145,29 @@ class Brax:
             with library.tracing_physics():
                 state = self._episode(key, params, steps)
                 valid, state = _is_sound(state), self._placed(state, steps == self.episode_steps)
-            body = 0 if self.body is None else self.env.sys.link_names.index(self.body)
-            position = state.pipeline_state.xpos[body + 1, :2].astype(jnp.float32)
+            position = self._position(state)
             return Outcome(self._observe(state), {"position": position}, valid, jnp.array(True))
 
         return jax.jit(rollout)
 
     def _episode(self, key: PRNGKeyArray, params: Any, steps: Array) -> Any:
-        """The last state. The loop stops at it, and under `vmap` holds it while others go on."""
+        return self._until(params, steps, (jnp.int32(0), _reset(self.env, key)))[1]
+
+    def _positions_along(
+        self, key: PRNGKeyArray, params: Any, count: int
+    ) -> Float[Array, "count 2"]:
+        """Where the measured body is, evenly through an episode."""
+
+        def next_position(carry: tuple[Array, Any], steps: Array) -> tuple[tuple, Array]:
+            carry = self._until(params, steps, carry)
+            return carry, self._position(self._placed(carry[1], jnp.array(False)))
+
+        ends = jnp.array(np.linspace(0, self.episode_steps, count).astype(np.int32))
+        with library.tracing_physics():
+            return lax.scan(next_position, (jnp.int32(0), _reset(self.env, key)), ends)[1]
+
+    def _until(self, params: Any, steps: Array, start: tuple[Array, Any]) -> tuple[Array, Any]:
+        """From a step's number and state, the last ones. Under `vmap` they wait for the others."""
 
         def goes_on(carry: tuple[Array, Any]) -> Array:
             number, state = carry
@@ -147,12 +175,12 @@ class Brax:
 
         def step(carry: tuple[Array, Any]) -> tuple[Array, Any]:
             number, state = carry
-            sensed = jnp.concatenate([leaf.ravel() for leaf in jax.tree.leaves(state.obs)])
-            clock = number * self.env.dt, number / self.episode_steps
+            sensed = _flat(state.obs)
+            clock = number * library.step_seconds(self.env), number / self.episode_steps
             action = self.policy.act(params, sensed, *clock).astype(state.pipeline_state.ctrl.dtype)
             return number + 1, self.env.step(state, action)
 
-        return lax.while_loop(goes_on, step, (jnp.int32(0), _reset(self.env, key)))[1]
+        return lax.while_loop(goes_on, step, start)
 
     def _placed(self, state: Any, is_outcome: Array) -> Any:
         """MuJoCo places the bodies before it moves the joints, so after a step they lag behind."""
@@ -161,14 +189,24 @@ class Brax:
         placed = library.need("mujoco.mjx").kinematics(self.env.sys, physics.replace(qpos=joints))
         return state.replace(pipeline_state=placed)
 
+    def _position(self, state: Any) -> Float[Array, "2"]:
+        return state.pipeline_state.xpos[self._measured_body + 1, :2].astype(jnp.float32)
+
     def _observe(self, state: Any) -> Array:
         assert self.observer is not None
-        return unpack(with_channels(self.observer(self.env, state)))
+        seen = self.observer(self.env, state)
+        seen = with_channels(_flat(seen) if isinstance(seen, Mapping) else seen)
+        return unpack(seen) if seen.ndim > 1 else seen.astype(jnp.float32)
 
 
 @functools.partial(jax.jit, static_argnums=0)
 def _reset(env: Any, key: PRNGKeyArray) -> Any:
     return env.reset(key)
+
+
+def _flat(observed: PyTree) -> Array:
+    """As one vector. The entries of a dict come in the order of their keys."""
+    return jnp.concatenate([leaf.ravel() for leaf in jax.tree.leaves(observed)])
 
 
 def _is_sound(state: Any) -> Bool[Array, ""]:

@@ -16,6 +16,7 @@ from jaxplore.systems.brax import shapes
 
 _PLANE, _SPHERE, _CAPSULE = 0, 2, 3  # MuJoCo's mjtGeom
 _GROUND, _SKY = (0.1, 0.1, 0.12), (0, 0, 0)
+_UNSET_RGBA, _HIDDEN_GROUP = (0.5, 0.5, 0.5, 1), 3
 _AMBIENT = 0.45
 _RAYS_ACROSS = 2  # in a pixel: an ant's leg is about one pixel wide
 
@@ -25,7 +26,8 @@ class Camera(Validated):
     """A fixed perspective camera that carries the only light, and an observer for `Brax`.
 
     It draws spheres, capsules and boxes in their own colours, planes as dark ground, and any other
-    shape as its bounding box. A shape whose alpha is 0 is left out.
+    shape as its bounding box. Like MuJoCo, it takes a colour from a shape's material, and leaves
+    out a shape whose alpha is 0 or whose group is 3 or more.
 
     Attributes:
         eye: where it stands.
@@ -73,7 +75,7 @@ class Camera(Validated):
         seen = jnp.full_like(rays[0], jnp.inf), jnp.full_like(rays[0], model.ngeom)
         for meet, (rows, *looks) in _visible_shapes(model).items():
             seen, _ = lax.scan(partial(add_shape, meet), seen, (centres[rows], axes[rows], *looks))
-        colours = np.where(model.geom_type[:, None] == _PLANE, _GROUND, model.geom_rgba[:, :3])
+        colours = np.where(model.geom_type[:, None] == _PLANE, _GROUND, _rgba(model)[:, :3])
         palette = jnp.array(np.vstack([colours, _SKY]), jnp.float32)
 
         def colour(mark: Array) -> Array:
@@ -97,9 +99,17 @@ class Camera(Validated):
         return jnp.array(rays / np.linalg.norm(rays, axis=0), jnp.float32)
 
 
+def _rgba(model: Any) -> np.ndarray:
+    """Each shape's own colour; or if that is not set, its material's."""
+    rgba = model.geom_rgba.copy()
+    by_material = (model.geom_matid >= 0) & (rgba == _UNSET_RGBA).all(axis=1)
+    rgba[by_material] = model.mat_rgba[model.geom_matid[by_material]]
+    return rgba
+
+
 def _visible_shapes(model: Any) -> dict[Callable[..., shapes.Hit], tuple[np.ndarray, ...]]:
     """For each way to meet a shape: its rows in the model, and their numbers, offsets and sizes."""
-    kind, rgba = model.geom_type, model.geom_rgba
+    kind, is_shown = model.geom_type, (_rgba(model)[:, 3] > 0) & (model.geom_group < _HIDDEN_GROUP)
     is_plane, is_round = kind == _PLANE, np.isin(kind, (_SPHERE, _CAPSULE))
     offsets, half_sides = np.split(model.geom_aabb, 2, axis=1)
     offsets = np.where(is_plane[:, None], 0, offsets)
@@ -107,7 +117,7 @@ def _visible_shapes(model: Any) -> dict[Callable[..., shapes.Hit], tuple[np.ndar
     sizes[kind == _SPHERE, 1] = 0
 
     groups = {shapes.plane: is_plane, shapes.capsule: is_round, shapes.box: ~is_plane & ~is_round}
-    rows = {meet: np.flatnonzero(group & (rgba[:, 3] > 0)) for meet, group in groups.items()}
+    rows = {meet: np.flatnonzero(group & is_shown) for meet, group in groups.items()}
     return {
         meet: (some, some.astype(np.float32), *np.array([offsets, sizes], np.float32)[:, some])
         for meet, some in rows.items()

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import importlib
 import io
+import math
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -86,10 +87,28 @@ def check(env: Any) -> None:
         raise JaxploreError(f"environment must be a name or a brax.envs.Env, not {env!r}")
     if not hasattr(env, "sys") or env.backend != "mjx":
         raise JaxploreError('environment must have physics, and be made with backend="mjx"')
-    while isinstance(env, envs.Wrapper):
-        if isinstance(env, envs.training.AutoResetWrapper):
+    batching = envs.training.VmapWrapper, envs.training.DomainRandomizationVmapWrapper
+    for wrapper in _wrappers(env):
+        if isinstance(wrapper, batching):
+            raise JaxploreError(
+                "environment must be for one individual, as jaxplore makes the batches: "
+                "make it without batch_size"
+            )
+        if isinstance(wrapper, envs.training.AutoResetWrapper):
             raise JaxploreError(
                 "environment must not reset itself, which would erase an outcome: "
                 "make it with auto_reset=False"
             )
+
+
+def step_seconds(env: Any) -> Any:
+    """The time that one call of `step` covers, which `env.dt` gives without repeated actions."""
+    episodes = need("brax.envs").training.EpisodeWrapper
+    repeats = (each.action_repeat for each in _wrappers(env) if isinstance(each, episodes))
+    return env.dt * math.prod(repeats)
+
+
+def _wrappers(env: Any) -> Iterator[Any]:
+    while isinstance(env, need("brax.envs").Wrapper):
+        yield env
         env = env.env

@@ -3,7 +3,7 @@
 import dataclasses
 import numbers
 from collections.abc import Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -54,6 +54,8 @@ class Creature:
             that, and a matrix is one channel.
         radius, time_scale, growth: Chan's `R`, `T`, and `gn` by name.
         name, code, cname: its name, its short code and its Chinese name; each may be empty.
+        averaged: whether a channel's growth is divided by the sum of its kernels' weights, as it
+            is up to LeniaNDKC. In LeniaF and in Chan's tutorial it is not.
     """
 
     cells: Any = dataclasses.field(repr=False)
@@ -64,6 +66,7 @@ class Creature:
     name: str = ""
     code: str = ""
     cname: str = ""
+    averaged: bool = True
 
     def __post_init__(self) -> None:
         cells = np.atleast_3d(self.cells)
@@ -135,11 +138,12 @@ def stacked_rules(creatures: Sequence[Creature]) -> Kernels:
         growth = list(GROWTHS).index(creature.growth)
         return [creature.radius, creature.time_scale, growth, *zip(*rows, strict=True)]
 
-    columns = zip(Kernels._fields, zip(*map(rule_of, creatures), strict=True), strict=True)
-    return Kernels._make(
-        cast(Array, np.array(values, np.float32 if name in RANGES else np.int32))
-        for name, values in columns
-    )
+    columns = zip(Kernels._fields[:-1], zip(*map(rule_of, creatures), strict=True), strict=True)
+    arrays: list[Any] = [
+        np.array(values, np.float32 if name in RANGES else np.int32) for name, values in columns
+    ]
+    averaged = np.array([creature.averaged for creature in creatures])
+    return Kernels._make([*arrays, None if averaged.all() else averaged])
 
 
 def creature_of(rule: Kernels, cells: UInt8[np.ndarray, "height width channels"]) -> Creature:
@@ -152,10 +156,13 @@ def creature_of(rule: Kernels, cells: UInt8[np.ndarray, "height width channels"]
         heights, core = tuple(map(number, rings[:count])), list(CORES)[values[4]]
         return Kernel._make([heights, *map(number, values[:4]), core, *values[5:]])
 
-    made = list(map(kernel_of, *(np.asarray(column).tolist() for column in rule[3:])))
+    made = list(map(kernel_of, *(np.asarray(column).tolist() for column in rule[3:-1])))
     used = tuple(kernel for kernel in made if kernel.weight) or tuple(made[:1])
     growth = list(GROWTHS)[int(rule.growth)]
-    return Creature(cells, number(rule.radius), number(rule.time_scale), used, growth)
+    averaged = rule.averaged is None or bool(rule.averaged)
+    return Creature(
+        cells, number(rule.radius), number(rule.time_scale), used, growth, averaged=averaged
+    )
 
 
 def placed(creature: Creature, side: int, channels: int) -> UInt8[np.ndarray, "side side channels"]:

@@ -1,6 +1,7 @@
 """Lenia's rule with several channels and kernels (Chan 2020, arXiv 2005.03742).
 
-A channel grows by `Σ h·G(K ∗ source) / Σ h` over the kernels that target it.
+A channel grows by `Σ h·G(K ∗ source) / Σ h` over the kernels that target it. His later
+programs leave out the division.
 """
 
 from functools import partial
@@ -19,7 +20,7 @@ Planes = Float[Array, "channels height width"]
 
 
 class Kernels(NamedTuple):
-    """The numbers of a rule. All but the first three have a row for each kernel."""
+    """The numbers of a rule. All but the first three and the last have a row for each kernel."""
 
     radius: Array
     """`R`, in cells."""
@@ -39,9 +40,11 @@ class Kernels(NamedTuple):
     reach: Array
     """`r`: its radius over `R`."""
     core: Array
-    """An index into `CORES`: `kn − 1`."""
+    """An index into `CORES`."""
     source: Array
     target: Array
+    averaged: Array | None = None
+    """Whether a channel's growth is divided by its `Σ h`: one flag. If there is none, it is."""
 
 
 class Prepared(NamedTuple):
@@ -76,6 +79,7 @@ def prepare(rule: Kernels, height: int, width: int, method: str) -> Prepared:
     spectra, has_cells = lax.map(one, jnp.arange(len(rule.weight)))
     weights = jnp.where(has_cells, rule.weight, 0)
     totals = jnp.sum(jnp.where(rule.target[:, None] == rule.target[None], weights[None], 0), axis=1)
+    totals = totals if rule.averaged is None else jnp.where(rule.averaged, totals, 1)
     return Prepared(spectra, weights / jnp.where(totals > 0, totals, 1) / rule.time_scale)
 
 

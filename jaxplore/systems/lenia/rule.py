@@ -13,12 +13,14 @@ from jaxplore.systems.lenia.waves import by_platform, convolve, spectrum_of
 
 World = Float[Array, "height width"]
 
-# In the order of Chan's `kn`. Each maps a position across a ring, in [0, 1), to a height.
+# The first four are in the order of Chan's `kn`. Each maps a position across a ring, in [0, 1), to
+# a height.
 CORES: dict[str, Callable[[Array], Array]] = {
     "polynomial": lambda r: (4 * r * (1 - r)) ** 4,
     "exponential": lambda r: jnp.exp(4 - 1 / (r * (1 - r))),
     "step": lambda r: ((r >= 0.25) & (r <= 0.75)).astype(r.dtype),
     "staircase": lambda r: jnp.where(r < 0.25, 0.5, (r <= 0.75).astype(r.dtype)),
+    "gaussian": lambda r: jnp.exp(-0.5 * ((r - 0.5) / 0.15) ** 2),
 }
 
 # In the order of Chan's `gn`. Each maps `u − m` and `s` to a growth in [−1, 1].

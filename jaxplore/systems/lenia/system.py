@@ -128,4 +128,4 @@ class Lenia(Validated):
         growth, core = np.int32(list(GROWTHS).index(self.growth)), list(CORES).index(self.core)
         rows = [value[None] for value in params.rule[2:]]
         values: Any = radius, time_scale, growth, *rows, one, one, zero + core, zero, zero
-        return Kernels._make(values)
+        return Kernels(*values)

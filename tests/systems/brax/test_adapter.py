@@ -88,6 +88,7 @@ def test_what_cannot_be_a_system_is_refused_with_the_reason(env):
         ({"environment": "fast"}, "must have physics"),
         ({"environment": 3}, "a name or a brax.envs.Env"),
         ({"environment": wrappers.AutoResetWrapper(env)}, "auto_reset=False"),
+        ({"environment": wrappers.VmapWrapper(env, 4)}, "without batch_size"),
         ({"policy": MLP}, "policy must be"),
         ({"body": "torso"}, "body must be one of puck"),
         ({"position_bounds": (0, 1)}, r"must be \(\(x_low"),
@@ -118,3 +119,33 @@ def test_the_example_runs_another_environment_and_brax_says_nothing(tmp_path):
     assert done.stdout.startswith("200 rollouts")
     assert "reacher" in next((tmp_path / "run").glob("settings.*")).read_text()
     assert (tmp_path / "run" / "gallery.png").exists()
+
+
+def test_an_observers_dict_becomes_a_vector_in_the_order_of_its_keys(env):
+    def both(env, state):
+        return {"speed": state.pipeline_state.qvel, "place": state.obs}
+
+    system = jx.Brax(env, Push(), both, episode_steps=10)
+    outcome = system.rollout(jax.random.key(0), jnp.ones(1))
+    np.testing.assert_allclose(outcome.observation, [0.55, 1], atol=1e-5)
+
+
+def test_the_policys_clock_counts_repeated_actions_and_a_path_follows_the_body(env):
+    class Clock(Push):
+        def act(self, params, sensed, seconds, progress):
+            return params * seconds
+
+    repeated = library.need("brax.envs").training.EpisodeWrapper(env, 100, action_repeat=3)
+    system, key = jx.Brax(repeated, Clock(), speed, episode_steps=2), jax.random.key(0)
+    # No force for 0.3 s, and then 0.3 N for as long.
+    np.testing.assert_allclose(system.rollout(key, jnp.ones(1)).observation, [0.09], rtol=1e-5)
+    path = jx.Brax(env, Push(), speed, episode_steps=10)._positions_along(key, jnp.ones(1), 3)
+    np.testing.assert_allclose(path, [[0, 0], [0.15, 0], [0.55, 0]], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "body"), [("reacher", "body1"), ("pusher", "r_wrist_roll_link"), ("hopper", "torso")]
+)
+def test_the_measured_body_is_one_that_can_move(name, body):
+    system = jx.Brax(name)
+    assert system.env.sys.link_names[system._measured_body] == body

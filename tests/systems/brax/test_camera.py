@@ -1,4 +1,5 @@
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
@@ -81,3 +82,23 @@ def test_another_shape_is_drawn_as_its_bounding_box():
 def test_a_camera_that_has_no_right_and_left_is_refused():
     with pytest.raises(jx.JaxploreError, match=r"try up=\(0, 1, 0\)"):
         Camera((0, 0, 8))
+
+
+def test_colours_and_hidden_shapes_are_those_of_mujocos_own_scene():
+    mujoco = library.need("mujoco")
+    looks = 'material="red"', 'material="red" rgba="0 1 0 1"', 'group="2"', 'group="3"'
+    shapes = "".join(f'<geom size=".4" pos="{n} 0 0" {each}/>' for n, each in enumerate(looks))
+    assets = '<asset><material name="red" rgba="1 0 0 1"/></asset>'
+    model, data = scene(f"{shapes}</worldbody>{assets}<worldbody>")
+    theirs = mujoco.MjvScene(model, 10)
+    views = mujoco.MjvOption(), None, mujoco.MjvCamera(), mujoco.mjtCatBit.mjCAT_ALL
+    mujoco.mjv_updateScene(model, data, *views, theirs)
+    expected = np.zeros((4, 3))
+    for shape in theirs.geoms[: theirs.ngeom]:
+        expected[shape.objid] = shape.rgba[:3]
+    assert expected[0].tolist() == [1, 0, 0]
+
+    image = ABOVE.draw(
+        model, jnp.array(data.geom_xpos), jnp.array(data.geom_xmat).reshape(-1, 3, 3)
+    )
+    np.testing.assert_allclose(image[32, 32:48:4], expected, atol=0.15)

@@ -15,7 +15,8 @@ from jaxplore.systems.lenia import (
     write_creatures,
 )
 from jaxplore.systems.lenia.creature_files import as_json, choose, parse
-from jaxplore.systems.lenia.rule import CORES, GROWTHS
+from jaxplore.systems.lenia.dialects import CLASSIC_CORES
+from jaxplore.systems.lenia.rule import GROWTHS
 from jaxplore.systems.lenia.torus import trimmed
 from tests.chan import chans
 
@@ -111,7 +112,7 @@ def any_creature(random):
             ),
             *random.uniform(0.01, 1, 2).tolist(),
             *random.choice([1, 1, 1, 0.37], 2).tolist(),
-            str(random.choice(list(CORES))),
+            str(random.choice(CLASSIC_CORES)),
             *random.integers(channels, size=2).tolist(),
         )
         for _ in range(random.integers(1, 4))
@@ -132,6 +133,7 @@ def test_what_is_written_reads_back_the_same(random, tmp_path):
 
 
 @pytest.mark.usefixtures("unchecked")
+@pytest.mark.filterwarnings("ignore:.*(not supported|heading)")
 def test_any_text_gives_creatures_or_our_own_error(random):
     pieces = [*'[]{}",:$!%-./ ', "null", "true", "1e999", "NaN", "[]", "{}", "0", "-1", "9" * 400]
     pieces += ["\\ud800", "٣", "yO", '"c":[0,1],', '"cells":[[]],', '"params":[{}],', "[" * 3000]
@@ -152,13 +154,16 @@ def test_any_text_gives_creatures_or_our_own_error(random):
         ["A"],
     ]
     wholes = [one_with(), one_with(params=[RULE | {"c": [1, 0]}], cells=["A!", "B!"])]
+    free = {"rings": [{"r": 0.5, "w": 0.5, "b": 1}], "m": 0.2, "s": 0.1, "c0": 0, "c1": 0}
+    wholes += [one_with(params=[free], model={"R": 5, "T": 2}, settings={"clip": ""})]
+    wholes += [json.dumps({"K": {"R": 5, "T": 2, "kernels": [free], "cells": [[[0, 0.5]]]}})]
     texts = [
         one_with(**{name: value})
-        for name in [*ONE, *RULE, "kn", "gn", "c", "h"]
+        for name in [*ONE, *RULE, "kn", "gn", "c", "h", "model", "settings", "kernels"]
         for value in values
     ]
     for _ in range(4000):
-        text = wholes[random.integers(2)]
+        text = wholes[random.integers(4)]
         for place in random.integers(len(text), size=random.integers(1, 3)):
             text = (
                 text[:place]

@@ -31,6 +31,7 @@ def plain_update(world, radius, time_scale, rings, m, s, core, growth):
                     "exponential": np.exp(4 - 1 / (r * (1 - r))) if r else 0,
                     "step": 0.25 <= r <= 0.75,
                     "staircase": (0.25 <= r <= 0.75) + 0.5 * (r < 0.25),
+                    "gaussian": np.exp(-((r - 0.5) ** 2) / (2 * 0.15**2)),
                 }[core]
             )
     u = ndimage.convolve(world, weights / weights.sum(), mode="wrap")

@@ -1,0 +1,39 @@
+"""The ways that robots took, run again for the report."""
+
+import base64
+import dataclasses
+
+import jax
+import numpy as np
+from jaxtyping import PyTree
+
+from jaxplore.core.control import take
+from jaxplore.core.hardware import Hardware
+from jaxplore.report.album import Album
+
+_POINTS = 100
+_LEAST, _ROLLOUTS_A_PATH = 500, 20  # so that this takes a small share of a long run's time
+
+
+def of_rows(
+    album: Album, rows: np.ndarray, view: list[int | float], rollouts: int
+) -> dict[int, str]:
+    """For as many as is cheap, x and y in turn as bytes across the view, in Base64."""
+    system, archive = album.explorer.system, album.state.archive
+    if not (hasattr(system, "_positions_along") and len(rows)):
+        return {}
+    rows = rows[:: -(-len(rows) // max(_LEAST, rollouts // _ROLLOUTS_A_PATH))]
+    hardware = dataclasses.replace(album.explorer.hardware, cpu_chunk=system.spec.chunk)
+
+    def one(key_data: jax.Array, params: PyTree) -> jax.Array:
+        return system._positions_along(jax.random.wrap_key_data(key_data), params, _POINTS)
+
+    individuals = take(jax.device_get((archive.key, archive.params)), rows)
+    paths = np.asarray(jax.jit(Hardware.map, static_argnums=(0, 1))(hardware, one, *individuals))
+    left, right, bottom, top = view
+    shares = np.nan_to_num((paths - (left, top)) / (right - left, bottom - top))
+    packed = np.round(255 * shares.clip(0, 1)).astype(np.uint8)
+    return {
+        row: base64.b64encode(path.tobytes()).decode()
+        for row, path in zip(rows.tolist(), packed, strict=True)
+    }

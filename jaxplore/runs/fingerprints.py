@@ -1,0 +1,67 @@
+"""Checksums of what a user's own code computes, so that a change of it is noticed.
+
+Each is of a lowered program, and so covers the constants and the functions that the code reaches.
+It is comparable only with one that the same libraries made, so its name says which those were.
+"""
+
+import dataclasses
+import functools
+import zlib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import jax
+
+from jaxplore.core.hardware import Hardware
+from jaxplore.core.rollout import example_of, has_rollout
+from jaxplore.explorers.base import BatchedExplorer
+from jaxplore.explorers.guidance import Count
+
+Prints = dict[str, int]
+
+
+def of_system(system: Any) -> Prints:
+    def everything(key: jax.Array) -> Any:
+        params = system.mutate(key, system.sample(key))
+        return system.rollout(key, params) if has_rollout(system) else params
+
+    return _print("the system", everything, jax.random.key(0))
+
+
+def of_explorer(explorer: Any) -> Prints:
+    """Of its system and its space's encoder; and of its step, if that holds code of the user's."""
+    key, prints = jax.random.key(0), of_system(explorer.system)
+    if space := getattr(explorer, "space", None):
+        state = jax.eval_shape(lambda: space.init(key, explorer.system.spec))
+        encode = functools.partial(space.encode, hardware=Hardware(path="cpu"))
+        prints |= _print("the space", encode, key, state, *example_of(explorer.system))
+    parts = explorer, space, getattr(explorer, "score", None)
+    if not all(isinstance(part, Count | None) or _is_ours(part) for part in parts):
+        if isinstance(explorer, BatchedExplorer):  # the budget and the devices may change
+            explorer = dataclasses.replace(explorer, budget=explorer.batch_size, mesh=None)
+        prints |= _print("the explorer", explorer.step, key, jax.eval_shape(explorer.init, key))
+    return prints
+
+
+def changed(then: Mapping[str, int], now: Mapping[str, int]) -> list[str]:
+    """Which parts differ, such as `the system`."""
+    return [name.partition(",")[0] for name in then if now.get(name, then[name]) != then[name]]
+
+
+def _is_ours(part: Any) -> bool:
+    return type(part).__module__.startswith("jaxplore.")
+
+
+def _print(part: str, function: Callable, *arguments: Any) -> Prints:
+    text = jax.jit(lambda *given: function(*given)).lower(*arguments).as_text()
+    made_by = f"jaxplore {_own_source():08x}, jax {jax.__version__}, {jax.default_backend()}"
+    x64 = ", x64" * jax.config.values["jax_enable_x64"]
+    return {f"{part}, by {made_by}{x64}": zlib.crc32(text.encode())}
+
+
+@functools.cache
+def _own_source() -> int:
+    """A version's number would not tell two commits apart."""
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return zlib.crc32(b"".join(path.read_bytes() for path in sources))

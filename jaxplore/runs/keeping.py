@@ -1,0 +1,105 @@
+"""When a run's state is saved, and the spare copy that stands in for it between two saves."""
+
+import dataclasses
+import time
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxplore.core.hardware import Hardware
+from jaxplore.explorers.base import BatchedExplorer
+from jaxplore.runs import hosts, transfer
+from jaxplore.runs.failures import StepError, in_words
+from jaxplore.runs.files import Columns
+from jaxplore.runs.folder import Record
+from jaxplore.runs.saves import Saves
+
+_SHARE_AT_RISK = 0.05  # of the work so far, which a failing step may take with it
+_MOST_HELD_BYTES = 2**26
+_ROWS_AT_ONCE = 64
+
+
+class Keeper:
+    """Keeps a run's clock, and decides when its state is saved, or else copied as a spare."""
+
+    def __init__(
+        self, explorer: BatchedExplorer, record: Record, saves: Saves, save_every: int | float
+    ) -> None:
+        self._explorer, self._record, self._saves = explorer, record, saves
+        self._save_every, self._spare = save_every, Spare(saves)
+        self._began = time.perf_counter() - saves.total("seconds")
+        self._compiling = self._saved_at = self._kept_at = 0.0
+
+    @property
+    def seconds(self) -> float:
+        """Of the whole run so far, without its pauses."""
+        return time.perf_counter() - self._began
+
+    def start(self) -> None:
+        """Call this when the step is compiled."""
+        self._saved_at = self._kept_at = self.seconds
+        before = self._saves.total("seconds") - self._saves.total("compile_seconds")
+        self._compiling = self._saved_at - before
+
+    def leave_out(self, seconds: float) -> None:
+        self._began += seconds
+
+    def keep(self, state: Any, history: list[dict[str, Any]], must_save: bool) -> None:
+        now = self.seconds
+        is_late, is_at_risk = hosts.highest(
+            now - self._saved_at >= self._save_every,
+            now - self._kept_at >= _SHARE_AT_RISK * (now - self._compiling),
+        )
+        if must_save or is_late or self._spare.is_full:
+            self._saves.add(state, self._explorer.hardware, self._note(history))
+            self._spare = Spare(self._saves)
+            self._saved_at = self._kept_at = self.seconds
+        elif is_at_risk:
+            self._spare.take(state, self._explorer.hardware, self._note(history))
+            self._kept_at = self.seconds
+
+    def failure(self, step: int, cause: BaseException) -> StepError:
+        """Save the spare, and say what went wrong."""
+        self._spare.save()
+        size = self._explorer.batch_size
+        return StepError(
+            f"one of the rollouts {step * size + 1:,} to {(step + 1) * size:,} failed, or the "
+            f"work on them, and the first {self._saves.step * size:,} are saved:{in_words(cause)}"
+        )
+
+    def _note(self, history: list[dict[str, Any]]) -> dict[str, Any]:
+        times = {"seconds": self.seconds, "compile_seconds": self._compiling}
+        record = self._record.as_json(whole=not self._saves.notes)
+        return times | record | {"metrics": history[self._saves.step :]}
+
+
+@dataclasses.dataclass
+class Spare:
+    """A recent state on the host, to be saved if a step fails: that step takes its own with it.
+
+    Taking one costs far less than a save, as nothing is compressed or written.
+    """
+
+    saves: Saves
+    _blocks: list[tuple[int, Columns]] = dataclasses.field(default_factory=list)
+    _rest: Columns = dataclasses.field(default_factory=dict)
+    _note: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+    @property
+    def is_full(self) -> bool:
+        """Whether it holds so many discoveries that they are better saved."""
+        held = sum(rows.nbytes for _, block in self._blocks for rows in block.values())
+        return held > _MOST_HELD_BYTES
+
+    def take(self, state: Any, hardware: Hardware, note: dict[str, Any]) -> None:
+        first = self._note.get("count", self.saves.total("count"))
+        new = transfer.blocks(state.archive, first, hardware, _ROWS_AT_ONCE)
+        self._blocks += [(row, jax.tree.map(np.array, block)) for row, block in new]
+        self._rest = jax.tree.map(np.array, transfer.beside_archive(state, hardware))
+        self._note = self.saves.note_of(state) | note
+
+    def save(self) -> None:
+        """This involves no other process, as one of them may have failed."""
+        if self._note and hosts.is_writer():
+            self.saves.write(iter(self._blocks), self._rest, self._note)

@@ -1,0 +1,100 @@
+"""Whether a run fits in memory, and if not, which setting is at fault."""
+
+from pathlib import Path
+from typing import Any
+
+import jax
+import psutil
+from jaxtyping import PyTree
+
+from jaxplore.core.hardware import Hardware
+from jaxplore.core.settings import JaxploreError
+from jaxplore.runs import hosts
+
+_BESIDE_STATE = 1.5e9  # the libraries and the compiler
+_SURE_SHARE = 0.25  # of `Hardware.working_bytes`, which is a generous estimate
+_GROUPS, _OWN_GROUP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+_BY_BATCH = "lower batch_size, or the size of the observations"
+
+
+def check(explorer: Any, without_steps: str = "") -> None:
+    """Refuse, before anything is compiled, a run that is larger than the devices' memory.
+
+    Args:
+        without_steps: if the state is only to be read, what to do when it does not fit.
+    """
+    state: Any = jax.eval_shape(lambda: explorer.init(jax.random.key(0)))
+    hardware = getattr(explorer, "hardware", Hardware())
+    held = _of_the_state(explorer, state, hardware.devices)
+    working = {} if without_steps else _of_a_step(explorer, state, hardware)
+    needed = sum(held.values()) + sum(working.values())
+
+    on_a_device = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", 0)
+    available = hardware.devices * on_a_device or hosts.count() * _host_memory()
+    needed += 0 if on_a_device else hosts.count() * _BESIDE_STATE
+    if needed > available:
+        at_fault = working if needed - sum(working.values()) <= available else held
+        raise JaxploreError(
+            f"this run needs {needed / 1e9:,.1f} GB for {state.archive.capacity:,} discoveries, "
+            f"but there are only {available / 1e9:,.1f} GB: "
+            f"{without_steps or max(at_fault, key=at_fault.__getitem__)}"
+        )
+
+
+def _of_the_state(explorer: Any, state: Any, devices: int) -> dict[str, int | float]:
+    """Bytes, by what to do about them. Observations are shared out, and the rest is copied."""
+    recent, space = getattr(state, "recent", None), _size(getattr(state, "space", None))
+    stored, ring = _size(state.archive.observation), _size(recent and recent.observation)
+    rows = stored + devices * (_size(state) - stored - ring - space)
+    by_budget = "lower budget, or the size of the observations"
+    needs = {"lower the space's channels, hidden, latents or max_splits": devices * space}
+    if explorer.steps == 1:  # a budget is rounded up to a whole batch
+        return needs | {_BY_BATCH: rows + ring}
+    return needs | {by_budget: rows, "lower learn_every": ring}
+
+
+def _of_a_step(explorer: Any, state: Any, hardware: Hardware) -> dict[str, int | float]:
+    """Each device gets the outcomes of the whole batch, and works on a chunk of it."""
+    a_row = _size(state.archive) / state.archive.capacity
+    together = min(hardware.chunk * hardware.devices, max(explorer.batch_size, hardware.devices))
+    working = _SURE_SHARE * together * hardware.working_bytes
+    return {
+        _BY_BATCH: (hardware.devices + 1) * explorer.batch_size * a_row,
+        "lower the size of the observations, or the space's input_size or channels": working,
+    }
+
+
+def _host_memory() -> int:
+    """The machine's, or the least limit of a container, a scheduler's job or this process."""
+    return min([psutil.virtual_memory().total, *_group_limits(), *_process_limits()])
+
+
+def _group_limits() -> list[int]:
+    """Of this process's control groups and of those above them, in version 2 and in version 1."""
+    files = []
+    for line in _OWN_GROUP.read_text().splitlines() if _OWN_GROUP.exists() else ():
+        _, controllers, name = line.split(":", 2)
+        groups = (own := Path(name.lstrip("/"))), *own.parents
+        if not controllers:
+            files += [_GROUPS / group / "memory.max" for group in groups]
+        elif "memory" in controllers.split(","):
+            files += [_GROUPS / "memory" / group / "memory.limit_in_bytes" for group in groups]
+    limits = [file.read_text().strip() for file in files if file.exists()]
+    return [int(text) for text in limits if text != "max"]
+
+
+def _process_limits() -> list[int]:
+    """What `ulimit -v` and `ulimit -d` leave."""
+    if not psutil.LINUX:
+        return []
+    process = psutil.Process()
+    used = {
+        psutil.RLIMIT_AS: process.memory_info().vms,
+        psutil.RLIMIT_DATA: process.memory_info().data,
+    }
+    limits = {kind: process.rlimit(kind)[0] for kind in used}
+    return [limits[kind] - used[kind] for kind in used if limits[kind] != psutil.RLIM_INFINITY]
+
+
+def _size(tree: PyTree) -> int:
+    return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))

@@ -1,0 +1,27 @@
+"""Commands for a person to paste, which work from any directory."""
+
+import shlex
+import shutil
+import sys
+import sysconfig
+from pathlib import Path
+
+from jaxplore.runs.experiment import SYSTEMS, Experiment
+
+
+def on_a_run(experiment: Experiment, command: str, folder: Path) -> str:
+    """`jaxplore COMMAND DIR`. A user's own system is imported from this working directory."""
+    found = shutil.which("jaxplore")
+    is_on_path = found and Path(found).parent == Path(sysconfig.get_path("scripts"))
+    program = ["jaxplore"] if is_on_path else [sys.executable, "-m", "jaxplore"]
+    words = shlex.join([*program, command, str(folder.absolute())])
+    return words if experiment.system in SYSTEMS else _from_here(words)
+
+
+def this_script(*more: str) -> str:
+    """The command that started this process, with more arguments."""
+    return _from_here(shlex.join([sys.executable, *sys.orig_argv[1:], *more]))
+
+
+def _from_here(command: str) -> str:
+    return f"cd {shlex.quote(str(Path.cwd()))} && {command}"

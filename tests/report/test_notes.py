@@ -1,0 +1,128 @@
+"""The steering page on a stored run that stands still: nothing that a person typed is lost."""
+
+import shutil
+
+import pytest
+
+import jaxplore as jx
+from jaxplore.report.live import Live
+from jaxplore.runs import folder
+from jaxplore.runs.runner import Stop
+from jaxplore.runs.steering import Steering
+from tests.commands import NEEDLE, succeed
+from tests.runs.test_format import STORED
+
+server = pytest.importorskip("jaxplore.report.server", reason="needs the extra steer")
+
+NOTE = "#discovery input"
+
+
+@pytest.fixture(scope="module")
+def stored():
+    explorer, state, _ = jx.load(STORED / "holmes")
+    return explorer, state
+
+
+@pytest.fixture
+def served(stored, tmp_path):
+    """A run with a step left, and the address of its discovery 3."""
+    record, saves = folder.read(shutil.copytree(STORED / "holmes", tmp_path / "run"))
+    explorer, state = stored
+    live = Live(explorer, record, saves, Stop())
+    live.show(state, saves.metrics)
+    live._step -= 1
+    with server.listen(0) as listener, server.serving(listener, live, "title") as address:
+        yield live, f"{address}#id=3"
+
+
+def stars(tmp_path):
+    return Steering.read(tmp_path / "run").stars
+
+
+def saved(tab):
+    tab.wait_for_selector("#star:has-text('Remove')")
+
+
+def test_tab_and_enter_save_a_note_and_so_does_leaving(tab, served, tmp_path):
+    tab.goto(served[1])
+    for text in "first", "second":
+        tab.fill(NOTE, text)
+        tab.keyboard.press("Tab")
+        tab.keyboard.press("Enter")
+        saved(tab)
+        assert stars(tmp_path) == {3: text}
+    tab.fill(NOTE, "third")
+    tab.keyboard.press("Escape")
+    tab.wait_for_selector(".gallery :text('third')")
+    tab.click(".gallery [data-id='3']")
+    tab.click("#star")
+    tab.wait_for_selector("#star:text-is('Star')")
+    assert stars(tmp_path) == {}
+
+
+def test_a_second_tab_learns_of_stars_and_replaces_no_note_unasked(tab, browser, served, tmp_path):
+    other = browser.new_page()
+    for each in tab, other:
+        each.goto(served[1])
+    other.fill(NOTE, "from the second")
+    tab.fill(NOTE, "from the first")
+    tab.click("#star")
+    other.wait_for_selector(".gallery :text('from the first')")
+    other.click("#star")
+    other.wait_for_selector("#unsaved:has-text('save again')")
+    assert stars(tmp_path) == {3: "from the first"}
+    assert other.input_value(NOTE) == "from the second"
+    other.click("#star")
+    tab.wait_for_function("() => find('#discovery input').value === 'from the second'")
+    other.close()
+
+
+def test_a_note_outlives_a_reload_and_a_server_that_is_out_of_reach(tab, served, tmp_path):
+    tab.goto(served[1])
+    tab.fill(NOTE, "half a thou")
+    tab.reload()
+    assert tab.input_value(NOTE) == "half a thou"
+    tab.context.set_offline(True)
+    tab.click("#star")
+    tab.wait_for_selector("#state:has-text('Trying again')")
+    assert stars(tmp_path) == {}
+    tab.context.set_offline(False)
+    saved(tab)
+    assert stars(tmp_path) == {3: "half a thou"}
+
+
+def test_the_page_says_what_the_run_does_and_a_sliders_number_follows_a_drag(tab, served):
+    live, address = served
+    tab.goto(address.partition("#")[0])
+    tab.wait_for_selector("#state:has-text('Compiling')")
+    live.wait()
+    tab.wait_for_selector("#state:has-text('Running')")
+    slider = tab.locator("[data-leaf='01']")
+    slider.hover(position={"x": 8, "y": 8})
+    box = slider.bounding_box()
+    tab.mouse.down()
+    tab.mouse.move(box["x"] + box["width"] + 9, box["y"] + 8)
+    assert tab.inner_text("[data-leaf='01'] + p") == "1.00 → 99%"
+    assert not live.steering.scores
+    tab.mouse.up()
+    tab.click("#close")
+    tab.wait_for_selector("#state:has-text('Closing')")
+    assert tab.locator("#controls :is(button, input):enabled, [data-leaf]:enabled").count() == 0
+
+
+def test_only_what_is_saved_is_shown_and_save_and_close_is_no_failure(
+    tmp_path, monkeypatch, capsys
+):
+    shown = []
+
+    def show(self, state, metrics, real=Live.show):
+        shown.append((int(state.step), self._saves.step))
+        real(self, state, metrics)
+        self._next_showing = 0
+        if state.step == 3:
+            self.set_switches({"closed": True})
+
+    monkeypatch.setattr(Live, "show", show)
+    succeed(*NEEDLE, "--steer", "--out", tmp_path)
+    assert shown == [(step, step) for step in range(5)]
+    assert "stopped; to go on: cd " in capsys.readouterr().out

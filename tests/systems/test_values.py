@@ -1,0 +1,91 @@
+"""A value is kept as given, or refused, or counted as invalid; and no setting idles in silence."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import jaxplore as jx
+from jaxplore.analysis.placements import as_stored
+from tests.toys import Needle
+
+KEY, TOY = jax.random.key(0), Needle()
+
+
+def told(spec, outcomes, params=None, sample=TOY.sample):
+    """Which of four rollouts are stored, as an archive."""
+    system = jx.Custom(None, sample, lambda key, params: params, spec=spec)
+    explorer = jx.RandomSearch(system, budget=4, batch_size=4)
+    state = explorer.init(KEY)
+    proposal = explorer.ask(KEY, state)
+    proposal = proposal if params is None else proposal._replace(params=params)
+    return explorer.tell(KEY, state, proposal, outcomes)[0].archive
+
+
+@pytest.mark.parametrize(
+    ("values", "stored"),
+    [([0.2, 200, -3, 1.03], [51, 255]), ([1, 255, -1, 0], [255, 0])],
+    ids=["floats", "whole numbers"],
+)
+def test_an_image_outside_the_unit_range_is_invalid_but_for_a_slight_overshoot(values, stored):
+    archive = told(jx.Spec((1, 1, 1)), np.reshape(values, (4, 1, 1, 1)))
+    assert archive.observation[: archive.count].ravel().tolist() == stored
+
+
+def test_a_batch_that_is_all_invalid_outside_jit_says_why_it_may_be():
+    with pytest.warns(UserWarning, match=r"all 4 rollouts .* images that leave \[0, 1\]"):
+        assert told(jx.Spec((1, 1, 1)), np.full((4, 1, 1, 1), 40.0)).count == 0
+
+
+def test_a_value_that_a_column_of_whole_numbers_would_change_is_invalid():
+    values, zeros = jnp.array([1.0, 2.5, 3.0, 0.1]), np.zeros((4, 1))
+    with pytest.warns(UserWarning, match="measures.peak comes as float32, but is stored as int32"):
+        archive = told(jx.Spec((1,), measures={"peak": 0}), jx.Outcome(zeros, {"peak": values}))
+    assert archive.measures["peak"][: archive.count].tolist() == [1, 3]
+    with pytest.warns(UserWarning, match="params comes as float32"):
+        archive = told(jx.Spec((1,)), zeros, values, lambda key: jax.random.randint(key, (), 0, 9))
+    assert archive.params[: archive.count].tolist() == [1, 3]
+
+
+def custom(**changes):
+    return jx.Custom(**{"rollout": lambda key, params: params, "low": 0, "high": 1} | changes)
+
+
+@pytest.mark.parametrize(
+    ("make", "words"),
+    [
+        (lambda: jx.Spec((3, 32, 32)), "3 rows with 32 channels: if its channels come first"),
+        (lambda: custom(low=2**24, high=2**24 + 1), "are one number in float32"),
+        (lambda: custom(mutate=Needle().mutate, low=[0, 0], mutation=0.2), "mutation does nothing"),
+        (lambda: custom(sample=Needle().sample, mutate=Needle().mutate), "low and high do nothing"),
+        (lambda: jx.IMGEP(Needle(), jx.Noise(), score=jx.Count("luck", 1)), "score does nothing"),
+        (lambda: as_stored(jx.Spec((2, 2, 1)), np.full((1, 2, 2), 9.0)), r"outside \[0, 1\]"),
+    ],
+)
+def test_what_is_taken_but_may_not_be_meant_gets_a_warning(make, words):
+    with pytest.warns(UserWarning, match=words):
+        make()
+
+
+@pytest.mark.usefixtures("unchecked")
+@pytest.mark.parametrize(
+    ("make", "words"),
+    [
+        (lambda: custom(mutation={"a": 0.1}), "mutation must be one number"),
+        (lambda: custom(low=-3e38, high=3e38), "must be finite .* in float32"),
+        (lambda: custom(high=np.array([1j])), "of the same form"),
+        (lambda: custom(rollout=3), "rollout must be a function"),
+        (lambda: custom(spec=(3,)), "spec must be a Spec"),
+        (lambda: custom(rollout=lambda key, x: jx.Outcome(x, [x])), "measures must be a dict"),
+        (lambda: jx.RandomSearch(custom(rollout=lambda key, x: 1j * x)).init(KEY), "must be real"),
+        (lambda: jx.Spec((2.5,)), "shape must be"),
+        (lambda: jx.Measured(["a", "b"]), "named by one string"),
+        (lambda: jx.Count(["a"], 1), "named by one string"),
+        (lambda: jx.IMGEP(Needle(), jx.Fixed("mean")), "describe must be a function"),
+        (lambda: jx.IMGEP(Needle(), jx.Fixed(lambda x: [x])), "must return a vector"),
+        (lambda: jx.IMGEP(Needle(), jx.Fixed(np.sin)), "describe fails .* use jax.numpy"),
+    ],
+)
+def test_what_cannot_be_taken_is_refused_with_the_cause(make, words):
+    with pytest.raises(jx.JaxploreError, match=words):
+        make()
