@@ -30,7 +30,7 @@ from jaxplore.systems.custom import Custom
 from jaxplore.systems.lenia import Lenia
 from jaxplore.systems.maze import Maze
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "IMGEP",

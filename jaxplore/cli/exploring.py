@@ -30,7 +30,8 @@ def explore(options: Namespace, build: Build | None) -> int:
     with contextlib.ExitStack() as held:
         if not hosts.is_writer():
             held.enter_context(contextlib.redirect_stdout(None))
-        listener = held.enter_context(_server().listen(options.port)) if options.steer else None
+        server = _server() if options.steer else None
+        listener = server and options.port and held.enter_context(server.listen(options.port))
         with hosts.together():
             explorer, record, saves = _open(options, build, held)
             guide = Guide(explorer, Steering.read(saves.folder))
@@ -45,10 +46,11 @@ def explore(options: Namespace, build: Build | None) -> int:
             "every process must be given the same settings, and to resume, see the same folder",
         )
         progress = hosts.is_writer() and not options.quiet
-        if listener:
+        if server:
+            listener = listener or held.enter_context(server.listen_for(saves.folder))
             switches = {name: getattr(options, name) for name in ("paused", "pause_at_splits")}
             guide = Live(explorer, record, saves, stop, **switches)
-            address = held.enter_context(_server().serving(listener, guide, page.title_of(record)))
+            address = held.enter_context(server.serving(listener, guide, page.title_of(record)))
             print(f"steer at {address}", flush=True)
         try:
             state = runner.explore(

@@ -221,7 +221,9 @@ def _add_loop_options(parser: argparse.ArgumentParser) -> None:
         "--no-report", dest="report", action="store_false", help="write no report.html"
     )
     steered = parser.add_argument_group("when steered")
-    steered.add_argument("--port", type=int, default=0, metavar="N", help="by default any free one")
+    steered.add_argument(
+        "--port", type=int, default=0, metavar="N", help="by default the folder's own"
+    )
     steered.add_argument("--paused", action="store_true", help="wait before the first step")
     steered.add_argument("--pause-at-splits", action="store_true", help="wait after each split")
     hosts = parser.add_argument_group("one run on several hosts")

@@ -86,7 +86,7 @@ class Contest:
         # A later release may give our methods more settings; your own has changed if it has more.
         unset = {} if entrant.recipe else dict.fromkeys(wanted)
         folder.require_same(path, unset | result["settings"], wanted)
-        if fingerprints.changed(result["program"], self._program):
+        if "the system" in fingerprints.changed(result["program"], self._program):
             raise JaxploreError(f"the system has changed since {path}: compare in another folder")
         return result
 

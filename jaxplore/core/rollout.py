@@ -91,8 +91,9 @@ def storable(archive: Archive, proposal: Proposal, outcomes: Outcome) -> Outcome
     given = {"params": proposal.params, "measures": outcomes.measures}
     columns = jax.tree.leaves({"params": archive.params, "measures": archive.measures})
     for (path, values), column in zip(jax.tree.leaves_with_path(given), columns, strict=False):
-        is_wider = jnp.promote_types(values.dtype, column.dtype) != column.dtype
-        if is_wider and not jnp.issubdtype(column.dtype, jnp.inexact):
+        if values.dtype == column.dtype or jnp.issubdtype(column.dtype, jnp.inexact):
+            continue
+        if jnp.promote_types(values.dtype, column.dtype) != column.dtype:
             warn(
                 f"{jax.tree_util.keystr(path, simple=True, separator='.')} comes as {values.dtype}"
                 f", but is stored as {column.dtype}, as in the system's sample or spec: a rollout "

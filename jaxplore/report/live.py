@@ -1,6 +1,7 @@
 """A run that a person watches and steers. Requests come from other threads than the runner's."""
 
 import json
+import secrets
 import signal
 import threading
 import time
@@ -32,6 +33,8 @@ class Live(Guide):
         self, explorer: Any, record: Record, saves: Saves, stop: Stop, **switches: bool
     ) -> None:
         super().__init__(explorer, Steering.read(saves.folder))
+        self.token = secrets.token_hex(8)
+        """Tells this process from an earlier one at the same address."""
         self.pictures: dict[int, bytes] = {}
         self.data = "null"
         """`Contents.of` the latest state that was shown, as JSON."""
@@ -103,6 +106,7 @@ class Live(Guide):
         with self._changed:
             return self._switches | {
                 "closed": bool(self._stop.signal or self._stop.fault),
+                "token": self.token,
                 "step": self._step,
                 "shown_step": self._shown_step,
                 "steps": self.explorer.steps,

@@ -3,7 +3,9 @@
 import contextlib
 import socket
 import threading
+import zlib
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from flask import Flask, Response, abort, request
@@ -14,13 +16,18 @@ from jaxplore.core.settings import JaxploreError
 from jaxplore.report import page
 from jaxplore.report.live import Live
 
-_LOOPBACK = "127.0.0.1"
+_LOOPBACK, _PORTS = "127.0.0.1", range(20_000, 30_000)
 
 
 def application(live: Live, title: str) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.config.update(TRUSTED_HOSTS=[_LOOPBACK, "localhost"], MAX_CONTENT_LENGTH=2**16)
     changes = {"scores": live.set_scores, "star": live.set_star, "switches": live.set_switches}
+
+    @app.before_request
+    def refuse_an_earlier_page() -> None:
+        if request.args.get("token", live.token) != live.token:
+            abort(409, "this page is of an earlier run at this address: reload it")
 
     @app.get("/")
     def front() -> str:
@@ -70,6 +77,13 @@ def listen(port: int) -> socket.socket:
         return socket.create_server((_LOOPBACK, port))
     except (OSError, OverflowError) as error:
         raise JaxploreError(f"cannot listen on port {port}: {error}") from error
+
+
+def listen_for(folder: Path) -> socket.socket:
+    """On the same port each time, if it is free, as a browser keeps unsent notes by address."""
+    with contextlib.suppress(JaxploreError):
+        return listen(_PORTS[zlib.crc32(bytes(folder.resolve())) % len(_PORTS)])
+    return listen(0)
 
 
 @contextlib.contextmanager

@@ -2,6 +2,9 @@
 
 import contextlib
 import dataclasses
+import itertools
+import sys
+import threading
 import traceback
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -16,6 +19,7 @@ from jaxplore.core.settings import JaxploreError, one_line
 from jaxplore.runs import hosts
 
 _HOPELESS_ROLLOUTS, _HOPELESS_GAPS = 500, 20
+_MOST_STAND_INS = 100_000
 _HOST_CALLS = "pure_callback_impl", "io_callback_impl"
 
 
@@ -24,30 +28,43 @@ class StepError(JaxploreError):
 
 
 @contextlib.contextmanager
-def callbacks_raising_here() -> Iterator[None]:
+def callbacks_raising_here(last_words: Callable[[Exception], object]) -> Iterator[None]:
     """Raise what a user's callback raises in this block at its end, and not inside XLA.
 
     There it would end one device's work alone: the others would wait for that device, until XLA
-    aborts the process. So the callback, and every one after it, gives zeros to a step whose result
-    is dropped. JAX has no hook for this, so its two ways to call the host are wrapped meanwhile.
+    aborts the process. So the callback, and every one after it, gives stand-ins to a step whose
+    result is dropped: zeros and ones in turn, which end a loop that waits for a flag. JAX has no
+    hook for this, so its two ways to call the host are wrapped meanwhile.
+
+    Args:
+        last_words: called if the step still does not end, before the error is let into XLA.
     """
     raised: list[Exception] = []
+    turns, lock = itertools.count(), threading.Lock()
 
     def guarded(call: Callable, *arguments: Any, callback: Callable, **options: Any) -> Any:
-        def or_zeros(*given: Any) -> Any:
+        def or_stand_in(*given: Any) -> Any:
             try:
                 if not raised:
                     return callback(*given)
             except Exception as error:
                 raised.append(error)
-            return [np.zeros(like.shape, like.dtype) for like in options["result_avals"]]
+            with lock:
+                if (turn := next(turns)) == _MOST_STAND_INS:
+                    print(last_words(raised[0]), file=sys.stderr)
+            if turn >= _MOST_STAND_INS:
+                raise raised[0]
+            return [np.full(like.shape, turn % 2, like.dtype) for like in options["result_avals"]]
 
-        return call(*arguments, callback=or_zeros, **options)
+        return call(*arguments, callback=or_stand_in, **options)
 
     usual = {name: call for name, call in vars(host_calls).items() if name in _HOST_CALLS}
     vars(host_calls).update({name: partial(guarded, call) for name, call in usual.items()})
     try:
         yield
+    except jax.errors.JaxRuntimeError:
+        if not raised:
+            raise
     finally:
         vars(host_calls).update(usual)
     if any(hosts.highest(len(raised))):

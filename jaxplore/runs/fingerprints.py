@@ -1,9 +1,10 @@
 """Checksums of what a user's own code computes, so that a change of it is noticed.
 
 Each is of a lowered program, and so covers the constants and the functions that the code reaches.
-It is comparable only with one that the same libraries made, so its name says which those were.
+Other libraries may lower the same code otherwise, so its name says which made it.
 """
 
+import contextlib
 import dataclasses
 import functools
 import zlib
@@ -17,8 +18,11 @@ from jaxplore.core.hardware import Hardware
 from jaxplore.core.rollout import example_of, has_rollout
 from jaxplore.explorers.base import BatchedExplorer
 from jaxplore.explorers.guidance import Count
+from jaxplore.explorers.spatial import SpatialExplorer
 
 Prints = dict[str, int]
+
+_STEPS = 100
 
 
 def of_system(system: Any) -> Prints:
@@ -32,21 +36,40 @@ def of_system(system: Any) -> Prints:
 def of_explorer(explorer: Any) -> Prints:
     """Of its system and its space's encoder; and of its step, if that holds code of the user's."""
     key, prints = jax.random.key(0), of_system(explorer.system)
-    if space := getattr(explorer, "space", None):
+    parts = [explorer, getattr(explorer, "score", None)]
+    if isinstance(explorer, SpatialExplorer):
+        parts.append(space := explorer.space)
         state = jax.eval_shape(lambda: space.init(key, explorer.system.spec))
         encode = functools.partial(space.encode, hardware=Hardware(path="cpu"))
         prints |= _print("the space", encode, key, state, *example_of(explorer.system))
-    parts = explorer, space, getattr(explorer, "score", None)
     if not all(isinstance(part, Count | None) or _is_ours(part) for part in parts):
-        if isinstance(explorer, BatchedExplorer):  # the budget and the devices may change
-            explorer = dataclasses.replace(explorer, budget=explorer.batch_size, mesh=None)
-        prints |= _print("the explorer", explorer.step, key, jax.eval_shape(explorer.init, key))
+        with contextlib.suppress(Exception):  # a user's code need not work with another budget
+            prints |= _of_a_step(explorer)
     return prints
 
 
+def _of_a_step(explorer: Any) -> Prints:
+    """With one budget and no mesh, as both may change."""
+    if isinstance(explorer, BatchedExplorer):
+        explorer = dataclasses.replace(explorer, budget=_STEPS * explorer.batch_size, mesh=None)
+    key = jax.random.key(0)
+    state = jax.eval_shape(explorer.init, key)
+    return _print("the explorer", functools.partial(explorer.step, key), state)
+
+
 def changed(then: Mapping[str, int], now: Mapping[str, int]) -> list[str]:
-    """Which parts differ, such as `the system`."""
-    return [name.partition(",")[0] for name in then if now.get(name, then[name]) != then[name]]
+    """Which parts differ, such as `the system`. Under other libraries, `perhaps` they do."""
+    by_part = {_part(name): checksum for name, checksum in now.items()}
+    return [
+        _part(name) if name in now else f"perhaps {_part(name)}"
+        for name, checksum in then.items()
+        if by_part.get(_part(name), checksum) != checksum
+    ]
+
+
+def _part(name: str) -> str:
+    """The first comparisons kept only their system's, under the names of the libraries alone."""
+    return name.partition(",")[0] if name.startswith("the ") else "the system"
 
 
 def _is_ours(part: Any) -> bool:
@@ -54,7 +77,7 @@ def _is_ours(part: Any) -> bool:
 
 
 def _print(part: str, function: Callable, *arguments: Any) -> Prints:
-    text = jax.jit(lambda *given: function(*given)).lower(*arguments).as_text()
+    text = jax.jit(function).lower(*arguments).as_text()
     made_by = f"jaxplore {_own_source():08x}, jax {jax.__version__}, {jax.default_backend()}"
     x64 = ", x64" * jax.config.values["jax_enable_x64"]
     return {f"{part}, by {made_by}{x64}": zlib.crc32(text.encode())}

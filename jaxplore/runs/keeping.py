@@ -15,7 +15,7 @@ from jaxplore.runs.files import Columns
 from jaxplore.runs.folder import Record
 from jaxplore.runs.saves import Saves
 
-_SHARE_AT_RISK = 0.05  # of the work so far, which a failing step may take with it
+_SHARE_AT_RISK, _SECONDS_AT_RISK = 0.05, 60  # of the work so far, which a failing step may undo
 _MOST_HELD_BYTES = 2**26
 _ROWS_AT_ONCE = 64
 
@@ -49,7 +49,7 @@ class Keeper:
         now = self.seconds
         is_late, is_at_risk = hosts.highest(
             now - self._saved_at >= self._save_every,
-            now - self._kept_at >= _SHARE_AT_RISK * (now - self._compiling),
+            now - self._kept_at >= min(_SHARE_AT_RISK * (now - self._compiling), _SECONDS_AT_RISK),
         )
         if must_save or is_late or self._spare.is_full:
             self._saves.add(state, self._explorer.hardware, self._note(history))
@@ -62,6 +62,7 @@ class Keeper:
     def failure(self, step: int, cause: BaseException) -> StepError:
         """Save the spare, and say what went wrong."""
         self._spare.save()
+        self._spare = Spare(self._saves)
         size = self._explorer.batch_size
         return StepError(
             f"one of the rollouts {step * size + 1:,} to {(step + 1) * size:,} failed, or the "

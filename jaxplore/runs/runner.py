@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import jax
@@ -113,7 +114,7 @@ def explore(
                     break
             state = guide.steer(number, state)
             try:
-                with callbacks_raising_here():
+                with callbacks_raising_here(partial(keeper.failure, number)):
                     key = jax.random.fold_in(steps_key, number)
                     state, info = jax.block_until_ready(step(key, state))
                 row = _metrics(explorer, number, state, jax.device_get(info))

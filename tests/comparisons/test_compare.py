@@ -41,6 +41,7 @@ class Wrapped:
     def __init__(self, inner):
         for name in "system", "batch_size", "steps", "init", "enlarge", "ask", "tell", "step":
             setattr(self, name, getattr(inner, name))
+        self.space = "which is not one of ours"
 
 
 def rows(path):
@@ -248,6 +249,9 @@ def test_a_stored_comparison_of_format_1_gives_its_table_and_runs_nothing(tmp_pa
     monkeypatch.delattr(runner, "explore")
     methods = ["random", ("mine", lambda system: jx.RandomSearch(system, batch_size=20))]
     jx.compare(NAME, methods, out=copy, seeds=1, **SMALL | {"patterns": 4})
+    monkeypatch.setattr(Needle, "mutate", lambda self, key, params: 2 * params)
+    with pytest.warns(UserWarning, match="perhaps the system of .* changed"):
+        jx.compare(NAME, methods, out=copy, seeds=1, **SMALL | {"patterns": 4})
     assert rows(copy / "table.csv") == before
     assert (copy / "mine" / "seed-0.json").read_bytes() == kept
 

@@ -68,6 +68,7 @@ def test_a_second_tab_learns_of_stars_and_replaces_no_note_unasked(tab, browser,
     tab.fill(NOTE, "from the first")
     tab.click("#star")
     other.wait_for_selector(".gallery :text('from the first')")
+    other.reload()
     other.click("#star")
     other.wait_for_selector("#unsaved:has-text('save again')")
     assert stars(tmp_path) == {3: "from the first"}
@@ -89,6 +90,31 @@ def test_a_note_outlives_a_reload_and_a_server_that_is_out_of_reach(tab, served,
     tab.context.set_offline(False)
     saved(tab)
     assert stars(tmp_path) == {3: "half a thou"}
+
+
+def test_a_later_process_at_the_same_address_gets_the_notes_but_no_other_request(
+    tab, served, tmp_path
+):
+    live, address = served
+    tab.goto(address)
+    tab.fill(NOTE, "sent too late")
+    tab.context.set_offline(True)
+    tab.click("#star")
+    tab.evaluate("void send('switches', { closed: true })")
+    tab.wait_for_selector("#state:has-text('Trying again')")
+    live.token = "another"
+    tab.context.set_offline(False)
+    saved(tab)
+    assert stars(tmp_path) == {3: "sent too late"}
+    assert not live.status()["closed"]
+
+
+def test_a_folder_gets_the_same_port_each_time_unless_that_is_taken(tmp_path):
+    with server.listen_for(tmp_path) as first, server.listen_for(tmp_path) as second:
+        port = first.getsockname()[1]
+        assert second.getsockname()[1] != port
+    with server.listen_for(tmp_path) as again:
+        assert again.getsockname()[1] == port
 
 
 def test_the_page_says_what_the_run_does_and_a_sliders_number_follows_a_drag(tab, served):

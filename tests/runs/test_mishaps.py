@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import chex
@@ -96,6 +97,24 @@ def test_a_users_error_is_shown_and_the_printed_command_goes_on(simulated, monke
     after = jx.load("a run").discoveries
     assert len(after["step"]) == 1980
     np.testing.assert_array_equal(after["observation"][: len(before)], before)
+
+
+@pytest.mark.parametrize("end", [1, 5], ids=["a flag", "a count"])
+def test_a_loop_that_waits_for_a_failed_callback_ends(end, tmp_path, monkeypatch, capfd):
+    def broken(_):
+        raise ValueError("no simulator")
+
+    def rollout(key, x):
+        ask = partial(jax.pure_callback, broken, x, vmap_method="sequential")
+        return jax.lax.while_loop(lambda done: done < end, ask, 0 * x)
+
+    def build(experiment):
+        return jx.RandomSearch(jx.Custom(rollout, low=0, high=1), budget=2, batch_size=2)
+
+    monkeypatch.setattr("jaxplore.runs.failures._MOST_STAND_INS", 20)
+    succeed(*NEEDLE, "--out", tmp_path, build=build, status=2)
+    assert capfd.readouterr().err.splitlines()[-2] == "ValueError: no simulator"
+    assert (tmp_path / "run.json").exists()
 
 
 def test_a_failing_step_costs_a_twentieth_of_the_work_and_the_run_ends_the_same(

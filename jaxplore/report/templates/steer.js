@@ -28,11 +28,12 @@ class Unanswered extends Error {}
 
 async function ask(what, body) {
   const post = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  try {
-    return await (await fetch(what, post)).json();
-  } catch {
-    throw new Unanswered();
-  }
+  const address = live.token ? `${what}?token=${live.token}` : what;
+  const reply = await fetch(address, post).catch(() => null);
+  // Another process now has this address, and what still waits here was not meant for it.
+  if (reply?.status === 409) location.reload();
+  if (!reply || reply.status === 409) throw new Unanswered();
+  return reply.json().catch(() => Promise.reject(new Unanswered()));
 }
 
 // Says whether the run took the change.
@@ -51,8 +52,10 @@ async function poll() {
     if (live.shown_step === shownStep) return;
     const data = await ask("data");
     if (isPressed || !data) return; // drawing again would take the control from under the pointer
+    const isFirst = shownStep < 0;
     shownStep = live.shown_step;
     show({ ...data, stars: live.stars });
+    if (isFirst) sendWaitingDrafts();
     showStatus(live);
   });
   setTimeout(poll, RETRY_MS);
@@ -60,7 +63,7 @@ async function poll() {
 
 function showLost() {
   const rest = live.step === live.steps ? "It is finished, and saved." : `It is saved. ${run?.commands.steer ? `To go on: ${run.commands.steer}` : ""}`;
-  const lost = "The run does not answer: it is stopped, or out of reach. Trying again; what you change is sent when it answers.";
+  const lost = "The run does not answer: it is stopped, or out of reach. Trying again; your notes are kept, and sent when it answers.";
   fill(find("#state"), live.closed ? `The run has closed. ${rest}` : lost);
 }
 
