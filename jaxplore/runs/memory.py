@@ -33,7 +33,9 @@ def check(explorer: Any, without_steps: str = "") -> None:
     available = hardware.devices * on_a_device or hosts.count() * _host_memory()
     needed += 0 if on_a_device else hosts.count() * _BESIDE_STATE
     if needed > available:
-        at_fault = working if needed - sum(working.values()) <= available else held
+        in_a_step = sum(working.values())
+        is_the_step = needed - in_a_step <= available or in_a_step > sum(held.values())
+        at_fault = working if is_the_step else held
         raise JaxploreError(
             f"this run needs {needed / 1e9:,.1f} GB for {state.archive.capacity:,} discoveries, "
             f"but there are only {available / 1e9:,.1f} GB: "
