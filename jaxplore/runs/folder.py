@@ -173,20 +173,21 @@ class _NewerError(JaxploreError):
 
 def _as_saved(path: Path, record: Record, notes: list[dict[str, Any]]) -> Record:
     """A record with the settings that its saves were made with. Only the budget may differ."""
-    saved = notes[-1]["settings"] | {"budget": record.experiment.describe()["budget"]}
-    written = record.as_json(whole=True)
-    edited = {
-        name: f"{name} {written['settings'].get(name)}, but the run was saved with {value}"
+    written, creatures = record.experiment.describe(), record.experiment.creatures
+    saved = notes[-1]["settings"] | {"budget": written["budget"]}
+    edits = [
+        f"{name} {written.get(name)}, but the run was saved with {value}"
         for name, value in saved.items()
-        if written["settings"].get(name) != value
-    }
-    start = written.get("start_from", [])
-    if notes[0]["after"] == 0 and start != (start := notes[0].get("start_from", [])):
-        edited["start_from"] = "another start_from than the run was saved with"
-    if not edited:
+        if written.get(name) != value
+    ]
+    start = notes[0].get("start_from", [])
+    if notes[0]["after"] == 0 and start != list(map(creature_files.as_json, creatures)):
+        edits.append("another start_from than the run was saved with")
+        creatures = tuple(creature_files.parse(json.dumps(start)))
+    if not edits:
         return record
-    warn(f"{path} has {next(iter(edited.values()))}, which is kept: only the budget can change")
-    return Record.from_json(written | {"settings": saved, "start_from": start})
+    warn(f"{path} has {edits[0]}, which is kept: only the budget can change")
+    return record._replace(experiment=Experiment.from_settings(saved, creatures))
 
 
 def summary_of(folder: Path) -> dict[str, int]:

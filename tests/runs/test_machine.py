@@ -8,6 +8,7 @@ import pytest
 import jaxplore as jx
 from jaxplore.runs import memory
 from tests.commands import NEEDLE
+from tests.runs.test_format import STORED
 
 
 def test_a_jobs_memory_limit_refuses_a_budget_with_the_size_needed(tmp_path, monkeypatch):
@@ -95,8 +96,14 @@ def test_under_ulimit_a_large_run_is_refused_and_a_device_count_in_xla_flags_is_
     assert not list(tmp_path.iterdir())
 
 
-def test_a_command_works_after_jax_has_started(tmp_path):
-    script = "import jax, jaxplore; jax.numpy.zeros(1); print(jaxplore.use_all_cores().size)"
+def test_opening_a_folder_starts_no_device_and_a_mesh_can_be_had_after_one_has_started():
+    """Else a resumed run would find JAX started, and go on with one core."""
+    script = (
+        "import jax, jaxplore, pathlib; from jaxplore.runs import folder\n"
+        f"folder.read(pathlib.Path({str(STORED / 'creatures')!r}))\n"
+        "assert not jax._src.xla_bridge.backends_are_initialized()\n"
+        "jax.numpy.zeros(1); print(jaxplore.use_all_cores().size)"
+    )
     environment = {k: v for k, v in os.environ.items() if k != "JAX_NUM_CPU_DEVICES"}
     done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")
