@@ -15,8 +15,8 @@ from benchmarks.trial import Trial, Work
 from jaxplore import Lenia, use_all_cores
 from jaxplore.core.hardware import Hardware
 from jaxplore.systems.lenia import classify, cppn
+from jaxplore.systems.lenia.convolution import spectrum_of
 from jaxplore.systems.lenia.rule import Rule, evolve, kernel, update
-from jaxplore.systems.lenia.waves import spectrum_of
 
 LENIA = Lenia()
 UPDATES = LENIA.frames - 1

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import jaxplore as jx
 from jaxplore.comparisons.tables import grid
-from jaxplore.runs import files, machine
-from jaxplore.runs.presets import PRESETS
+from jaxplore.runs import machine
+from jaxplore.runs.experiments.presets import PRESETS
+from jaxplore.runs.storage import files
 
 KEPT = Path(__file__).parent / "results"
 """The results of finished runs, by preset and then by system, as `jaxplore compare` leaves them."""

@@ -18,7 +18,7 @@ from jaxplore.explorers.guidance import Count
 from jaxplore.explorers.imgep import IMGEP
 from jaxplore.explorers.novelty import NoveltySearch
 from jaxplore.explorers.random import RandomSearch
-from jaxplore.runs.discoveries import load
+from jaxplore.runs.storage.discoveries import load
 from jaxplore.spaces.autoencoder import Autoencoder
 from jaxplore.spaces.fixed import Fixed, Measured, Noise, Parameters
 from jaxplore.spaces.holmes import Holmes

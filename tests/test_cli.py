@@ -11,7 +11,7 @@ from matplotlib.image import imread
 
 import jaxplore as jx
 from jaxplore.cli import main
-from jaxplore.runs import runner
+from jaxplore.runs.running import runner
 from tests.commands import contents, refusal
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "lenia_holmes.py"

@@ -9,8 +9,8 @@ import pytest
 from matplotlib.figure import Figure
 
 from benchmarks import holmes_findings, reproduce_holmes, reproduce_taxons, reproducing
-from jaxplore.comparisons.contest import Contest
-from jaxplore.runs.experiment import Experiment
+from jaxplore.comparisons.trials import Trials
+from jaxplore.runs.experiments.experiment import Experiment
 
 RESULTS = (Path(__file__).parents[1] / "docs" / "results.md").read_text("utf-8")
 SCRIPTS = {"holmes": reproduce_holmes, "taxons": reproduce_taxons}
@@ -30,7 +30,7 @@ def test_each_kept_run_has_the_settings_of_its_preset():
 
 @pytest.mark.parametrize(("paper", "flags"), COMMANDS)
 def test_the_docs_have_the_tables_of_the_kept_runs(paper, flags, tmp_path, monkeypatch):
-    monkeypatch.delattr(Contest, "_in_a_folder")
+    monkeypatch.delattr(Trials, "_in_a_folder")
     if paper == "holmes":  # its many panels take long to render
         monkeypatch.setattr(Figure, "savefig", lambda _, path, **options: Path(path).touch())
     assert SCRIPTS[paper].main([*flags.split(), "--out", str(tmp_path)]) == 0

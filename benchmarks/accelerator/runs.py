@@ -17,8 +17,8 @@ from benchmarks.accelerator.measuring import on_the_cpu, where
 from jaxplore import analysis, cli
 from jaxplore.cli import exploring
 from jaxplore.core.control import take
-from jaxplore.runs import folder
-from jaxplore.runs.steering import Guide
+from jaxplore.runs.storage import folder
+from jaxplore.runs.storage.steering import Guide
 
 Rows = list[dict[str, Any]]
 """A run's metrics, with a row for each step."""

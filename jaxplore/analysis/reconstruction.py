@@ -4,11 +4,12 @@ from typing import Any
 
 import jax
 import numpy as np
+import optax
 from jaxtyping import Array
 from scipy.special import entr
 
 from jaxplore.analysis.placements import as_stored, goal_spaces
-from jaxplore.core.control import blank, select
+from jaxplore.core.control import blank
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.protocols import Explorer
 from jaxplore.core.settings import JaxploreError
@@ -45,7 +46,7 @@ def on_discoveries(space: Holmes, state: IMGEPState, hardware: Hardware) -> dict
     def sums(state: IMGEPState, rows: Array) -> tuple[Array, Array]:
         def one(row: Array, stored: Array) -> tuple[Array, Array]:
             both = space.root_error(state.space, stored, hardware), pool(stored, space.input_size)
-            return select(row >= 0, both, blank(both))
+            return optax.tree.where(row >= 0, both, blank(both))
 
         errors, inputs = hardware.map(one, rows, hardware.read(state.archive.observation, rows))
         return errors.sum(), inputs.sum(axis=0)

@@ -13,7 +13,7 @@ from tqdm import tqdm
 from jaxplore.cli import commands, flags
 from jaxplore.core.settings import JaxploreError, JaxploreWarning
 from jaxplore.runs import machine
-from jaxplore.runs.experiment import Experiment
+from jaxplore.runs.experiments.experiment import Experiment
 
 __all__ = ["Experiment", "main"]
 

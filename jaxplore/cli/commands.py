@@ -13,10 +13,11 @@ from jaxplore.comparisons import running
 from jaxplore.core.hardware import Hardware, use_all_cores
 from jaxplore.core.settings import JaxploreError
 from jaxplore.report import films, page
-from jaxplore.runs import exports, files, folder, memory, results, runner
-from jaxplore.runs.folder import Record
-from jaxplore.runs.opening import Build, require_script
-from jaxplore.runs.triage import complete
+from jaxplore.runs.running import memory, results, runner
+from jaxplore.runs.running.opening import Build, require_script
+from jaxplore.runs.storage import exports, files, folder
+from jaxplore.runs.storage.folder import Record
+from jaxplore.runs.storage.triage import complete
 from jaxplore.systems.lenia import Lenia
 from jaxplore.systems.lenia.fates import FATES
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxplore.core.settings import JaxploreError
 from jaxplore.report import films
-from jaxplore.runs import files
+from jaxplore.runs.storage import files
 from jaxplore.systems.lenia import Creature, Verdict, creatures, read_creatures, triage
 from jaxplore.systems.lenia.creature_files import choose
 

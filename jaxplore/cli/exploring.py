@@ -11,12 +11,15 @@ from jaxplore.core.settings import JaxploreError, warn
 from jaxplore.explorers.base import BatchedExplorer
 from jaxplore.report import page, pictures
 from jaxplore.report.live import Live
-from jaxplore.runs import folder, hosts, opening, pasting, results, runner
-from jaxplore.runs.failures import StepError
-from jaxplore.runs.folder import Record
-from jaxplore.runs.opening import Build
-from jaxplore.runs.saves import Saves
-from jaxplore.runs.steering import Guide, Steering
+from jaxplore.runs import hosts
+from jaxplore.runs.experiments import pasting
+from jaxplore.runs.running import opening, results, runner
+from jaxplore.runs.running.failures import StepError
+from jaxplore.runs.running.opening import Build
+from jaxplore.runs.storage import folder
+from jaxplore.runs.storage.folder import Record
+from jaxplore.runs.storage.saves import Saves
+from jaxplore.runs.storage.steering import Guide, Steering
 from jaxplore.testing import why_invalid
 
 

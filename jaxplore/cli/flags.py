@@ -9,9 +9,9 @@ from typing import Any, NoReturn
 from jaxplore import __version__
 from jaxplore.comparisons.running import PATTERNS, SEEDS
 from jaxplore.core.settings import JaxploreError, Setting, nearest_name, settings_of
-from jaxplore.runs import config
-from jaxplore.runs.experiment import PARTS, SYSTEM_NAMES, Experiment
-from jaxplore.runs.exports import SELECTIONS
+from jaxplore.runs.experiments import config
+from jaxplore.runs.experiments.experiment import PARTS, SYSTEM_NAMES, Experiment
+from jaxplore.runs.storage.exports import SELECTIONS
 from jaxplore.systems.lenia import Creature, read_creatures
 from jaxplore.systems.lenia.creature_files import choose
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from jaxplore.comparisons import tables
 from jaxplore.core.settings import JaxploreError
-from jaxplore.runs import files, folder
-from jaxplore.runs.saves import DamageError
+from jaxplore.runs.storage import files, folder
+from jaxplore.runs.storage.saves import DamageError
 
 FORMAT = 1
 

@@ -9,8 +9,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxplore.runs import fingerprints
-from jaxplore.runs.experiment import SYSTEMS
+from jaxplore.runs.experiments import fingerprints
+from jaxplore.runs.experiments.experiment import SYSTEMS
 
 _DEEPEST = 6
 

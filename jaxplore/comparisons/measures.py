@@ -13,8 +13,8 @@ from jaxplore.analysis.placements import place
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.rollout import example_of
 from jaxplore.core.settings import JaxploreError
-from jaxplore.runs.discoveries import column_name
-from jaxplore.runs.files import Columns
+from jaxplore.runs.storage.discoveries import column_name
+from jaxplore.runs.storage.files import Columns
 from jaxplore.spaces.fixed import Fixed
 from jaxplore.systems import lenia
 
@@ -34,7 +34,7 @@ def checkpoints(steps: int) -> Int[np.ndarray, " points"]:
 
 
 @dataclasses.dataclass(frozen=True)
-class Yardstick:
+class Measurer:
     """The measures that suit a system.
 
     Attributes:

@@ -9,10 +9,10 @@ from typing import Any
 from jax.sharding import Mesh
 
 from jaxplore.comparisons import folder
-from jaxplore.comparisons.contest import Contest
-from jaxplore.comparisons.entrants import Method, check_name, differences, enter
 from jaxplore.comparisons.measures import SHARES, Measure, own_curves
+from jaxplore.comparisons.methods import Method, check_name, differences, prepare
 from jaxplore.comparisons.tables import TOTALS, Comparison
+from jaxplore.comparisons.trials import Trials
 from jaxplore.core.protocols import System
 from jaxplore.core.settings import JaxploreError, Setting
 
@@ -65,25 +65,25 @@ def compare(
     _require_new_names(measures, ["method", "seed", "seeds", "rollouts", *TOTALS, *SHARES])
     if budget := folder.budget_of(out := Path(out).expanduser()):
         settings.setdefault("budget", budget)
-    entrants, rollouts = enter(system, methods, preset, settings, mesh)
-    contest = Contest(out, entrants, rollouts, patterns, mesh, progress)
-    turns = [(entrant, seed) for seed in range(seeds) for entrant in entrants]
-    for entrant, seed in turns:
-        contest.check(entrant, seed, needs_discoveries=bool(measures))
+    compared, rollouts = prepare(system, methods, preset, settings, mesh)
+    trials = Trials(out, compared, rollouts, patterns, mesh, progress)
+    turns = [(method, seed) for seed in range(seeds) for method in compared]
+    for method, seed in turns:
+        trials.check(method, seed, needs_discoveries=bool(measures))
 
     with folder.claimed(out, settings.get("budget", rollouts)):
-        found: dict[str, list[dict[str, Any]]] = {entrant.name: [] for entrant in entrants}
-        for number, (entrant, seed) in enumerate(turns, 1):
-            if progress and not contest.kept(entrant, seed):
-                print(f"{number} of {len(turns)}: {entrant.name}, seed {seed}", file=sys.stderr)
-            found[entrant.name].append(result := contest.finished(entrant, seed))
+        found: dict[str, list[dict[str, Any]]] = {method.name: [] for method in compared}
+        for number, (method, seed) in enumerate(turns, 1):
+            if progress and not trials.kept(method, seed):
+                print(f"{number} of {len(turns)}: {method.name}, seed {seed}", file=sys.stderr)
+            found[method.name].append(result := trials.finished(method, seed))
             if measures:
                 _require_new_names(measures, result["curves"])
-                result["curves"] |= own_curves(measures, *contest.discoveries(entrant, seed))
+                result["curves"] |= own_curves(measures, *trials.discoveries(method, seed))
 
         name = system if isinstance(system, str) else type(system).__name__
         title = f"{name} at {preset}: {seeds} seed{'s' * (seeds > 1)} of {rollouts:,} rollouts"
-        comparison = Comparison.of(title, found, differences(entrants))
+        comparison = Comparison.of(title, found, differences(compared))
         folder.write_tables(out, comparison)
     return comparison
 

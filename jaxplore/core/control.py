@@ -21,11 +21,6 @@ def put(stack: T, index: ArrayLike, values: T) -> T:
     return jax.tree.map(lambda array, new: array.at[index].set(new, mode="drop"), stack, values)
 
 
-def select(condition: Bool[Array, ""], chosen: T, otherwise: T) -> T:
-    """`jnp.where` over two pytrees."""
-    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), chosen, otherwise)
-
-
 def blank(like: T, *leading: int) -> T:
     """Zeros with the shapes and dtypes of `like`, behind the given leading axes."""
     return jax.tree.map(lambda leaf: jnp.zeros((*leading, *leaf.shape), leaf.dtype), like)

@@ -48,8 +48,10 @@ def nearest(
         eligible = (rows < count)[None] & (point_groups[rows][None] == query_groups[:, None])
         distance = jnp.where(eligible, distance, jnp.inf)
         least = distance.min(axis=1)
-        luck = jnp.where(distance == least[:, None], (query_words ^ point_words[rows][None]) | 1, 0)
-        found = least, luck.max(axis=1), rows[luck.argmax(axis=1)]
+        tie_break = jnp.where(
+            distance == least[:, None], (query_words ^ point_words[rows][None]) | 1, 0
+        )
+        found = least, tie_break.max(axis=1), rows[tie_break.argmax(axis=1)]
         better = (least < best[0]) | ((least == best[0]) & (found[1] > best[1]))
         return tuple(jnp.where(better, new, old) for new, old in zip(found, best, strict=True))
 

@@ -75,7 +75,7 @@ class View(NamedTuple):
     """Its reconstruction."""
 
 
-class Lesson(NamedTuple):
+class TrainingStats(NamedTuple):
     """What one stage of training did."""
 
     steps: Array
@@ -84,8 +84,8 @@ class Lesson(NamedTuple):
     """The mean reconstruction error of the images in those steps, or 0 if there were none."""
 
     @staticmethod
-    def none() -> "Lesson":
-        return Lesson(jnp.int32(0), jnp.float32(0))
+    def none() -> "TrainingStats":
+        return TrainingStats(jnp.int32(0), jnp.float32(0))
 
 
 class Workload(NamedTuple):
@@ -125,7 +125,7 @@ class Space(Protocol):
         examples: Examples,
         encodings: Encoding,
         hardware: Hardware,
-    ) -> tuple[PyTree, Lesson]:
+    ) -> tuple[PyTree, TrainingStats]:
         """Train, and perhaps grow. The encodings are the archive's, and out of date afterwards."""
 
     def nodes(self, state: Any) -> Nodes: ...
@@ -142,7 +142,7 @@ class Info(NamedTuple):
     """How many valid rollouts found the archive full."""
     leaves: Array
     """How many goal spaces there now are; 0 for an explorer that has no space."""
-    lesson: Lesson
+    lesson: TrainingStats
 
 
 @runtime_checkable

@@ -6,14 +6,15 @@ from typing import Any, Generic, TypeVar
 
 import jax
 import jax.numpy as jnp
+import optax
 from jax.sharding import Mesh
 from jaxtyping import Array, Int, PRNGKeyArray
 
 from jaxplore.core.archive import Archive, Proposal
-from jaxplore.core.control import overlay, select, take
+from jaxplore.core.control import overlay, take
 from jaxplore.core.hardware import PATHS, Hardware
 from jaxplore.core.outcome import Outcome
-from jaxplore.core.protocols import Info, Lesson, System
+from jaxplore.core.protocols import Info, System, TrainingStats
 from jaxplore.core.rollout import (
     check_parts,
     example_of,
@@ -113,7 +114,7 @@ class BatchedExplorer(Validated, abc.ABC, Generic[State]):
         numbers = step * self.batch_size + jnp.arange(self.batch_size, dtype=jnp.int32)
         none = jnp.full_like(numbers, -1)
         given = take(jax.tree.map(jnp.asarray, starts), numbers), none, none
-        params, parents, leaves = jax.vmap(select)(
+        params, parents, leaves = jax.vmap(optax.tree.where)(
             numbers < len(jax.tree.leaves(starts)[0]),
             given,
             (proposal.params, proposal.parents, proposal.leaves),
@@ -125,8 +126,8 @@ class BatchedExplorer(Validated, abc.ABC, Generic[State]):
 
 
 def account(
-    before: Archive, after: Archive, outcomes: Outcome, leaves: Int[Array, ""], lesson: Lesson
+    before: Archive, after: Archive, outcomes: Outcome, leaves: Int[Array, ""], stats: TrainingStats
 ) -> Info:
     """What became of a batch of outcomes, all of which were to be stored."""
     stored, valid = after.count - before.count, outcomes.valid.sum(dtype=jnp.int32)
-    return Info(stored, len(outcomes.valid) - valid, valid - stored, leaves, lesson)
+    return Info(stored, len(outcomes.valid) - valid, valid - stored, leaves, stats)

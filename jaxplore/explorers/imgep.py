@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
 from jaxplore.core import draws
 from jaxplore.core.archive import Archive, Proposal
-from jaxplore.core.control import put, run_if, select, take
+from jaxplore.core.control import put, run_if, take
 from jaxplore.core.neighbours import nearest, points_together
 from jaxplore.core.outcome import Outcome
-from jaxplore.core.protocols import Encoding, Info, Lesson
+from jaxplore.core.protocols import Encoding, Info, TrainingStats
 from jaxplore.core.settings import JaxploreError, Setting, setting, warn
 from jaxplore.explorers.base import account
 from jaxplore.explorers.guidance import Score, choose_leaves, score_leaves
@@ -83,7 +84,7 @@ class IMGEP(SpatialExplorer[IMGEPState]):
         fresh = (number < self.random_rollouts) | (parents < 0)
 
         def vary(key: PRNGKeyArray, fresh: Array, parent: PyTree) -> PyTree:
-            return select(fresh, self.system.sample(key), self.system.mutate(key, parent))
+            return optax.tree.where(fresh, self.system.sample(key), self.system.mutate(key, parent))
 
         vary_keys = jax.random.split(vary_key, self.batch_size)
         proposal = Proposal(
@@ -122,9 +123,9 @@ class IMGEP(SpatialExplorer[IMGEPState]):
         archive, rows = before.add(state.step, proposal, outcomes, self.hardware)
 
         # The archive stays out of the carry, where `vmap` would copy it.
-        def learn(carry: tuple[PyTree, Encoding, Array, Lesson]) -> tuple:
+        def learn(carry: tuple[PyTree, Encoding, Array, TrainingStats]) -> tuple:
             old, encodings, scores, _ = carry
-            space, encodings, lesson = self._learn(
+            space, encodings, stats = self._learn(
                 learn_key, old, archive.examples(), archive, encodings
             )
             if self.score is not None:
@@ -135,13 +136,13 @@ class IMGEP(SpatialExplorer[IMGEPState]):
             else:
                 parents = self.space.nodes(space).parent
                 scores = jnp.where(parents != self.space.nodes(old).parent, scores[parents], scores)
-            return space, encodings, scores, lesson
+            return space, encodings, scores, stats
 
-        carry = state.space, put(state.encodings, rows, new), state.scores, Lesson.none()
-        space, encodings, scores, lesson = run_if(due, learn, carry) if self.space.learns else carry
+        carry = state.space, put(state.encodings, rows, new), state.scores, TrainingStats.none()
+        space, encodings, scores, stats = run_if(due, learn, carry) if self.space.learns else carry
         leaves = self.space.nodes(space).is_leaf.sum(dtype=jnp.int32)
         rest = self.hardware.replicate((state.step + 1, space, encodings, scores))
-        return IMGEPState(archive, *rest), account(before, archive, outcomes, leaves, lesson)
+        return IMGEPState(archive, *rest), account(before, archive, outcomes, leaves, stats)
 
 
 def check_scores(scores: Mapping[str, Any], names: list[str]) -> None:

@@ -5,16 +5,17 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import optax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
 from jaxplore.core import draws
 from jaxplore.core.archive import Archive, Proposal
-from jaxplore.core.control import blank, put, run_if, select, take
+from jaxplore.core.control import blank, put, run_if, take
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.neighbours import points_together, smallest_distances
 from jaxplore.core.outcome import Outcome
-from jaxplore.core.protocols import Encoding, Info, Lesson
+from jaxplore.core.protocols import Encoding, Info, TrainingStats
 from jaxplore.core.rollout import example_of
 from jaxplore.core.settings import JaxploreError, setting
 from jaxplore.explorers.spatial import SpatialExplorer
@@ -127,8 +128,8 @@ class NoveltySearch(SpatialExplorer[NoveltyState]):
         params, ancestors, viable = state.population
 
         def vary(key: PRNGKeyArray, params: PyTree, viable: Array, mutates: Array) -> PyTree:
-            params = select(mutates, self.system.mutate(key, params), params)
-            return select(viable, params, self.system.sample(key))
+            params = optax.tree.where(mutates, self.system.mutate(key, params), params)
+            return optax.tree.where(viable, params, self.system.sample(key))
 
         mutates = draws.uniform(coin_key, self.batch_size) < self.mutation_rate
         vary_keys = jax.random.split(vary_key, self.batch_size)
@@ -160,20 +161,20 @@ class NoveltySearch(SpatialExplorer[NoveltyState]):
         population = put(population, worst, take(population, best))
 
         encodings = put(state.encodings, rows, take(new, best))
-        space, recent, lesson = state.space, state.recent, Lesson.none()
+        space, recent, stats = state.space, state.recent, TrainingStats.none()
         if recent is not None:
             recent = self._remember(recent, state.step, outcomes)
             examples, due = _examples(archive, recent), self._is_due(state.step, state.archive)
-            space, encodings, lesson = run_if(
+            space, encodings, stats = run_if(
                 due,
                 lambda old: self._learn(learn_key, old[0], examples, archive, old[1]),
-                (space, encodings, lesson),
+                (space, encodings, stats),
             )
             recent = recent._replace(trainable=self.hardware.replicate(recent.trainable & ~due))
 
         stored = archive.count - state.archive.count
         invalid = jnp.sum(~outcomes.valid, dtype=jnp.int32)
-        info = Info(stored, invalid, wanted.sum(dtype=jnp.int32) - stored, jnp.int32(1), lesson)
+        info = Info(stored, invalid, wanted.sum(dtype=jnp.int32) - stored, jnp.int32(1), stats)
         rest = self.hardware.replicate((state.step + 1, space, encodings, population))
         return NoveltyState(archive, *rest, recent), info
 

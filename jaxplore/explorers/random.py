@@ -9,7 +9,7 @@ from jaxtyping import Array, PRNGKeyArray
 
 from jaxplore.core.archive import Archive, Proposal
 from jaxplore.core.outcome import Outcome
-from jaxplore.core.protocols import Info, Lesson
+from jaxplore.core.protocols import Info, TrainingStats
 from jaxplore.explorers.base import BatchedExplorer, account
 
 
@@ -34,7 +34,7 @@ class RandomSearch(BatchedExplorer[RandomState]):
         self, key: PRNGKeyArray, state: RandomState, proposal: Proposal, outcomes: Outcome
     ) -> tuple[RandomState, Info]:
         archive, _ = state.archive.add(state.step, proposal, outcomes, self.hardware)
-        info = account(state.archive, archive, outcomes, jnp.int32(0), Lesson.none())
+        info = account(state.archive, archive, outcomes, jnp.int32(0), TrainingStats.none())
         return RandomState(archive, state.step + 1), info
 
 

@@ -12,7 +12,7 @@ from jaxplore.core.control import blank, put, take
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome
-from jaxplore.core.protocols import Encoding, Lesson, Space
+from jaxplore.core.protocols import Encoding, Space, TrainingStats
 from jaxplore.core.rollout import example_of
 from jaxplore.core.settings import JaxploreError, setting
 from jaxplore.explorers.base import BatchedExplorer, State
@@ -99,12 +99,12 @@ class SpatialExplorer(BatchedExplorer[State]):
         examples: Examples,
         archive: Archive,
         encodings: Encoding,
-    ) -> tuple[PyTree, Encoding, Lesson]:
+    ) -> tuple[PyTree, Encoding, TrainingStats]:
         """Train the space, and encode the archive again."""
         learn_key, encode_key = jax.random.split(key)
         spec, size = self.system.spec, min(_ROWS_ENCODED_AT_ONCE, archive.capacity)
         size = self._encoded_together if self.hardware.wide else size
-        space, lesson = self.space.learn(learn_key, space, spec, examples, encodings, self.hardware)
+        space, stats = self.space.learn(learn_key, space, spec, examples, encodings, self.hardware)
 
         def encode_block(block: Array, encodings: Encoding) -> Encoding:
             rows = block * size + jnp.arange(size, dtype=jnp.int32)
@@ -113,4 +113,4 @@ class SpatialExplorer(BatchedExplorer[State]):
             return put(encodings, jnp.where(rows < archive.count, rows, archive.capacity), new)
 
         blocks = -(-archive.count // size)
-        return space, lax.fori_loop(jnp.int32(0), blocks, encode_block, encodings), lesson
+        return space, lax.fori_loop(jnp.int32(0), blocks, encode_block, encodings), stats

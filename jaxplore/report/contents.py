@@ -8,10 +8,11 @@ import numpy as np
 
 from jaxplore.analysis import health
 from jaxplore.report import figures, thumbnails
-from jaxplore.report.album import Album, spread
-from jaxplore.runs import files, pasting, triage
-from jaxplore.runs.exports import BY_CLASS
-from jaxplore.runs.folder import Record
+from jaxplore.report.snapshot import Snapshot, spread
+from jaxplore.runs.experiments import pasting
+from jaxplore.runs.storage import files, triage
+from jaxplore.runs.storage.exports import BY_CLASS
+from jaxplore.runs.storage.folder import Record
 from jaxplore.spaces.autoencoder import Autoencoder
 
 MOST_SHOWN = 6000
@@ -36,20 +37,26 @@ class Contents:
         self._scene: dict[str, Any] | None = None
 
     def of(
-        self, album: Album, shown: np.ndarray, metrics: list[dict[str, Any]], totals: dict[str, Any]
+        self,
+        snapshot: Snapshot,
+        shown: np.ndarray,
+        metrics: list[dict[str, Any]],
+        totals: dict[str, Any],
     ) -> dict[str, Any]:
-        is_shown = np.isin(np.arange(album.count), shown)
-        stage = sum(row["gradient_steps"] > 0 for row in metrics) + (album.count > 0)
-        if album.reconstructs and (stage != self._stage or len(self._learned) < len(album.names)):
-            self._stage, self._learned = stage, _learned(album, is_shown)
+        is_shown = np.isin(np.arange(snapshot.count), shown)
+        stage = sum(row["gradient_steps"] > 0 for row in metrics) + (snapshot.count > 0)
+        if snapshot.reconstructs and (
+            stage != self._stage or len(self._learned) < len(snapshot.names)
+        ):
+            self._stage, self._learned = stage, _learned(snapshot, is_shown)
         if "coverage" in totals and self._scene is None:
-            scenery, view = album.scenery()
+            scenery, view = snapshot.scenery()
             picture = np.round(255 * scenery.clip(0, 1)).astype(np.uint8)
             self._scene = {"picture": thumbnails.lossless(picture), "view": list(view)}
 
-        archive, explorer = album.state.archive, album.explorer
-        measures = {name: album.filled(rows) for name, rows in archive.measures.items()}
-        nodes = [self._node(album, index, is_shown) for index in range(len(album.names))]
+        archive, explorer = snapshot.state.archive, snapshot.explorer
+        measures = {name: snapshot.filled(rows) for name, rows in archive.measures.items()}
+        nodes = [self._node(snapshot, index, is_shown) for index in range(len(snapshot.names))]
         curves = _curves(metrics)
         return {
             "settings": self.record.settings,
@@ -57,16 +64,16 @@ class Contents:
             "commands": {name: self._command(name) for name in ("replay", "steer", "triage")},
             "totals": totals | {"budget": explorer.steps * explorer.batch_size},
             "batch": explorer.batch_size,
-            "classes": [] if album.labels is None else BY_CLASS,
-            "label": [] if album.labels is None else album.labels.tolist(),
-            "parent": album.filled(archive.parent).tolist(),
-            "step": album.filled(archive.step).tolist(),
-            "leaf": album.leaves.tolist(),
-            "fates": triage.read(self.folder, album.count),
+            "classes": [] if snapshot.labels is None else BY_CLASS,
+            "label": [] if snapshot.labels is None else snapshot.labels.tolist(),
+            "parent": snapshot.filled(archive.parent).tolist(),
+            "step": snapshot.filled(archive.step).tolist(),
+            "leaf": snapshot.leaves.tolist(),
+            "fates": triage.read(self.folder, snapshot.count),
             "scene": self._scene and self._scene | {"positions": _short(measures["position"])},
             "shown": shown.tolist(),
-            "measures": _numbers(measures if album.labels is None else {}, shown),
-            "params": _numbers(_genes(album), shown),
+            "measures": _numbers(measures if snapshot.labels is None else {}, shown),
+            "params": _numbers(_genes(snapshot), shown),
             "nodes": nodes,
             "curves": curves,
             "findings": health.findings(nodes, [loss for _, loss in curves["loss"]], totals),
@@ -79,31 +86,34 @@ class Contents:
             return ""
         return pasting.on_a_run(self.record.experiment, name, self.folder)
 
-    def _node(self, album: Album, index: int, is_shown: np.ndarray) -> dict[str, Any]:
-        name = album.names[index]
-        members = album.members(name)
-        node = {"name": name, "samples": album.samples(members & is_shown, _NODE_SAMPLES).tolist()}
-        if name + "0" not in album.names and hasattr(album.state, "encodings"):
-            codes = album.filled(album.state.encodings.code)
+    def _node(self, snapshot: Snapshot, index: int, is_shown: np.ndarray) -> dict[str, Any]:
+        name = snapshot.names[index]
+        members = snapshot.members(name)
+        node = {
+            "name": name,
+            "samples": snapshot.samples(members & is_shown, _NODE_SAMPLES).tolist(),
+        }
+        if name + "0" not in snapshot.names and hasattr(snapshot.state, "encodings"):
+            codes = snapshot.filled(snapshot.state.encodings.code)
             node["map"] = _map(np.flatnonzero(members & is_shown), codes[members & is_shown])
-            live = members & album.filled(album.state.archive.trainable)
+            live = members & snapshot.filled(snapshot.state.archive.trainable)
             node["dead"] = int(members.sum() - live.sum()), int(members.sum())
-            if album.reconstructs:
-                has_prior = not isinstance(album.explorer.space, Autoencoder)
+            if snapshot.reconstructs:
+                has_prior = not isinstance(snapshot.explorer.space, Autoencoder)
                 node["unused"] = health.unused_latents(codes[live], has_prior), codes.shape[1]
         return self._learned.get(name, {}) | node
 
 
-def _learned(album: Album, is_shown: np.ndarray) -> dict[str, dict[str, Any]]:
+def _learned(snapshot: Snapshot, is_shown: np.ndarray) -> dict[str, dict[str, Any]]:
     """For each node, reconstructions from the root down to it; and if it is frozen, its map."""
     learned = {}
-    for index, name in enumerate(album.names):
-        members = album.members(name) & is_shown
-        path = [album.names.index(name[:length]) for length in range(1, len(name) + 1)]
-        rows = album.samples(members, _RECONSTRUCTED)
-        mapped = spread(members, _MAPPED_IF_FROZEN if name + "0" in album.names else 0)
+    for index, name in enumerate(snapshot.names):
+        members = snapshot.members(name) & is_shown
+        path = [snapshot.names.index(name[:length]) for length in range(1, len(name) + 1)]
+        rows = snapshot.samples(members, _RECONSTRUCTED)
+        mapped = spread(members, _MAPPED_IF_FROZEN if name + "0" in snapshot.names else 0)
         nodes = np.concatenate([np.tile(path, len(rows)), np.full(len(mapped), index)])
-        views = album.views(nodes, np.concatenate([np.repeat(rows, len(path)), mapped]))
+        views = snapshot.views(nodes, np.concatenate([np.repeat(rows, len(path)), mapped]))
         strips = []
         for place, row in enumerate(rows.tolist()):
             part = slice(place * len(path), (place + 1) * len(path))
@@ -126,10 +136,10 @@ def _map(rows: np.ndarray, codes: np.ndarray) -> dict[str, Any] | None:
     return {"ids": rows.tolist(), "points": _short(points), "share": round(float(share), 2)}
 
 
-def _genes(album: Album) -> dict[str, np.ndarray]:
-    params = album.state.archive.params
-    params = params if album.labels is None else params.rule  # not a CPPN's links, nor cells
-    return {name or "params": album.filled(rows) for name, rows in files.named(params).items()}
+def _genes(snapshot: Snapshot) -> dict[str, np.ndarray]:
+    params = snapshot.state.archive.params
+    params = params if snapshot.labels is None else params.rule  # not a CPPN's links, nor cells
+    return {name or "params": snapshot.filled(rows) for name, rows in files.named(params).items()}
 
 
 def _numbers(columns: dict[str, np.ndarray], rows: np.ndarray) -> dict[str, Any]:

@@ -14,8 +14,8 @@ from jaxplore.core.outcome import unpack
 from jaxplore.core.rollout import example_of, screen
 from jaxplore.core.settings import JaxploreError
 from jaxplore.report import figures
-from jaxplore.runs import files, transfer
-from jaxplore.runs.saves import Saves
+from jaxplore.runs.storage import files, transfer
+from jaxplore.runs.storage.saves import Saves
 from jaxplore.systems.lenia import Lenia
 
 PICTURES = 100

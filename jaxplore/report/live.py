@@ -13,12 +13,12 @@ import numpy as np
 from jaxplore.core.settings import JaxploreError, Setting
 from jaxplore.explorers.imgep import IMGEP, check_scores
 from jaxplore.report import contents, thumbnails
-from jaxplore.report.album import Album
-from jaxplore.runs import results
-from jaxplore.runs.folder import Record
-from jaxplore.runs.runner import Stop
-from jaxplore.runs.saves import Saves
-from jaxplore.runs.steering import Guide, Steering
+from jaxplore.report.snapshot import Snapshot
+from jaxplore.runs.running import results
+from jaxplore.runs.running.runner import Stop
+from jaxplore.runs.storage.folder import Record
+from jaxplore.runs.storage.saves import Saves
+from jaxplore.runs.storage.steering import Guide, Steering
 from jaxplore.spaces.holmes import Holmes
 
 _SIDE = 192
@@ -56,13 +56,15 @@ class Live(Guide):
             return super().steer(step, state)
 
     def watch(self, state: Any, metrics: list[dict[str, Any]]) -> bool:
-        album, step = Album(self.explorer, state), int(state.step)
-        parents = album.filled(state.archive.parent)[album.filled(state.archive.step) == step - 1]
-        goals = np.bincount(album.leaves[parents[parents >= 0]], minlength=len(album.names))
+        snapshot, step = Snapshot(self.explorer, state), int(state.step)
+        parents = snapshot.filled(state.archive.parent)[
+            snapshot.filled(state.archive.step) == step - 1
+        ]
+        goals = np.bincount(snapshot.leaves[parents[parents >= 0]], minlength=len(snapshot.names))
         with self._changed:
-            split = sorted({name[:-1] for name in album.names[max(len(self._names), 1) :]})
-            self._names, self._step, self._watched_at = album.names, step, time.monotonic()
-            self._goals = dict(zip(album.names, goals.tolist(), strict=True))
+            split = sorted({name[:-1] for name in snapshot.names[max(len(self._names), 1) :]})
+            self._names, self._step, self._watched_at = snapshot.names, step, time.monotonic()
+            self._goals = dict(zip(snapshot.names, goals.tolist(), strict=True))
             self._split = split if self._switches["pause_at_splits"] else []
             self._switches["paused"] |= bool(self._split)
             is_due = self._switches["paused"] or bool(split) or step == self.explorer.steps
@@ -70,15 +72,15 @@ class Live(Guide):
 
     def show(self, state: Any, metrics: list[dict[str, Any]]) -> None:
         """The page has only what is saved, so no star can be on a discovery that a crash undoes."""
-        album = Album(self.explorer, state)
-        shown = contents.sample(album.count, self.steering.stars)
+        snapshot = Snapshot(self.explorer, state)
+        shown = contents.sample(snapshot.count, self.steering.stars)
         self.pictures |= thumbnails.of_rows(
-            album, shown[~np.isin(shown, list(self.pictures))], _SIDE
+            snapshot, shown[~np.isin(shown, list(self.pictures))], _SIDE
         )
         totals = results.totals(self.explorer, self._saves, metrics)
-        data = json.dumps(self._contents.of(album, shown, metrics, totals), allow_nan=False)
+        data = json.dumps(self._contents.of(snapshot, shown, metrics, totals), allow_nan=False)
         with self._changed:
-            self._names, self._count = album.names, album.count
+            self._names, self._count = snapshot.names, snapshot.count
             self.data, self._shown_step = data, int(state.step)
         spent = time.monotonic() - self._watched_at
         self._next_showing = time.monotonic() + min(spent / _SHARE_OF_THE_TIME, _LONGEST_WAIT)

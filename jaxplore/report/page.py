@@ -9,11 +9,12 @@ import numpy as np
 
 from jaxplore.core.control import take
 from jaxplore.report import contents, figures, films, paths, thumbnails
-from jaxplore.report.album import Album, spread
-from jaxplore.runs import files, hosts
-from jaxplore.runs.folder import REPORT, Record
-from jaxplore.runs.saves import Saves
-from jaxplore.runs.steering import Steering
+from jaxplore.report.snapshot import Snapshot, spread
+from jaxplore.runs import hosts
+from jaxplore.runs.storage import files
+from jaxplore.runs.storage.folder import REPORT, Record
+from jaxplore.runs.storage.saves import Saves
+from jaxplore.runs.storage.steering import Steering
 from jaxplore.systems.lenia import ANIMAL
 
 _ANIMATED, _PICTURES = 6, 40
@@ -44,46 +45,48 @@ def write(
     out: Path | None = None,
 ) -> Path:
     """Write the report of a saved state, by default into the run's folder."""
-    out, album = out or saves.folder / REPORT, Album(explorer, state)
+    out, snapshot = out or saves.folder / REPORT, Snapshot(explorer, state)
     steering = Steering.read(saves.folder)
-    shown = contents.sample(album.count, steering.stars)
-    data = contents.Contents(record, saves.folder).of(album, shown, saves.metrics, totals)
-    pictures = thumbnails.of_rows(album, shown, thumbnails.fitting_side(album, shown))
+    shown = contents.sample(snapshot.count, steering.stars)
+    data = contents.Contents(record, saves.folder).of(snapshot, shown, saves.metrics, totals)
+    pictures = thumbnails.of_rows(snapshot, shown, thumbnails.fitting_side(snapshot, shown))
     data |= {
         "pictures": {row: thumbnails.as_address(file) for row, file in pictures},
-        "stars": {row: note for row, note in steering.stars.items() if row < album.count},
-        "scores": steering.scores_at(saves.step, album.names),
+        "stars": {row: note for row, note in steering.stars.items() if row < snapshot.count},
+        "scores": steering.scores_at(saves.step, snapshot.names),
     }
     if data["scene"]:
-        data["paths"] = paths.of_rows(album, shown, data["scene"]["view"], totals["rollouts"])
+        data["paths"] = paths.of_rows(snapshot, shown, data["scene"]["view"], totals["rollouts"])
     with hosts.together():
         if hosts.is_writer():
-            data["films"] = _animations(album, _chosen(album, shown, data))
+            data["films"] = _animations(snapshot, _chosen(snapshot, shown, data))
             out.parent.mkdir(parents=True, exist_ok=True)
             with files.whole(out) as partial:
                 partial.write_text(render(title_of(record), data), "utf-8")
     return out
 
 
-def _chosen(album: Album, shown: np.ndarray, data: dict[str, Any]) -> list[int]:
+def _chosen(snapshot: Snapshot, shown: np.ndarray, data: dict[str, Any]) -> list[int]:
     """The starred; then of the most promising kind that there is, the most unlike each other."""
-    rows = np.arange(album.count)
+    rows = np.arange(snapshot.count)
     kinds = [np.isin(rows, [row for row, (fate, *_) in data["fates"].items() if fate == "moving"])]
-    kinds += [] if album.labels is None else [album.labels == ANIMAL]
+    kinds += [] if snapshot.labels is None else [snapshot.labels == ANIMAL]
     chosen = list(data["stars"])
-    for kind in (*kinds, album.filled(album.state.archive.trainable), rows >= 0):
+    for kind in (*kinds, snapshot.filled(snapshot.state.archive.trainable), rows >= 0):
         kind &= np.isin(rows, shown) & ~np.isin(rows, chosen)
-        chosen += _far_apart(album, spread(kind, 300), _ANIMATED - len(chosen))
+        chosen += _far_apart(snapshot, spread(kind, 300), _ANIMATED - len(chosen))
     return chosen[:_ANIMATED]
 
 
-def _far_apart(album: Album, rows: np.ndarray, count: int) -> list[int]:
+def _far_apart(snapshot: Snapshot, rows: np.ndarray, count: int) -> list[int]:
     """By position if there is one, else a leaf at a time."""
-    position = album.state.archive.measures.get("position")
+    position = snapshot.state.archive.measures.get("position")
     if position is None:
-        places = np.column_stack([np.eye(len(album.names))[album.leaves[rows]], rows / album.count])
+        places = np.column_stack(
+            [np.eye(len(snapshot.names))[snapshot.leaves[rows]], rows / snapshot.count]
+        )
     else:
-        places = album.filled(position)[rows].reshape(len(rows), position[0].size)
+        places = snapshot.filled(position)[rows].reshape(len(rows), position[0].size)
     chosen, gaps = [], rows + 1e9
     for _ in range(min(count, len(rows))):
         chosen.append(int(rows[gaps.argmax()]))
@@ -92,8 +95,8 @@ def _far_apart(album: Album, rows: np.ndarray, count: int) -> list[int]:
     return chosen
 
 
-def _animations(album: Album, rows: list[int]) -> list[tuple[int, str]]:
-    system, archive = album.explorer.system, album.state.archive
+def _animations(snapshot: Snapshot, rows: list[int]) -> list[tuple[int, str]]:
+    system, archive = snapshot.explorer.system, snapshot.state.archive
     if getattr(system, "film", None) is None:
         return []
     shoot = films.camera(system, system.film, _PICTURES)

@@ -9,21 +9,21 @@ from jaxtyping import PyTree
 
 from jaxplore.core.control import take
 from jaxplore.core.hardware import Hardware
-from jaxplore.report.album import Album
+from jaxplore.report.snapshot import Snapshot
 
 _POINTS = 100
 _LEAST, _ROLLOUTS_A_PATH = 500, 20  # so that this takes a small share of a long run's time
 
 
 def of_rows(
-    album: Album, rows: np.ndarray, view: list[int | float], rollouts: int
+    snapshot: Snapshot, rows: np.ndarray, view: list[int | float], rollouts: int
 ) -> dict[int, str]:
     """For as many as is cheap, x and y in turn as bytes across the view, in Base64."""
-    system, archive = album.explorer.system, album.state.archive
+    system, archive = snapshot.explorer.system, snapshot.state.archive
     if not (hasattr(system, "_positions_along") and len(rows)):
         return {}
     rows = rows[:: -(-len(rows) // max(_LEAST, rollouts // _ROLLOUTS_A_PATH))]
-    hardware = dataclasses.replace(album.explorer.hardware, cpu_chunk=system.spec.chunk)
+    hardware = dataclasses.replace(snapshot.explorer.hardware, cpu_chunk=system.spec.chunk)
 
     def one(key_data: jax.Array, params: PyTree) -> jax.Array:
         return system._positions_along(jax.random.wrap_key_data(key_data), params, _POINTS)

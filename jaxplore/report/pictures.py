@@ -11,10 +11,11 @@ from jaxplore.analysis.bins import coverage
 from jaxplore.core.protocols import Explorer
 from jaxplore.core.settings import JaxploreError, Setting
 from jaxplore.report import figures
-from jaxplore.report.album import Album, spread
-from jaxplore.runs import files, hosts
-from jaxplore.runs.exports import BY_CLASS
-from jaxplore.runs.folder import GALLERY, POSITIONS, RECONSTRUCTIONS, TREE
+from jaxplore.report.snapshot import Snapshot, spread
+from jaxplore.runs import hosts
+from jaxplore.runs.storage import files
+from jaxplore.runs.storage.exports import BY_CLASS
+from jaxplore.runs.storage.folder import GALLERY, POSITIONS, RECONSTRUCTIONS, TREE
 from jaxplore.spaces.autoencoder import Autoencoder
 from jaxplore.spaces.holmes import Holmes
 from jaxplore.systems.lenia import ANIMAL, DEAD, Lenia
@@ -30,18 +31,18 @@ def gallery(explorer: Explorer, state: Any, only: Any = None, count: int = 40) -
         only: a class of Lenia's by name (`dead`, `animal`, `non-animal`), or a sequence of ids.
     """
     _COUNT.check("count", count)
-    album = Album(explorer, state)
-    members, title = np.ones(album.count, bool), f"{album.count:,} discoveries"
+    snapshot = Snapshot(explorer, state)
+    members, title = np.ones(snapshot.count, bool), f"{snapshot.count:,} discoveries"
     if isinstance(only, str):
-        if album.labels is None:
+        if snapshot.labels is None:
             raise JaxploreError("only may name a class only for Lenia")
         Setting("", "", choices=BY_CLASS).check("only", only := only.replace("_", "-"))
-        members = album.labels == BY_CLASS.index(only)
+        members = snapshot.labels == BY_CLASS.index(only)
         title = f"{only}: {members.sum():,} of {title}"
     elif only is not None:
         for row in np.ravel(only).tolist():
-            Setting(0, "", 0, album.count - 1).check("an id", row)
-        members = np.isin(np.arange(album.count), only)
+            Setting(0, "", 0, snapshot.count - 1).check("an id", row)
+        members = np.isin(np.arange(snapshot.count), only)
         title = f"{members.sum():,} of {title}"
     rows = spread(members, count)
     if len(rows) < members.sum():
@@ -49,47 +50,49 @@ def gallery(explorer: Explorer, state: Any, only: Any = None, count: int = 40) -
     captions = [f"id {row}" for row in rows]
     position = state.archive.measures.get("position")
     if position is not None and position.shape[1:] == (2,):
-        places = zip(captions, album.filled(position)[rows].round(2) + 0, strict=True)
+        places = zip(captions, snapshot.filled(position)[rows].round(2) + 0, strict=True)
         captions = [f"{caption} at {x:.3g}, {y:.3g}" for caption, (x, y) in places]
-    return figures.gallery(album.images(rows), captions, title)
+    return figures.gallery(snapshot.images(rows), captions, title)
 
 
 def tree(explorer: Explorer, state: Any) -> Figure:
     """The HOLMES tree, with nine observations that passed through each node."""
-    album = Album(explorer, state)
+    snapshot = Snapshot(explorer, state)
 
     def node(name: str) -> figures.NodeView:
-        members = album.members(name)
+        members = snapshot.members(name)
         caption = f"{members.sum():,} discoveries"
-        if album.labels is not None and members.any():
-            animal, dead = (np.mean(album.labels[members] == label) for label in (ANIMAL, DEAD))
+        if snapshot.labels is not None and members.any():
+            animal, dead = (np.mean(snapshot.labels[members] == label) for label in (ANIMAL, DEAD))
             caption = f"{members.sum():,}: {animal:.0%} animal, {dead:.0%} dead"
-        return figures.NodeView(name, caption, album.images(album.samples(members, _NODE_SAMPLES)))
+        return figures.NodeView(
+            name, caption, snapshot.images(snapshot.samples(members, _NODE_SAMPLES))
+        )
 
     title = f"HOLMES tree after {int(state.step) * explorer.batch_size:,} rollouts"
-    return figures.tree([node(name) for name in album.names], title)
+    return figures.tree([node(name) for name in snapshot.names], title)
 
 
 def positions(explorer: Explorer, state: Any) -> Figure:
     """Every final position, over the world."""
     if (bounds := getattr(explorer.system, "position_bounds", None)) is None:
         raise JaxploreError("positions needs a system that has position_bounds")
-    album = Album(explorer, state)
-    points = album.filled(state.archive.measures["position"])
+    snapshot = Snapshot(explorer, state)
+    points = snapshot.filled(state.archive.measures["position"])
     title = f"{len(points):,} final positions cover {coverage(points, bounds):.1%}"
-    rollouts = album.filled(state.archive.step) * explorer.batch_size
-    return figures.positions(*album.scenery(), points, rollouts, title)
+    rollouts = snapshot.filled(state.archive.step) * explorer.batch_size
+    return figures.positions(*snapshot.scenery(), points, rollouts, title)
 
 
 def reconstructions(explorer: Explorer, state: Any, count: int = 8) -> Figure:
     """Some observations as a learned space is given them, and what it makes of each."""
     _COUNT.check("count", count)
-    album = Album(explorer, state)
-    if not album.reconstructs:
+    snapshot = Snapshot(explorer, state)
+    if not snapshot.reconstructs:
         raise JaxploreError("reconstructions needs a learned space: VAE, Holmes or Autoencoder")
-    rows = album.samples(np.ones(album.count, bool), count)
-    images = figures.as_images(np.concatenate(album.views(album.leaves[rows], rows)[1:]))
-    errors = album.filled(state.encodings.error)[rows]
+    rows = snapshot.samples(np.ones(snapshot.count, bool), count)
+    images = figures.as_images(np.concatenate(snapshot.views(snapshot.leaves[rows], rows)[1:]))
+    errors = snapshot.filled(state.encodings.error)[rows]
     captions = [f"id {row}" for row in rows] + [f"error {error:.4g}" for error in errors]
     title = "observations, and below them their reconstructions"
     return figures.gallery(images, captions, title, max(len(rows), 1))

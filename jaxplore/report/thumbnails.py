@@ -10,27 +10,27 @@ import numpy as np
 from PIL import Image
 
 from jaxplore.report import figures
-from jaxplore.report.album import Album, spread
+from jaxplore.report.snapshot import Snapshot, spread
 
 SIDES = 256, 192, 128, 96, 64, 48, 32
 _MOST_BYTES = 10e6
 _TRIED, _AT_ONCE = 80, 200
 
 
-def of_rows(album: Album, rows: np.ndarray, side: int) -> Iterator[tuple[int, bytes]]:
+def of_rows(snapshot: Snapshot, rows: np.ndarray, side: int) -> Iterator[tuple[int, bytes]]:
     """A WebP file for each discovery, no larger than `side`."""
     with ThreadPoolExecutor() as threads:
         for start in range(0, len(rows), _AT_ONCE):
             some = rows[start : start + _AT_ONCE]
-            made = threads.map(lambda image: _webp([picture(image, side)]), album.images(some))
+            made = threads.map(lambda image: _webp([picture(image, side)]), snapshot.images(some))
             yield from zip(some.tolist(), made, strict=True)
 
 
-def fitting_side(album: Album, rows: np.ndarray) -> int:
+def fitting_side(snapshot: Snapshot, rows: np.ndarray) -> int:
     """The largest side at which these pictures leave a file that can be mailed."""
     tried = rows[spread(np.ones(len(rows), bool), _TRIED)]
     for side in SIDES:
-        size = sum(len(file) for _, file in of_rows(album, tried, side))
+        size = sum(len(file) for _, file in of_rows(snapshot, tried, side))
         if size * len(rows) <= _MOST_BYTES * len(tried):
             break
     return side

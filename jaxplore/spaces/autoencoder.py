@@ -13,7 +13,7 @@ from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec
-from jaxplore.core.protocols import Encoding, Lesson, Nodes, View, Workload
+from jaxplore.core.protocols import Encoding, Nodes, TrainingStats, View, Workload
 from jaxplore.core.settings import Validated, setting
 from jaxplore.spaces.convolutions import double, halve
 from jaxplore.spaces.descent import (
@@ -51,7 +51,7 @@ def _selu(x: Array) -> Array:
     return _SELU_SCALE * jnp.where(x > 0, x, _SELU_ALPHA * below.astype(x.dtype))
 
 
-class Hourglass(nn.Module):
+class EncoderDecoder(nn.Module):
     """Four convolutions and three dense layers down, two and four up. SELU, and no biases.
 
     A vector goes through the dense layers alone, and a linear one at the end.
@@ -165,7 +165,7 @@ class Autoencoder(Validated):
         examples: Examples,
         encodings: Encoding,
         hardware: Hardware,
-    ) -> tuple[AutoencoderState, Lesson]:
+    ) -> tuple[AutoencoderState, TrainingStats]:
         mean_key, descent_key, scale_key = jax.random.split(key, 3)
         scale = fit_scale(scale_key, state.scale, examples, hardware)
         draw = draw_rows(examples.trainable.astype(jnp.float32))
@@ -185,13 +185,13 @@ class Autoencoder(Validated):
 
         optimiser = optax.adam(self.learning_rate)
         learner, errors = descend(descent_key, state.learner, gradient, optimiser, steps)
-        return AutoencoderState(learner, mean, scale), Lesson(steps, errors.mean())
+        return AutoencoderState(learner, mean, scale), TrainingStats(steps, errors.mean())
 
     def nodes(self, state: AutoencoderState) -> Nodes:
         return Nodes.one_leaf()
 
-    def _network(self, native: bool) -> Hourglass:
-        return Hourglass(self.channels, self.latents, self.batch_norm, native)
+    def _network(self, native: bool) -> EncoderDecoder:
+        return EncoderDecoder(self.channels, self.latents, self.batch_norm, native)
 
     def _gradient(
         self, learner: Learner, mean: Input, inputs: Array, hardware: Hardware

@@ -11,7 +11,6 @@ from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
 
 from jaxplore.core import draws
-from jaxplore.core.control import select
 
 PRECISIONS = ("float32", "bfloat16")
 PRECISION_MEANING = "of the layers in training; weights, losses and encoding stay float32"
@@ -70,7 +69,9 @@ def descend(
         # One overflow would otherwise spoil the network, and every code, for the rest of the run.
         finite = jnp.isfinite(jnp.sum(ravel_pytree(slope)[0] ** 2))
         halves = jnp.stack([2 * number < steps, 2 * number >= steps - 1])  # a middle one is in both
-        return select(finite, updated, learner), errors + jnp.where(finite & halves, error, 0)
+        return optax.tree.where(finite, updated, learner), errors + jnp.where(
+            finite & halves, error, 0
+        )
 
     learner, errors = lax.fori_loop(jnp.int32(0), steps, step, (learner, jnp.zeros(2, jnp.float32)))
     return learner, errors / jnp.maximum((steps + 1) // 2, 1).astype(jnp.float32)

@@ -13,7 +13,7 @@ from jaxplore.core import draws
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec, check_measure_name, measure, unpack
-from jaxplore.core.protocols import Encoding, Lesson, Nodes, Workload
+from jaxplore.core.protocols import Encoding, Nodes, TrainingStats, Workload
 from jaxplore.core.rollout import traced
 from jaxplore.core.settings import JaxploreError
 
@@ -49,8 +49,8 @@ class _Unlearned(abc.ABC):
         examples: Examples,
         encodings: Encoding,
         hardware: Hardware,
-    ) -> tuple[None, Lesson]:
-        return None, Lesson.none()
+    ) -> tuple[None, TrainingStats]:
+        return None, TrainingStats.none()
 
     def nodes(self, state: None) -> Nodes:
         return Nodes.one_leaf()

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import optax
 from jaxtyping import Array, Float, PRNGKeyArray, Shaped
 
-from jaxplore.core.control import select
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Spec, unpack
@@ -43,7 +43,7 @@ def fit_scale(
     offsets = vectors - vectors[:1]  # so that an entry that never varies has a spread of exactly 0
     mean, spread = vectors[0] + offsets.mean(axis=0), offsets.std(axis=0)
     fitted = Scale(mean, jnp.where(spread > 0, spread, 1))
-    return select(examples.trainable.any() & jnp.isfinite(spread).all(), fitted, scale)
+    return optax.tree.where(examples.trainable.any() & jnp.isfinite(spread).all(), fitted, scale)
 
 
 def check_poolable(spec: Spec, side: int) -> None:

@@ -11,7 +11,7 @@ from jaxtyping import Array, PRNGKeyArray, PyTree
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec
-from jaxplore.core.protocols import Encoding, Lesson, Nodes, View, Workload
+from jaxplore.core.protocols import Encoding, Nodes, TrainingStats, View, Workload
 from jaxplore.core.settings import JaxploreError, Validated, setting
 from jaxplore.spaces.descent import Learner
 from jaxplore.spaces.inputs import (
@@ -98,7 +98,7 @@ class VAE(LearnedSpace):
         examples: Examples,
         encodings: Encoding,
         hardware: Hardware,
-    ) -> tuple[VAEState, Lesson]:
+    ) -> tuple[VAEState, TrainingStats]:
         network = self._network(hardware.native, self.training.precision)
         steps = self.training.steps(examples.trainable.sum())
         train_key, scale_key = jax.random.split(key)
@@ -116,7 +116,7 @@ class VAE(LearnedSpace):
             examples=examples,
             hardware=hardware,
         )
-        return VAEState(learner, examples.archived, scale), Lesson(steps, errors.mean())
+        return VAEState(learner, examples.archived, scale), TrainingStats(steps, errors.mean())
 
     def nodes(self, state: VAEState) -> Nodes:
         return Nodes.one_leaf()

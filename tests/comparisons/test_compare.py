@@ -14,7 +14,7 @@ from matplotlib.image import imread
 
 import jaxplore as jx
 from jaxplore.analysis import diversity
-from jaxplore.runs import runner
+from jaxplore.runs.running import runner
 from jaxplore.systems.lenia import shape_statistics
 from tests.commands import contents, refusal, succeed
 from tests.toys import Needle

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import jaxplore as jx
-from jaxplore.core.protocols import Encoding, Lesson, Nodes
+from jaxplore.core.protocols import Encoding, Nodes, TrainingStats
 from jaxplore.explorers.novelty import novelty
-from jaxplore.runs.experiment import Experiment
+from jaxplore.runs.experiments.experiment import Experiment
 from tests.toys import (
     Blobs,
     Needle,
@@ -117,7 +117,7 @@ class Watched(jx.Autoencoder):
         rows = jnp.arange(len(examples.trainable), dtype=jnp.int32)
         seen = examples.read(rows, lambda image: image.astype(jnp.int32).sum(), hardware)
         jax.debug.callback(STAGES.append, jnp.where(examples.trainable, seen, -1))
-        return state + 1, Lesson.none()
+        return state + 1, TrainingStats.none()
 
 
 @pytest.mark.parametrize(

@@ -15,10 +15,10 @@ import pytest
 import jaxplore as jx
 from jaxplore.cli import Experiment
 from jaxplore.report.live import Live
-from jaxplore.runs.folder import Record
-from jaxplore.runs.runner import Stop
-from jaxplore.runs.saves import Saves
-from jaxplore.runs.steering import Steering
+from jaxplore.runs.running.runner import Stop
+from jaxplore.runs.storage.folder import Record
+from jaxplore.runs.storage.saves import Saves
+from jaxplore.runs.storage.steering import Steering
 from tests.commands import NEEDLE, refusal, succeed
 
 server = pytest.importorskip("jaxplore.report.server", reason="needs the extra steer")

@@ -6,9 +6,9 @@ import pytest
 
 import jaxplore as jx
 from jaxplore.report.live import Live
-from jaxplore.runs import folder
-from jaxplore.runs.runner import Stop
-from jaxplore.runs.steering import Steering
+from jaxplore.runs.running.runner import Stop
+from jaxplore.runs.storage import folder
+from jaxplore.runs.storage.steering import Steering
 from tests.commands import NEEDLE, succeed
 from tests.runs.test_format import STORED
 

@@ -11,7 +11,7 @@ import jaxplore as jx
 from jaxplore import report
 from jaxplore.analysis import health
 from jaxplore.report import contents
-from jaxplore.runs.steering import Steering
+from jaxplore.runs.storage.steering import Steering
 from tests.commands import refusal, succeed
 from tests.runs.test_format import STORED
 

@@ -2,8 +2,8 @@ import pytest
 
 import jaxplore as jx
 from jaxplore.cli import flags
-from jaxplore.runs import config
-from jaxplore.runs.experiment import METHODS, Experiment
+from jaxplore.runs.experiments import config
+from jaxplore.runs.experiments.experiment import METHODS, Experiment
 
 
 @pytest.fixture

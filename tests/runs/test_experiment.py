@@ -2,8 +2,8 @@ import pytest
 
 import jaxplore as jx
 from jaxplore.core.settings import settings_of
-from jaxplore.runs.experiment import METHODS, SYSTEMS, Experiment
-from jaxplore.runs.presets import BY_SYSTEM, PRESETS
+from jaxplore.runs.experiments.experiment import METHODS, SYSTEMS, Experiment
+from jaxplore.runs.experiments.presets import BY_SYSTEM, PRESETS
 from jaxplore.systems.lenia import ANIMAL, NON_ANIMAL
 from tests.toys import skip_without_brax
 

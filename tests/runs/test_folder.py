@@ -15,7 +15,7 @@ import pytest
 
 import jaxplore as jx
 from jaxplore.cli import Experiment
-from jaxplore.runs import folder, transfer
+from jaxplore.runs.storage import folder, transfer
 from tests.commands import NEEDLE, contents, refusal, succeed
 from tests.toys import Needle
 

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import pytest
 
 import jaxplore as jx
-from jaxplore.runs import folder
+from jaxplore.runs.storage import folder
 from tests.commands import succeed
 from tests.toys import Needle
 

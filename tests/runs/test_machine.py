@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import jaxplore as jx
-from jaxplore.runs import memory
+from jaxplore.runs.running import memory
 from tests.commands import NEEDLE
 from tests.runs.test_format import STORED
 

@@ -16,9 +16,10 @@ import numpy as np
 import pytest
 
 import jaxplore as jx
-from jaxplore.runs import folder, runner
-from jaxplore.runs.failures import Drought
-from jaxplore.runs.steering import Steering
+from jaxplore.runs.running import runner
+from jaxplore.runs.running.failures import InvalidStreak
+from jaxplore.runs.storage import folder
+from jaxplore.runs.storage.steering import Steering
 from tests.commands import NEEDLE, contents, refusal, succeed
 from tests.toys import Needle
 
@@ -111,7 +112,7 @@ def test_a_loop_that_waits_for_a_failed_callback_ends(end, tmp_path, monkeypatch
     def build(experiment):
         return jx.RandomSearch(jx.Custom(rollout, low=0, high=1), budget=2, batch_size=2)
 
-    monkeypatch.setattr("jaxplore.runs.failures._MOST_STAND_INS", 20)
+    monkeypatch.setattr("jaxplore.runs.running.failures._MOST_STAND_INS", 20)
     succeed(*NEEDLE, "--out", tmp_path, build=build, status=2)
     assert capfd.readouterr().err.splitlines()[-2] == "ValueError: no simulator"
     assert (tmp_path / "run.json").exists()
@@ -132,7 +133,8 @@ def test_a_failing_step_costs_a_twentieth_of_the_work_and_the_run_ends_the_same(
     with monkeypatch.context() as patch:
         patch.setattr(runner, "_metrics", metrics)
         patch.setattr(
-            "jaxplore.runs.keeping.time", type("Clock", (), {"perf_counter": lambda: now[0]})
+            "jaxplore.runs.running.keeping.time",
+            type("Clock", (), {"perf_counter": lambda: now[0]}),
         )
         succeed(*words, "--out", tmp_path / "broken", status=2)
     assert "RuntimeError: out of memory" in capsys.readouterr().err
@@ -150,11 +152,11 @@ def test_a_run_whose_rollouts_all_turn_invalid_saves_and_stops(simulated, monkey
 
 
 def test_a_system_whose_valid_rollouts_were_always_rare_is_given_longer():
-    drought = Drought(rollouts=1000, valid=10)
-    drought.add(1900, invalid=1900)
-    assert not drought.is_hopeless(10**6)
-    drought.add(100, invalid=100)
-    assert drought.is_hopeless(10**6)
+    streak = InvalidStreak(rollouts=1000, valid=10)
+    streak.add(1900, invalid=1900)
+    assert not streak.is_hopeless(10**6)
+    streak.add(100, invalid=100)
+    assert streak.is_hopeless(10**6)
 
 
 def test_images_that_leave_the_unit_range_later_are_counted_with_the_cause(tmp_path, capsys):

@@ -10,7 +10,8 @@ import pytest
 
 import jaxplore as jx
 from jaxplore.core.protocols import Nodes
-from jaxplore.runs import keeping, results, runner, saves
+from jaxplore.runs.running import keeping, results, runner
+from jaxplore.runs.storage import saves
 from tests.commands import NEEDLE, refusal, succeed
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from benchmarks.stock_vae import StockVAE
-from jaxplore.runs.experiment import Experiment
+from jaxplore.runs.experiments.experiment import Experiment
 from jaxplore.spaces.inputs import pool
 from jaxplore.spaces.network import Network
 

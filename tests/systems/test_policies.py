@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 from jaxplore.systems.brax import MLP, Sinusoids, Trajectories
-from jaxplore.systems.brax.policies import TICK, Waves
+from jaxplore.systems.brax.policies import TICK, Sines
 
 SENSED = jnp.array([1.0, -2.0, 0.5])
 
 
 def test_a_sinusoid_is_clipped_and_stops():
-    waves = Waves(jnp.array([0.5, 3.0, 1.0]), jnp.array([40.0, 40.0, 20.0]), jnp.float32(0.6))
+    waves = Sines(jnp.array([0.5, 3.0, 1.0]), jnp.array([40.0, 40.0, 20.0]), jnp.float32(0.6))
     actions = [Sinusoids().act(waves, SENSED, *jnp.array([10 * TICK, u])) for u in (0.5, 0.7)]
     np.testing.assert_allclose(actions, [[0.5, 1, 0], [0, 0, 0]], atol=1e-6)
 
@@ -36,8 +36,8 @@ def test_a_mutant_and_its_actions_are_brought_within_their_bounds(policy):
     first = policy.sample(jax.random.key(0), 3, 8)
     last = policy.mutate(jax.random.key(1), jax.tree.map(lambda genes: 100 * genes, first))
     chex.assert_trees_all_equal_shapes_and_dtypes(first, last)
-    weights = last.amplitude if isinstance(last, Waves) else last
+    weights = last.amplitude if isinstance(last, Sines) else last
     assert max(jnp.abs(leaf).max() for leaf in jax.tree.leaves(weights)) == 5
     assert jnp.abs(policy.act(last, SENSED, *jnp.array([0.3, 0.1]))).max() <= 1
-    if isinstance(last, Waves):
+    if isinstance(last, Sines):
         assert (last.period.max(), last.stop) == (50, 1)

@@ -5,15 +5,16 @@ from functools import partial
 
 import jax
 import jax.numpy as jnp
+import optax
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
 from jaxplore.core import draws
-from jaxplore.core.control import blank, put, select, take
+from jaxplore.core.control import blank, put, take
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec
-from jaxplore.core.protocols import Encoding, Lesson, Nodes, View
+from jaxplore.core.protocols import Encoding, Nodes, TrainingStats, View
 from jaxplore.core.settings import setting
 from jaxplore.spaces.descent import Learner
 from jaxplore.spaces.holmes import node
@@ -110,18 +111,20 @@ class Holmes(LearnedSpace):
         examples: Examples,
         encodings: Encoding,
         hardware: Hardware,
-    ) -> tuple[Tree, Lesson]:
+    ) -> tuple[Tree, TrainingStats]:
         split_key, train_key, scale_key = jax.random.split(key, 3)
         tree, leaves = self._split_saturated(split_key, state, examples, encodings)
         scale = fit_scale(scale_key, tree.scale, examples, hardware)
-        tree = tree._replace(scale=select(tree.size == 1, scale, tree.scale))
+        tree = tree._replace(scale=optax.tree.where(tree.size == 1, scale, tree.scale))
         populations = _populations(tree, leaves, examples)
         is_new = (jnp.arange(tree.slots) >= state.size) & (populations > 0)
         steps = self.training.steps(populations) + self.child_steps * is_new.astype(jnp.int32)
         tree = self._train_leaves(train_key, tree, steps, leaves, spec, examples, hardware)
         shares = steps.astype(jnp.float32) / jnp.maximum(steps.sum(dtype=jnp.float32), 1)
-        lesson = Lesson(steps.sum(dtype=jnp.int32), jnp.sum(shares * tree.errors.mean(axis=1)))
-        return tree._replace(seen=examples.archived), lesson
+        stats = TrainingStats(
+            steps.sum(dtype=jnp.int32), jnp.sum(shares * tree.errors.mean(axis=1))
+        )
+        return tree._replace(seen=examples.archived), stats
 
     def nodes(self, state: Tree) -> Nodes:
         return Nodes(state.parent, state.is_leaf)
@@ -139,7 +142,7 @@ class Holmes(LearnedSpace):
         if self.max_splits == 0:
             return tree, encodings.leaf
         populations = _populations(tree, encodings.leaf, examples)
-        luck = draws.uniform(key, len(examples.filled))
+        sort_keys = draws.uniform(key, len(examples.filled))
 
         def is_due(carry: tuple[Tree, Array, Array]) -> Array:
             tree, _, waiting = carry
@@ -149,7 +152,7 @@ class Holmes(LearnedSpace):
             tree, leaves, waiting = carry
             leaf = jnp.where(waiting, populations, -1).argmax().astype(jnp.int32)
             members = examples.filled & (leaves == leaf)
-            order = jnp.argsort(jnp.where(members, luck, 2))
+            order = jnp.argsort(jnp.where(members, sort_keys, 2))
             sample = jnp.resize(order, (self.boundary_sample,))
             used = jnp.arange(self.boundary_sample) < members.sum()
             codes, errors = take((encodings.code, encodings.error), sample)

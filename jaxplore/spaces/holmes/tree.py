@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import optax
 from jax import lax
 from jaxtyping import Array, Bool, Int
 
-from jaxplore.core.control import blank, put, select, take
+from jaxplore.core.control import blank, put, take
 from jaxplore.core.protocols import Encoding
 from jaxplore.spaces.descent import Learner
 from jaxplore.spaces.holmes import node
@@ -103,7 +104,7 @@ class Tree(NamedTuple):
             here: Array, carry: tuple[Array, Array, Features]
         ) -> tuple[Array, Array, Features]:
             if wide:  # under `vmap`, a `cond` would give every input its own copy of the tree
-                return select(carry[0] == here, visit(here, carry[2]), carry)
+                return optax.tree.where(carry[0] == here, visit(here, carry[2]), carry)
             return lax.cond(carry[0] == here, lambda: visit(here, carry[2]), lambda: carry)
 
         no_code = jnp.zeros(network.latents, jnp.float32)

@@ -31,7 +31,7 @@ class Policy(Protocol):
         """The actions, given the environment's `obs`, the time, and the episode's share so far."""
 
 
-class Waves(NamedTuple):
+class Sines(NamedTuple):
     amplitude: Array
     period: Array
     """In ticks."""
@@ -43,20 +43,20 @@ class Waves(NamedTuple):
 class Sinusoids:
     """The policy of the TAXONS paper's ant: each action is a clipped sinusoid in time."""
 
-    def sample(self, key: PRNGKeyArray, senses: int, actions: int) -> Waves:
+    def sample(self, key: PRNGKeyArray, senses: int, actions: int) -> Sines:
         amplitude_key, period_key, stop_key = jax.random.split(key, 3)
-        return Waves(
+        return Sines(
             amplitude=_bounded(draws.normal(amplitude_key, actions)),
             period=10 + 40 * draws.uniform(period_key, actions),
             stop=0.5 + draws.uniform(stop_key) / 2,
         )
 
-    def mutate(self, key: PRNGKeyArray, params: Waves) -> Waves:
+    def mutate(self, key: PRNGKeyArray, params: Sines) -> Sines:
         amplitude, period, stop = _with_noise(key, params)
-        return Waves(_bounded(amplitude), jnp.clip(period, 10, 50), jnp.clip(stop, 0.5, 1))
+        return Sines(_bounded(amplitude), jnp.clip(period, 10, 50), jnp.clip(stop, 0.5, 1))
 
     def act(
-        self, params: Waves, sensed: Array, seconds: Array, progress: Array
+        self, params: Sines, sensed: Array, seconds: Array, progress: Array
     ) -> Float[Array, " actions"]:
         wave = params.amplitude * jnp.sin(2 * math.pi * seconds / (TICK * params.period))
         return jnp.where(progress < params.stop, jnp.clip(wave, -1, 1), 0)

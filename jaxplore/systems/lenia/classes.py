@@ -5,8 +5,8 @@ from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, Shaped
 
 from jaxplore.core.outcome import unpack
+from jaxplore.systems.lenia.convolution import convolve, spectrum_of
 from jaxplore.systems.lenia.torus import distance_from_origin
-from jaxplore.systems.lenia.waves import convolve, spectrum_of
 
 CLASSES = ("dead", "animal", "non_animal")
 DEAD, ANIMAL, NON_ANIMAL = range(3)

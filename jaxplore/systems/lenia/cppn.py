@@ -9,10 +9,10 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from jaxplore.core import draws
-from jaxplore.core.control import select
 
 INPUTS = 4
 NODES = 8
@@ -82,7 +82,7 @@ def mutate(key: PRNGKeyArray, cppn: CPPN) -> CPPN:
     coin_key, perturb_key, *keys = jax.random.split(key, 2 + len(changes))
     coins = draws.uniform(coin_key, len(changes))
     for coin, change_key, (probability, change) in zip(coins, keys, changes, strict=True):
-        cppn = select(coin < probability, change(change_key, cppn), cppn)
+        cppn = optax.tree.where(coin < probability, change(change_key, cppn), cppn)
     return perturb(perturb_key, cppn)
 
 
@@ -101,7 +101,7 @@ def add_node(key: PRNGKeyArray, cppn: CPPN) -> CPPN:
         alive=cppn.alive | node,
         gaussian=jnp.where(node, draws.uniform(activation_key) < 0.5, cppn.gaussian),
     )
-    return select(cppn.linked.any() & ~cppn.alive.all(), split, cppn)
+    return optax.tree.where(cppn.linked.any() & ~cppn.alive.all(), split, cppn)
 
 
 def delete_node(key: PRNGKeyArray, cppn: CPPN) -> CPPN:
@@ -168,5 +168,5 @@ def _choose(key: PRNGKeyArray, allowed: Bool[Array, "*shape"]) -> Bool[Array, "*
 
     To set an entry by a mask is part of a kernel on a GPU, where an index would be a scatter.
     """
-    luck = jnp.where(allowed, draws.uniform(key, *allowed.shape), -1)
-    return allowed & (jnp.arange(allowed.size) == luck.argmax()).reshape(allowed.shape)
+    sort_keys = jnp.where(allowed, draws.uniform(key, *allowed.shape), -1)
+    return allowed & (jnp.arange(allowed.size) == sort_keys.argmax()).reshape(allowed.shape)

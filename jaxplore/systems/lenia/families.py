@@ -41,7 +41,7 @@ _SHARED = "radius", "time_scale"
 _CELL_STEP, _NOISE_GRAIN = 0.1, 6
 
 
-class Drawn(NamedTuple):
+class MultiKernelGenome(NamedTuple):
     rule: Kernels
     cppn: cppn.CPPN
     """One for each channel."""
@@ -54,7 +54,7 @@ class Descendant(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class Wired:
+class MultiKernel:
     """Random rules whose kernels join fixed channels."""
 
     channels: int
@@ -62,7 +62,7 @@ class Wired:
     core: int
     growth: int
 
-    def sample(self, key: PRNGKeyArray) -> Drawn:
+    def sample(self, key: PRNGKeyArray) -> MultiKernelGenome:
         rule_key, cppn_key = jax.random.split(key)
         uniform = draws.uniform(rule_key, len(GENES), len(self.wiring), MAX_RINGS)
         values = {
@@ -77,9 +77,11 @@ class Wired:
             source=source,
             target=target,
         )
-        return Drawn(rule, jax.lax.map(cppn.sample, jax.random.split(cppn_key, self.channels)))
+        return MultiKernelGenome(
+            rule, jax.lax.map(cppn.sample, jax.random.split(cppn_key, self.channels))
+        )
 
-    def mutate(self, key: PRNGKeyArray, params: Drawn) -> Drawn:
+    def mutate(self, key: PRNGKeyArray, params: MultiKernelGenome) -> MultiKernelGenome:
         rule_key, cppn_key = jax.random.split(key)
         normal = draws.normal(rule_key, len(GENES), len(self.wiring), MAX_RINGS)
         values = {}
@@ -93,9 +95,9 @@ class Wired:
             values[name] = new.astype(old.dtype)
         networks = jax.random.split(cppn_key, self.channels), params.cppn
         mutants = jax.lax.map(lambda pair: cppn.mutate(*pair), networks)
-        return Drawn(params.rule._replace(**values), mutants)
+        return MultiKernelGenome(params.rule._replace(**values), mutants)
 
-    def first_frame(self, params: Drawn, size: int) -> Planes:
+    def first_frame(self, params: MultiKernelGenome, size: int) -> Planes:
         return jax.lax.map(lambda network: cppn.draw(network, size), params.cppn)
 
 

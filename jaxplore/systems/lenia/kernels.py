@@ -12,9 +12,14 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxplore.core.control import take
+from jaxplore.systems.lenia.convolution import (
+    by_platform,
+    convolve_transformed,
+    spectrum_of,
+    transform,
+)
 from jaxplore.systems.lenia.rule import CORES, GROWTHS, Rule, kernel
 from jaxplore.systems.lenia.settling import last_two
-from jaxplore.systems.lenia.waves import by_platform, from_waves, spectrum_of, to_waves
 
 Planes = Float[Array, "channels height width"]
 
@@ -85,11 +90,11 @@ def prepare(rule: Kernels, height: int, width: int, method: str) -> Prepared:
 
 def update(world: Planes, rule: Kernels, prepared: Prepared, method: str = "fft") -> Planes:
     """One update. It takes a kernel at a time, which on a CPU stays in cache."""
-    waves = to_waves(world, method)
+    transformed = transform(world, method)
 
     def add_growth(row: Array, grown: Array) -> Array:
-        potential = from_waves(
-            waves[rule.source[row]], prepared.spectra[row], world.shape[-1], method
+        potential = convolve_transformed(
+            transformed[rule.source[row]], prepared.spectra[row], world.shape[-1], method
         )
         gap, width = potential - rule.growth_centre[row], rule.growth_width[row]
         change = prepared.steps[row] * lax.switch(rule.growth, list(GROWTHS.values()), gap, width)

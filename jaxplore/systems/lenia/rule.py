@@ -7,9 +7,9 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from jaxplore.systems.lenia.convolution import by_platform, convolve, spectrum_of
 from jaxplore.systems.lenia.settling import last_two
 from jaxplore.systems.lenia.torus import distance_from_origin
-from jaxplore.systems.lenia.waves import by_platform, convolve, spectrum_of
 
 World = Float[Array, "height width"]
 

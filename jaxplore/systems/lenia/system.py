@@ -13,15 +13,15 @@ from jaxplore.core.outcome import Outcome, Spec
 from jaxplore.core.settings import JaxploreError, Validated, setting
 from jaxplore.systems.lenia import cppn, creatures, genome, kernels
 from jaxplore.systems.lenia.classes import DEAD, classify
+from jaxplore.systems.lenia.convolution import METHODS
 from jaxplore.systems.lenia.creatures import MOST_CHANNELS, Creature
-from jaxplore.systems.lenia.families import Descendant, Descendants, Drawn, Wired
+from jaxplore.systems.lenia.families import Descendant, Descendants, MultiKernel, MultiKernelGenome
 from jaxplore.systems.lenia.genome import Genome
 from jaxplore.systems.lenia.kernels import Kernels, Planes, usual_wiring
 from jaxplore.systems.lenia.rule import CORES, GROWTHS, evolve
 from jaxplore.systems.lenia.torus import augment, trimmed
-from jaxplore.systems.lenia.waves import METHODS
 
-Params = Genome | Drawn | Descendant
+Params = Genome | MultiKernelGenome | Descendant
 
 
 @dataclasses.dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Lenia(Validated):
             return Descendants(tuple(self.start_from))
         wiring = usual_wiring(self.world_channels, self.kernels, self.cross_kernels)
         forms = list(CORES).index(self.core), list(GROWTHS).index(self.growth)
-        return Wired(self.world_channels, tuple(wiring), *forms) if len(wiring) > 1 else None
+        return MultiKernel(self.world_channels, tuple(wiring), *forms) if len(wiring) > 1 else None
 
     @property
     def spec(self) -> Spec:

@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 
 import jaxplore as jx
 from jaxplore.systems.brax import kuka, library
-from jaxplore.systems.brax.policies import Waves
+from jaxplore.systems.brax.policies import Sines
 
 
 @library.tracing_physics()
@@ -88,7 +88,7 @@ def test_ants_stop_at_the_edge_stay_above_the_ground_and_are_drawn_where_they_ar
         jax.random.split(jax.random.key(0), 40),
     )
     waves = jax.vmap(system.sample)(keys)
-    waves = Waves(waves.amplitude.at[0].set(0), *waves[1:])
+    waves = Sines(waves.amplitude.at[0].set(0), *waves[1:])
     outcomes = jax.device_get(jax.vmap(system.rollout)(keys, waves))
     positions, heights = outcomes.measures["position"], 10 * outcomes.observation[:, 0, 0, 2]
     assert outcomes.valid.all()

@@ -5,8 +5,8 @@ import pytest
 from scipy import ndimage
 
 from jaxplore.systems.lenia import DEAD, Lenia, rule
+from jaxplore.systems.lenia.convolution import spectrum_of
 from jaxplore.systems.lenia.rule import CORES, GROWTHS, Rule, evolve, kernel, update
-from jaxplore.systems.lenia.waves import spectrum_of
 
 jit_evolve = jax.jit(evolve, static_argnums=(2, 3, 4))
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from jaxplore.core.settings import JaxploreError, warn
-from jaxplore.runs import files, triage
-from jaxplore.runs.discoveries import table
-from jaxplore.runs.files import Columns
-from jaxplore.runs.saves import Saves
-from jaxplore.runs.steering import Steering
+from jaxplore.runs.storage import files, triage
+from jaxplore.runs.storage.discoveries import table
+from jaxplore.runs.storage.files import Columns
+from jaxplore.runs.storage.saves import Saves
+from jaxplore.runs.storage.steering import Steering
 from jaxplore.systems.lenia import CLASSES, Verdict
 from jaxplore.systems.lenia.creature_files import as_json, as_text
 from jaxplore.systems.lenia.fates import BOUNDED, FATES

@@ -86,5 +86,5 @@ def _print(part: str, function: Callable, *arguments: Any) -> Prints:
 @functools.cache
 def _own_source() -> int:
     """A version's number would not tell two commits apart."""
-    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    sources = sorted(Path(__file__).parents[2].rglob("*.py"))
     return zlib.crc32(b"".join(path.read_bytes() for path in sources))

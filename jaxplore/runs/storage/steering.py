@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from jaxplore.core.settings import JaxploreError, Setting
-from jaxplore.runs import files
-from jaxplore.runs.folder import STEERING
+from jaxplore.runs.storage import files
+from jaxplore.runs.storage.folder import STEERING
 
 LONGEST_NOTE = 500
 

@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 import filelock
 
 from jaxplore.core.settings import JaxploreError, warn
-from jaxplore.runs import config, files, fingerprints
-from jaxplore.runs.experiment import Experiment
-from jaxplore.runs.failures import StepError
+from jaxplore.runs.experiments import config, fingerprints
+from jaxplore.runs.experiments.experiment import Experiment
+from jaxplore.runs.experiments.own_system import source_checksum
 from jaxplore.runs.machine import conditions, versions
-from jaxplore.runs.own_system import source_checksum
-from jaxplore.runs.salvage import Salvage
-from jaxplore.runs.saves import BrokenChainError, DamageError, Saves, listed, whole_notes
+from jaxplore.runs.running.failures import StepError
+from jaxplore.runs.storage import files
+from jaxplore.runs.storage.salvage import Salvage
+from jaxplore.runs.storage.saves import BrokenChainError, DamageError, Saves, listed, whole_notes
 from jaxplore.systems.lenia import creature_files
 
 FORMAT = 1

@@ -14,7 +14,7 @@ from jaxplore.core.protocols import Explorer, System
 from jaxplore.core.rollout import check_parts
 from jaxplore.core.settings import JaxploreError, nearest_name, settings_of
 from jaxplore.explorers.base import BatchedExplorer
-from jaxplore.runs.experiment import METHODS, SYSTEMS, Experiment
+from jaxplore.runs.experiments.experiment import METHODS, SYSTEMS, Experiment
 
 Method = str | tuple[str, Any] | tuple[str, str, Mapping[str, Any]]
 
@@ -23,7 +23,7 @@ _NAME = re.compile(r"[^\W\d_]([\w -]{0,38}\w)?")
 
 
 @dataclasses.dataclass(frozen=True)
-class Entrant:
+class ComparedMethod:
     """One method, ready to run."""
 
     name: str
@@ -44,14 +44,14 @@ class Entrant:
         return flattened(self.built, "explorer") | flattened(self.built.system, "system") | sizes
 
 
-def enter(
+def prepare(
     system: str | System,
     methods: Iterable[Method],
     preset: str,
     settings: Mapping[str, Any],
     mesh: Mesh | None,
-) -> tuple[list[Entrant], int]:
-    """The entrants, and the number of rollouts that each is to make."""
+) -> tuple[list[ComparedMethod], int]:
+    """The methods, and the number of rollouts that each is to make."""
     given, plain = _by_name(methods), Experiment(_name_of(system), "random", preset)
     of_system = settings_of(plain.parts[0]) if plain.system in SYSTEMS else {}
     if not (is_named := isinstance(system, str)):
@@ -81,27 +81,27 @@ def enter(
     budgets = budgets or [explorer.steps * explorer.batch_size for explorer in own.values()]
     budget = settings.get("budget", min(budgets))
 
-    def entrant(name: str) -> Entrant:
+    def compared(name: str) -> ComparedMethod:
         if name in own:
-            return Entrant(name, None, _with_budget(name, own[name], budget, mesh))
+            return ComparedMethod(name, None, _with_budget(name, own[name], budget, mesh))
         recipe = dataclasses.replace(ours[name], changes={**ours[name].changes, "budget": budget})
-        return Entrant(name, recipe, None if is_named else recipe.explorer(mesh, system))
+        return ComparedMethod(name, recipe, None if is_named else recipe.explorer(mesh, system))
 
-    entrants = [entrant(name) for name in given]
-    sizes = {each.settings["batch_size"] for each in entrants}
+    prepared = [compared(name) for name in given]
+    sizes = {each.settings["batch_size"] for each in prepared}
     if len(rollouts := {budget + -budget % size for size in sizes}) > 1:
         raise JaxploreError(
             f"budget must be a multiple of {math.lcm(*sizes)}, not {budget}, for methods with "
             f"batches of {' and '.join(map(str, sorted(sizes)))} to make as many rollouts"
         )
-    return entrants, rollouts.pop()
+    return prepared, rollouts.pop()
 
 
-def differences(entrants: list[Entrant]) -> Iterator[str]:
+def differences(methods: list[ComparedMethod]) -> Iterator[str]:
     """Where a user's explorer, which no preset changes, differs from the method it extends."""
-    for own in (each for each in entrants if not each.recipe):
+    for own in (each for each in methods if not each.recipe):
         has = {path.rpartition(".")[2]: value for path, value in own.settings.items()}
-        for other in entrants:
+        for other in methods:
             if other.recipe and isinstance(own.built, METHODS[other.recipe.method].explorer):
                 theirs = other.recipe.describe()
                 names = [n for n in other.recipe.declared if has.get(n, theirs[n]) != theirs[n]]

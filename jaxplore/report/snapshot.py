@@ -13,7 +13,7 @@ from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import unpack
 from jaxplore.core.protocols import View
 from jaxplore.report import figures
-from jaxplore.runs import transfer
+from jaxplore.runs.storage import transfer
 from jaxplore.systems.lenia import ANIMAL, Lenia
 from jaxplore.systems.lenia.torus import centred
 
@@ -24,7 +24,7 @@ _centred = jax.jit(lambda stored: (255 * centred(unpack(stored))).round().astype
 
 
 @dataclasses.dataclass
-class Album:
+class Snapshot:
     explorer: Any
     state: Any
 

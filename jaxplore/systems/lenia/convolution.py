@@ -26,30 +26,30 @@ def by_platform(method: str, work: Callable[[str], T]) -> T:
     return lax.platform_dependent(tpu=partial(work, "matrix"), default=partial(work, "fft"))
 
 
-def to_waves(
+def transform(
     worlds: Float[Array, "*many height width"], method: str
 ) -> Inexact[Array, "*many height columns"]:
     return jnp.fft.rfft2(worlds) if method == "fft" else _hartley(worlds)
 
 
-def from_waves(
-    waves: Inexact[Array, "*many height columns"],
+def convolve_transformed(
+    transformed: Inexact[Array, "*many height columns"],
     spectrum: Float[Array, "*many height columns"],
     width: int,
     method: str,
 ) -> Float[Array, "*many height width"]:
-    """The world of these waves, convolved with the kernel that has this spectrum."""
+    """The world of these transformed, convolved with the kernel that has this spectrum."""
     if method == "matrix":
-        return _hartley(waves * spectrum) / (waves.shape[-2] * width)
-    scaled = lax.complex(waves.real * spectrum, waves.imag * spectrum)
-    return jnp.fft.irfft2(scaled, (waves.shape[-2], width))
+        return _hartley(transformed * spectrum) / (transformed.shape[-2] * width)
+    scaled = lax.complex(transformed.real * spectrum, transformed.imag * spectrum)
+    return jnp.fft.irfft2(scaled, (transformed.shape[-2], width))
 
 
 def spectrum_of(
     kernels: Float[Array, "*many height width"], method: str = "fft"
 ) -> Float[Array, "*many height columns"]:
     """The spectrum of a kernel that is centred on cell (0, 0)."""
-    return to_waves(kernels, method).real
+    return transform(kernels, method).real
 
 
 def convolve(
@@ -57,7 +57,7 @@ def convolve(
     spectrum: Float[Array, "height columns"],
     method: str = "fft",
 ) -> Float[Array, "height width"]:
-    return from_waves(to_waves(world, method), spectrum, world.shape[-1], method)
+    return convolve_transformed(transform(world, method), spectrum, world.shape[-1], method)
 
 
 def _hartley(worlds: Float[Array, "*many height width"]) -> Float[Array, "*many height width"]:

@@ -73,7 +73,7 @@ def callbacks_raising_here(last_words: Callable[[Exception], object]) -> Iterato
 
 def in_words(error: BaseException) -> str:
     """An error with the user's own frames of its traceback, or else as one line."""
-    ours = Path(jax.__file__).parent, Path(__file__).parents[1], Path(contextlib.__file__)
+    ours = Path(jax.__file__).parent, Path(__file__).parents[2], Path(contextlib.__file__)
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if not any(map(Path(frame.filename).is_relative_to, ours))]
     if not own or isinstance(error, jax.errors.JaxRuntimeError):
@@ -83,7 +83,7 @@ def in_words(error: BaseException) -> str:
 
 
 @dataclasses.dataclass
-class Drought:
+class InvalidStreak:
     """Counts the rollouts since the last step that had a valid one."""
 
     rollouts: int = 0

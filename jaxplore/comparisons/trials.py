@@ -16,37 +16,31 @@ from tqdm import trange
 
 from jaxplore.analysis.patterns import independent_set
 from jaxplore.comparisons import folder, identity
-from jaxplore.comparisons.entrants import Entrant
-from jaxplore.comparisons.measures import Yardstick, checkpoints
+from jaxplore.comparisons.measures import Measurer, checkpoints
+from jaxplore.comparisons.methods import ComparedMethod
 from jaxplore.core.archive import Archive
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.settings import JaxploreError, warn
-from jaxplore.runs import (
-    discoveries,
-    files,
-    fingerprints,
-    machine,
-    memory,
-    opening,
-    results,
-    runner,
-)
-from jaxplore.runs.experiment import SYSTEMS, Experiment
-from jaxplore.runs.failures import Drought
-from jaxplore.runs.files import Columns
-from jaxplore.runs.folder import holds_run, read, read_saved
-from jaxplore.runs.steering import Guide, Steering
+from jaxplore.runs import machine
+from jaxplore.runs.experiments import fingerprints
+from jaxplore.runs.experiments.experiment import SYSTEMS, Experiment
+from jaxplore.runs.running import memory, opening, results, runner
+from jaxplore.runs.running.failures import InvalidStreak
+from jaxplore.runs.storage import discoveries, files
+from jaxplore.runs.storage.files import Columns
+from jaxplore.runs.storage.folder import holds_run, read, read_saved
+from jaxplore.runs.storage.steering import Guide, Steering
 from jaxplore.testing import check_image_range, why_invalid
 
 Result = dict[str, Any]
 
 
 @dataclasses.dataclass
-class Contest:
+class Trials:
     """What the runs of a comparison share."""
 
     out: Path
-    entrants: list[Entrant]
+    methods: list[ComparedMethod]
     rollouts: int
     patterns: int
     mesh: Mesh | None
@@ -54,75 +48,75 @@ class Contest:
     _built: dict[str, tuple[Any, Any]] = dataclasses.field(default_factory=dict)
     _prints: dict[str, fingerprints.Prints] = dataclasses.field(default_factory=dict)
 
-    def check(self, entrant: Entrant, seed: int, needs_discoveries: bool) -> None:
+    def check(self, method: ComparedMethod, seed: int, needs_discoveries: bool) -> None:
         """Refuse now what would else be refused at this run's turn, perhaps hours later."""
-        run = self._folder(entrant, seed)
-        if (result := self.kept(entrant, seed)) is None:
-            self._explorer(entrant)
-            if not entrant.built and holds_run(run):
+        run = self._folder(method, seed)
+        if (result := self.kept(method, seed)) is None:
+            self._explorer(method)
+            if not method.built and holds_run(run):
                 begun = read(run)[0].experiment.describe()
-                folder.require_same(run, begun, entrant.settings | {"seed": seed})
+                folder.require_same(run, begun, method.settings | {"seed": seed})
                 if Steering.read(run).scores:
                     raise JaxploreError(f"{run} was steered by hand: compare in another folder")
             return
-        if changed := fingerprints.changed(result["program"], self._programs(entrant)):
+        if changed := fingerprints.changed(result["program"], self._programs(method)):
             warn(
-                f"{' and '.join(changed)} of {entrant.name} changed since {run}.json, whose result "
+                f"{' and '.join(changed)} of {method.name} changed since {run}.json, whose result "
                 "is shown all the same: delete it to run that seed again"
             )
         if needs_discoveries or not self._is_measured(result):
-            path = run.with_suffix(".npz") if entrant.built else run
+            path = run.with_suffix(".npz") if method.built else run
             if not path.exists():
                 raise JaxploreError(
                     f"{path} is gone, but your measures, or other patterns, need its discoveries: "
                     f"delete {run.name}.json beside it, and it is run again"
                 )
 
-    def kept(self, entrant: Entrant, seed: int) -> Result | None:
+    def kept(self, method: ComparedMethod, seed: int) -> Result | None:
         """The result of a finished run, which must be of this method and this system."""
-        if not (path := self._folder(entrant, seed).with_suffix(".json")).exists():
+        if not (path := self._folder(method, seed).with_suffix(".json")).exists():
             return None
-        result, wanted = folder.read_json(path, *folder.RESULT), entrant.settings | {"seed": seed}
+        result, wanted = folder.read_json(path, *folder.RESULT), method.settings | {"seed": seed}
         # A later release may give our methods more settings; your own has changed if it has more.
-        unset = {} if entrant.recipe else dict.fromkeys(wanted)
+        unset = {} if method.recipe else dict.fromkeys(wanted)
         folder.require_same(path, unset | result["settings"], wanted)
         if "the system" in fingerprints.changed(result["program"], self._program):
             raise JaxploreError(f"the system has changed since {path}: compare in another folder")
         return result
 
-    def finished(self, entrant: Entrant, seed: int) -> Result:
+    def finished(self, method: ComparedMethod, seed: int) -> Result:
         """A run's result, after doing and keeping whatever is missing of it."""
-        if (result := self.kept(entrant, seed)) is None:
-            summary = (self._in_memory if entrant.built else self._in_a_folder)(entrant, seed)
+        if (result := self.kept(method, seed)) is None:
+            summary = (self._in_memory if method.built else self._in_a_folder)(method, seed)
             result = {
-                "settings": entrant.settings | {"seed": seed},
-                "program": self._programs(entrant),
+                "settings": method.settings | {"seed": seed},
+                "program": self._programs(method),
                 "hardware": machine.describe_hardware(),
                 "versions": machine.versions(),
                 "summary": summary,
-                "rollouts": (entrant.settings["batch_size"] * self._checkpoints(entrant)).tolist(),
+                "rollouts": (method.settings["batch_size"] * self._checkpoints(method)).tolist(),
             }
         elif self._is_measured(result):
             return result
         reference = self._reference if self.patterns else None
-        yardstick = Yardstick(self._system, reference, Hardware(self.mesh))
+        measurer = Measurer(self._system, reference, Hardware(self.mesh))
         result["patterns"] = self.patterns
-        result["curves"] = yardstick.curves(*self.discoveries(entrant, seed))
-        folder.write_json(self._folder(entrant, seed).with_suffix(".json"), result)
+        result["curves"] = measurer.curves(*self.discoveries(method, seed))
+        folder.write_json(self._folder(method, seed).with_suffix(".json"), result)
         return result
 
-    def discoveries(self, entrant: Entrant, seed: int) -> tuple[Columns, np.ndarray]:
+    def discoveries(self, method: ComparedMethod, seed: int) -> tuple[Columns, np.ndarray]:
         """Those of a finished run, and how many there were at each checkpoint."""
-        run = self._folder(entrant, seed)
-        if entrant.built:
+        run = self._folder(method, seed)
+        if method.built:
             found = folder.read_npz(run.with_suffix(".npz"))
         else:
             found = discoveries.table(read_saved(run)[1])
-        return found, np.searchsorted(found["step"], self._checkpoints(entrant))
+        return found, np.searchsorted(found["step"], self._checkpoints(method))
 
-    def _in_a_folder(self, entrant: Entrant, seed: int) -> dict[str, Any]:
-        (explorer, step), run = self._explorer(entrant), self._folder(entrant, seed)
-        experiment = Experiment.from_settings(entrant.settings | {"seed": seed})
+    def _in_a_folder(self, method: ComparedMethod, seed: int) -> dict[str, Any]:
+        (explorer, step), run = self._explorer(method), self._folder(method, seed)
+        experiment = Experiment.from_settings(method.settings | {"seed": seed})
         with contextlib.ExitStack() as held:
             if holds_run(run):
                 _, record, saves = opening.saved(run, experiment, lambda _: explorer, held)
@@ -133,7 +127,7 @@ class Contest:
                 explorer, record, saves, stop, guide, progress=self.progress, jitted=step
             )
             if stop.fault:
-                raise JaxploreError(f"{entrant.name} stops, saved in {run}: {stop.fault}")
+                raise JaxploreError(f"{method.name} stops, saved in {run}: {stop.fault}")
             if not stop.signal:
                 results.write(saves, summary := results.summarise(explorer, state, saves))
         if stop.signal:  # which has waited for the save
@@ -141,10 +135,10 @@ class Contest:
             raise KeyboardInterrupt
         return summary
 
-    def _in_memory(self, entrant: Entrant, seed: int) -> dict[str, Any]:
+    def _in_memory(self, method: ComparedMethod, seed: int) -> dict[str, Any]:
         """Any `Explorer` can run so, with the runner's keys. Only its discoveries are saved."""
-        (explorer, jitted), (init_key, steps_key) = self._explorer(entrant), runner.keys(seed)
-        began, drought = time.perf_counter(), Drought()
+        (explorer, jitted), (init_key, steps_key) = self._explorer(method), runner.keys(seed)
+        began, streak = time.perf_counter(), InvalidStreak()
         state = jax.jit(explorer.init)(init_key)
         step = jitted.lower(steps_key, state).compile()
         compiled, counting = time.perf_counter(), {"unit_scale": explorer.batch_size}
@@ -152,53 +146,53 @@ class Contest:
             explorer.steps, unit=" rollouts", disable=not self.progress, **counting
         ):
             state, info = step(jax.random.fold_in(steps_key, number), state)
-            drought.add(explorer.batch_size, int(info.invalid))
-            if drought.is_hopeless(self.rollouts):
-                fault = f"{drought.in_words(self.rollouts)}: {why_invalid(explorer, state)}"
-                raise JaxploreError(f"{entrant.name} stops: {fault}")
+            streak.add(explorer.batch_size, int(info.invalid))
+            if streak.is_hopeless(self.rollouts):
+                fault = f"{streak.in_words(self.rollouts)}: {why_invalid(explorer, state)}"
+                raise JaxploreError(f"{method.name} stops: {fault}")
         ended, found = time.perf_counter(), discoveries.of_archive(state.archive)
         if np.any(np.diff(found["step"]) < 0):
-            raise JaxploreError(f"method {entrant.name} must only add to its archive, in order")
+            raise JaxploreError(f"method {method.name} must only add to its archive, in order")
 
-        path = self._folder(entrant, seed).with_suffix(".npz")
+        path = self._folder(method, seed).with_suffix(".npz")
         path.parent.mkdir(exist_ok=True)
         with files.whole(path) as partial:
             files.write_npz(partial, found)
         return {
             "rollouts": self.rollouts,
-            "invalid": drought.rollouts - drought.valid,
+            "invalid": streak.rollouts - streak.valid,
             "discoveries": len(found["step"]),
             "seconds": round(ended - began, 1),
             "compile_seconds": round(compiled - began, 1),
         }
 
-    def _explorer(self, entrant: Entrant) -> tuple[Any, Any]:
+    def _explorer(self, method: ComparedMethod) -> tuple[Any, Any]:
         """With its jitted step, which all seeds share so that it compiles once."""
-        if entrant.name not in self._built:
-            explorer = entrant.explorer(self.mesh)
+        if method.name not in self._built:
+            explorer = method.explorer(self.mesh)
             state = jax.eval_shape(explorer.init, jax.random.key(0))
             if not isinstance(getattr(state, "archive", None), Archive):
-                raise JaxploreError(f"the state of {entrant.name} must have an Archive as archive")
+                raise JaxploreError(f"the state of {method.name} must have an Archive as archive")
             memory.check(explorer)
             if self._program and not self._built:
                 check_image_range(explorer.system)
-            self._built[entrant.name] = explorer, jax.jit(explorer.step, donate_argnums=1)
-        return self._built[entrant.name]
+            self._built[method.name] = explorer, jax.jit(explorer.step, donate_argnums=1)
+        return self._built[method.name]
 
-    def _programs(self, entrant: Entrant) -> fingerprints.Prints:
-        """Checksums of the user's own code in an entrant."""
-        if entrant.name not in self._prints:
-            own = {} if entrant.recipe else fingerprints.of_explorer(entrant.built)
-            self._prints[entrant.name] = own | self._program
-        return self._prints[entrant.name]
+    def _programs(self, method: ComparedMethod) -> fingerprints.Prints:
+        """Checksums of the user's own code in a method."""
+        if method.name not in self._prints:
+            own = {} if method.recipe else fingerprints.of_explorer(method.built)
+            self._prints[method.name] = own | self._program
+        return self._prints[method.name]
 
     @functools.cached_property
     def _system(self) -> Any:
-        return self.entrants[0].explorer(self.mesh).system
+        return self.methods[0].explorer(self.mesh).system
 
     @functools.cached_property
     def _program(self) -> dict[str, Any]:
-        is_ours = self.entrants[0].settings["system"] in SYSTEMS  # and so need not be built
+        is_ours = self.methods[0].settings["system"] in SYSTEMS  # and so need not be built
         return {} if is_ours else identity.program(self._system)
 
     def _reference(self) -> Columns:
@@ -215,8 +209,8 @@ class Contest:
     def _is_measured(self, result: Result) -> bool:
         return result["patterns"] == self.patterns or "coverage" in result["curves"]
 
-    def _checkpoints(self, entrant: Entrant) -> np.ndarray:
-        return checkpoints(self.rollouts // entrant.settings["batch_size"])
+    def _checkpoints(self, method: ComparedMethod) -> np.ndarray:
+        return checkpoints(self.rollouts // method.settings["batch_size"])
 
-    def _folder(self, entrant: Entrant, seed: int) -> Path:
-        return folder.run_folder(self.out, entrant.name, seed)
+    def _folder(self, method: ComparedMethod, seed: int) -> Path:
+        return folder.run_folder(self.out, method.name, seed)

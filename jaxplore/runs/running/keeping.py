@@ -9,11 +9,12 @@ import numpy as np
 
 from jaxplore.core.hardware import Hardware
 from jaxplore.explorers.base import BatchedExplorer
-from jaxplore.runs import hosts, transfer
-from jaxplore.runs.failures import StepError, in_words
-from jaxplore.runs.files import Columns
-from jaxplore.runs.folder import Record
-from jaxplore.runs.saves import Saves
+from jaxplore.runs import hosts
+from jaxplore.runs.running.failures import StepError, in_words
+from jaxplore.runs.storage import transfer
+from jaxplore.runs.storage.files import Columns
+from jaxplore.runs.storage.folder import Record
+from jaxplore.runs.storage.saves import Saves
 
 _SHARE_AT_RISK, _SECONDS_AT_RISK = 0.05, 60  # of the work so far, which a failing step may undo
 _MOST_HELD_BYTES = 2**26

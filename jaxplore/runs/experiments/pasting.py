@@ -6,7 +6,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from jaxplore.runs.experiment import SYSTEMS, Experiment
+from jaxplore.runs.experiments.experiment import SYSTEMS, Experiment
 
 
 def on_a_run(experiment: Experiment, command: str, folder: Path) -> str:

@@ -22,8 +22,8 @@ from jaxplore.explorers.guidance import Count
 from jaxplore.explorers.imgep import IMGEP
 from jaxplore.explorers.novelty import NoveltySearch
 from jaxplore.explorers.random import RandomSearch
-from jaxplore.runs.own_system import import_system
-from jaxplore.runs.presets import BY_SYSTEM, PRESETS
+from jaxplore.runs.experiments.own_system import import_system
+from jaxplore.runs.experiments.presets import BY_SYSTEM, PRESETS
 from jaxplore.spaces.autoencoder import Autoencoder
 from jaxplore.spaces.fixed import Fixed, Measured, Noise, Parameters
 from jaxplore.spaces.holmes import Holmes

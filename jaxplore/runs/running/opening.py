@@ -12,11 +12,14 @@ import numpy as np
 from jaxplore.core.hardware import use_all_cores
 from jaxplore.core.settings import JaxploreError, settings_of, warn
 from jaxplore.explorers.base import BatchedExplorer
-from jaxplore.runs import files, fingerprints, folder, hosts, memory, runner, triage
-from jaxplore.runs.experiment import SYSTEMS, Experiment
-from jaxplore.runs.folder import Record
-from jaxplore.runs.saves import Saves
-from jaxplore.runs.steering import Steering
+from jaxplore.runs import hosts
+from jaxplore.runs.experiments import fingerprints
+from jaxplore.runs.experiments.experiment import SYSTEMS, Experiment
+from jaxplore.runs.running import memory, runner
+from jaxplore.runs.storage import files, folder, triage
+from jaxplore.runs.storage.folder import Record
+from jaxplore.runs.storage.saves import Saves
+from jaxplore.runs.storage.steering import Steering
 from jaxplore.systems.lenia.creature_files import as_json
 from jaxplore.testing import check_image_range
 

@@ -17,13 +17,14 @@ from jaxplore.analysis.bins import coverage
 from jaxplore.core.protocols import Info
 from jaxplore.core.settings import JaxploreError
 from jaxplore.explorers.base import BatchedExplorer
-from jaxplore.runs import hosts, transfer
-from jaxplore.runs.failures import Drought, callbacks_raising_here
-from jaxplore.runs.folder import Record
-from jaxplore.runs.keeping import Keeper
+from jaxplore.runs import hosts
 from jaxplore.runs.machine import describe_devices
-from jaxplore.runs.saves import Saves
-from jaxplore.runs.steering import Guide
+from jaxplore.runs.running.failures import InvalidStreak, callbacks_raising_here
+from jaxplore.runs.running.keeping import Keeper
+from jaxplore.runs.storage import transfer
+from jaxplore.runs.storage.folder import Record
+from jaxplore.runs.storage.saves import Saves
+from jaxplore.runs.storage.steering import Guide
 from jaxplore.testing import why_invalid
 
 
@@ -98,7 +99,7 @@ def explore(
 
     size, total = explorer.batch_size, explorer.steps * explorer.batch_size
     invalid = sum(row["invalid"] for row in history)
-    drought = Drought(saves.step * size, saves.step * size - invalid)
+    streak = InvalidStreak(saves.step * size, saves.step * size - invalid)
     shown: dict[str, str] = {}
     # Steps that train are much slower than the others, so time left follows the overall mean rate.
     bar = tqdm(
@@ -121,12 +122,12 @@ def explore(
             except Exception as error:
                 raise keeper.failure(number, error) from error
             history.append(row | {"seconds": round(keeper.seconds, 3)})
-            drought.add(size, row["invalid"])
-            if drought.is_hopeless(total):
-                stop.fault = f"{drought.in_words(total)}: {why_invalid(explorer, state)}"
-                if not drought.valid:  # so there is nothing to save
+            streak.add(size, row["invalid"])
+            if streak.is_hopeless(total):
+                stop.fault = f"{streak.in_words(total)}: {why_invalid(explorer, state)}"
+                if not streak.valid:  # so there is nothing to save
                     raise JaxploreError(stop.fault)
-            shown |= _headlines(row, drought.rollouts - drought.valid)
+            shown |= _headlines(row, streak.rollouts - streak.valid)
             bar.set_postfix(shown, refresh=False)
             bar.update(size)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxplore.core.settings import JaxploreError, settings_of
-from jaxplore.runs.experiment import Experiment
+from jaxplore.runs.experiments.experiment import Experiment
 
 START = "start-creatures.json"
 _MOST_BYTES = 2**14

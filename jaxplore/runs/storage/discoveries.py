@@ -11,9 +11,11 @@ from jax.sharding import Mesh
 from jaxplore.core.archive import Archive
 from jaxplore.core.protocols import Explorer
 from jaxplore.core.settings import JaxploreError, warn
-from jaxplore.runs import files, fingerprints, folder, memory, runner
-from jaxplore.runs.files import Columns
-from jaxplore.runs.saves import Saves
+from jaxplore.runs.experiments import fingerprints
+from jaxplore.runs.running import memory, runner
+from jaxplore.runs.storage import files, folder
+from jaxplore.runs.storage.files import Columns
+from jaxplore.runs.storage.saves import Saves
 
 _OWN_NAMES = {"id", "step", "parent", "founder", "depth", "trainable", "key", "observation"}
 _OWN_NAMES |= {"params", "leaf", "code", "error", "starred", "note"}

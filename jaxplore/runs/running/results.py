@@ -8,9 +8,9 @@ import numpy as np
 from jaxplore.analysis.reconstruction import on_discoveries
 from jaxplore.explorers.base import BatchedExplorer
 from jaxplore.explorers.imgep import IMGEP
-from jaxplore.runs import files, folder
 from jaxplore.runs.machine import describe_devices
-from jaxplore.runs.saves import Saves
+from jaxplore.runs.storage import files, folder
+from jaxplore.runs.storage.saves import Saves
 from jaxplore.spaces.holmes import Holmes
 from jaxplore.systems.lenia import CLASSES, Lenia
 

@@ -12,7 +12,7 @@ from jaxtyping import Array, Int, PyTree
 from jaxplore.core.archive import Archive
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.settings import JaxploreError
-from jaxplore.runs.files import Columns, named
+from jaxplore.runs.storage.files import Columns, named
 
 _BLOCK_BYTES = 2**24
 _BY_BUDGET = ("encodings.", "recent.")

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from jaxplore.runs import saves
-from jaxplore.runs.files import Columns
-from jaxplore.runs.saves import DamageError, Saves
+from jaxplore.runs.storage import saves
+from jaxplore.runs.storage.files import Columns
+from jaxplore.runs.storage.saves import DamageError, Saves
 
 
 @dataclasses.dataclass

@@ -14,9 +14,9 @@ from jaxplore.core.control import take
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.rollout import example_of
 from jaxplore.core.settings import JaxploreError
-from jaxplore.runs import files, transfer
-from jaxplore.runs.folder import TRIAGE
-from jaxplore.runs.saves import Saves
+from jaxplore.runs.storage import files, transfer
+from jaxplore.runs.storage.folder import TRIAGE
+from jaxplore.runs.storage.saves import Saves
 from jaxplore.systems.lenia import ANIMAL, Creature, Lenia, Verdict
 from jaxplore.systems.lenia.creatures import MOST_UPDATES
 from jaxplore.systems.lenia.fates import FATES, triage_many

@@ -19,8 +19,9 @@ import numpy as np
 
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.settings import JaxploreError
-from jaxplore.runs import files, hosts, transfer
-from jaxplore.runs.files import Columns
+from jaxplore.runs import hosts
+from jaxplore.runs.storage import files, transfer
+from jaxplore.runs.storage.files import Columns
 
 _FOLDER, _NOTE, _STATE = "saves", "save.json", "state"
 _STATES_KEPT = 2
