@@ -14,14 +14,29 @@ from benchmarks.layout import timed
 from benchmarks.trial import Trial, Work
 from jaxplore import Lenia, use_all_cores
 from jaxplore.core.hardware import Hardware
-from jaxplore.systems.lenia import classify, cppn
-from jaxplore.systems.lenia.convolution import spectrum_of
-from jaxplore.systems.lenia.rule import Rule, evolve, kernel, update
+from jaxplore.systems.lenia import classify, cppn, kernels
+from jaxplore.systems.lenia.convolution import by_platform
+from jaxplore.systems.lenia.rule import Rule
 
 LENIA = Lenia()
 UPDATES = LENIA.frames - 1
 _TURNS = 20
 _POINTWISE = 12  # operations a cell, for the product of the spectra, the growth and the clip
+
+
+def evolve(world: Array, rule: Rule, updates: int, method: str = "fft") -> tuple[Array, Array]:
+    """The last two frames, by the loop of a rollout."""
+
+    def run(method: str) -> tuple[Array, Array]:
+        lenia, params = kernels.from_cells(updates, method), (_general(rule), world[None])
+        state = lenia.advanced(params, lenia.start(None, params), updates)
+        return state.previous[0], state.world[0]
+
+    return by_platform(method, run)
+
+
+def _general(rule: Rule) -> kernels.Kernels:
+    return kernels.general(rule, LENIA.core, LENIA.growth)
 
 
 def work(restless: bool) -> Work:
@@ -31,10 +46,7 @@ def work(restless: bool) -> Work:
 
     def candidate(key: Array) -> tuple[Array, Rule, Array, Array]:
         rule, network = LENIA.sample(key)
-        world, run = (
-            cppn.draw(network, LENIA.size),
-            partial(evolve, core=LENIA.core, growth=LENIA.growth),
-        )
+        world, run = cppn.draw(network, LENIA.size), evolve
         before, last = run(world, rule, UPDATES)
         # Turned and shifted, a world has the same future but for rounding, which chaos magnifies.
         _, twin = run(jnp.roll(world.T, 7, (0, 1)), rule, UPDATES)
@@ -63,7 +75,7 @@ def rules_of(work: Work) -> Rule:
 
 def ours(work: Work, method: str = "auto") -> Trial:
     def last_frame(world: Array, rule: Rule) -> Array:
-        return evolve(world, rule, UPDATES, LENIA.core, LENIA.growth, method)[1]
+        return evolve(world, rule, UPDATES, method)[1]
 
     return Trial(timed(_shared_out(last_frame), work["worlds"], rules_of(work)), np.asarray)
 
@@ -71,13 +83,13 @@ def ours(work: Work, method: str = "auto") -> Trial:
 def updates(work: Work, method: str = "fft") -> Trial:
     """Updates alone, with no early stop. A call makes several; the evidence is the first."""
 
-    def spectrum(rule: Rule) -> Array:
-        return spectrum_of(kernel(rule, LENIA.core, LENIA.size, LENIA.size), method)
+    def spectrum(rule: Rule) -> kernels.Prepared:
+        return kernels.prepare(_general(rule), LENIA.size, LENIA.size, method)
 
-    def later(world: Array, rule: Rule, spectrum: Array) -> tuple[Array, Array]:
-        advance = partial(update, rule=rule, spectrum=spectrum, growth=LENIA.growth, method=method)
-        first = advance(world)
-        return first, lax.fori_loop(1, _TURNS, lambda _, a: advance(a), first)
+    def later(world: Array, rule: Rule, prepared: kernels.Prepared) -> tuple[Array, Array]:
+        advance = partial(kernels.update, rule=_general(rule), prepared=prepared, method=method)
+        first = advance(world[None])
+        return first[0], lax.fori_loop(1, _TURNS, lambda _, a: advance(a), first)
 
     spectra = jax.jit(_shared_out(spectrum))(rules_of(work))
     call = timed(_shared_out(later), work["worlds"], rules_of(work), spectra)
@@ -89,7 +101,7 @@ def last_frames() -> Work:
 
     def one(key: Array) -> Work:
         rule, network = LENIA.sample(key)
-        frames = evolve(cppn.draw(network, LENIA.size), rule, UPDATES, LENIA.core, LENIA.growth)
+        frames = evolve(cppn.draw(network, LENIA.size), rule, UPDATES)
         return {"previous": frames[0], "final": frames[1], "radius": rule.radius}
 
     count = _count(Hardware(use_all_cores()))
@@ -104,10 +116,12 @@ def classes(work: Work) -> Trial:
 
 def plain(work: Work) -> Trial:
     def last_frame(world: Array, rule: Rule) -> Array:
-        spectrum = spectrum_of(kernel(rule, LENIA.core, *world.shape))
-        return lax.fori_loop(
-            0, UPDATES, lambda _, a: update(a, rule, spectrum, LENIA.growth), world
+        general = _general(rule)
+        prepared = kernels.prepare(general, *world.shape, "fft")
+        later = lax.fori_loop(
+            0, UPDATES, lambda _, a: kernels.update(a, general, prepared), world[None]
         )
+        return later[0]
 
     return Trial(timed(jax.vmap(last_frame), work["worlds"], rules_of(work)), np.asarray)
 

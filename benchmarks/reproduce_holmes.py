@@ -68,7 +68,7 @@ def shares(comparison: jx.Comparison) -> str:
     for method, row in comparison.table.items():
         both = ((cell(row[kind], 100), PUBLISHED_SHARES[method].get(kind, "")) for kind in kinds)
         rows.append([f"`{method}`", *itertools.chain(*both)])
-    headings = itertools.chain(*((tables.heading(kind), "published") for kind in kinds))
+    headings = itertools.chain(*((tables.heading(kind, 100), "published") for kind in kinds))
     return grid(["method", *headings], rows)
 
 

@@ -3,22 +3,25 @@
 Any explorer runs on any system, in any space that suits it:
 
     explorer = jaxplore.IMGEP(jaxplore.Lenia(), jaxplore.Holmes())
-    state = explorer.init(key)
-    state, info = jax.jit(explorer.step)(next_key, state)
+    explorer, state, discoveries = jaxplore.run(explorer, out="runs/mine")
+
+Or call `explorer.init(key)` and `explorer.step(key, state)`, which are pure, in a loop of your own.
 """
 
 from jaxplore.comparisons.running import compare
 from jaxplore.comparisons.tables import Comparison
 from jaxplore.core.archive import Archive, Proposal
+from jaxplore.core.dynamics import Stepped
 from jaxplore.core.hardware import use_all_cores
 from jaxplore.core.outcome import Outcome, Spec
-from jaxplore.core.protocols import Explorer, Info, System
+from jaxplore.core.protocols import Explorer, Info, Space, System, TrainingStats
 from jaxplore.core.settings import JaxploreError
 from jaxplore.explorers.guidance import Count
 from jaxplore.explorers.imgep import IMGEP
 from jaxplore.explorers.novelty import NoveltySearch
 from jaxplore.explorers.random import RandomSearch
-from jaxplore.runs.storage.discoveries import load
+from jaxplore.runs.running.loading import Run, load
+from jaxplore.runs.running.run import run
 from jaxplore.spaces.autoencoder import Autoencoder
 from jaxplore.spaces.fixed import Fixed, Measured, Noise, Parameters
 from jaxplore.spaces.holmes import Holmes
@@ -58,10 +61,15 @@ __all__ = [
     "Parameters",
     "Proposal",
     "RandomSearch",
+    "Run",
+    "Space",
     "Spec",
+    "Stepped",
     "System",
     "Training",
+    "TrainingStats",
     "compare",
     "load",
+    "run",
     "use_all_cores",
 ]

@@ -1,15 +1,20 @@
 """Checks that a system of your own keeps the contract."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+import chex
 import jax
 import numpy as np
 from jaxtyping import PyTree
 
+from jaxplore.core.checks import called, require_same_form, traced
 from jaxplore.core.control import take
+from jaxplore.core.dynamics import dynamics_of, function_of
+from jaxplore.core.offers import HasPositions, offers
 from jaxplore.core.outcome import Outcome, as_outcome, is_usable
-from jaxplore.core.rollout import CAUSES, check_parts, example_of, has_rollout, traced
+from jaxplore.core.rollout import CAUSES, check_parts, example_of, has_rollout
 from jaxplore.core.settings import JaxploreError
 
 __all__ = ["check_system"]
@@ -25,15 +30,19 @@ def check_system(system: Any, samples: int = 8) -> None:
     check_shapes(system)
     keys, other_keys = jax.random.split(jax.random.key(0), (2, samples))
     params = _repeatable("sample", system.sample, keys)
-    _require(_is_finite(params), "sample gave parameters that are not finite")
+    _require(
+        _holds(chex.assert_tree_all_finite, params), "sample gave parameters that are not finite"
+    )
     _require(_varies(params), "sample gave the same parameters for every key")
     mutants = _repeatable("mutate", system.mutate, other_keys, params)
-    _require(_is_finite(mutants), "mutate gave parameters that are not finite")
-    _require(not _equal(mutants, params), "mutate changed nothing")
+    _require(
+        _holds(chex.assert_tree_all_finite, mutants), "mutate gave parameters that are not finite"
+    )
+    _require(not _holds(chex.assert_trees_all_equal, mutants, params), "mutate changed nothing")
     if not has_rollout(system):
         return
 
-    outcomes = _repeatable("rollout", lambda *pair: as_outcome(system.rollout(*pair)), keys, params)
+    outcomes = _repeatable("rollout", partial(_outcome, system), keys, params)
     is_any_usable = jax.vmap(is_usable)(outcomes).any()
     _require(is_any_usable, f"all {samples} rollouts were invalid or not finite")
     _require_unit_range(system, outcomes)
@@ -41,14 +50,14 @@ def check_system(system: Any, samples: int = 8) -> None:
 
 def check_image_range(system: Any, samples: int = 4) -> None:
     """The part of `check_system` without which every rollout of a run might be invalid."""
-    if system.spec.is_image:
+    if system.spec.is_image and has_rollout(system):
         keys = jax.random.split(jax.random.key(0), samples)
         _require_unit_range(system, _outcomes(system, keys, jax.vmap(system.sample)(keys)))
 
 
 def why_invalid(explorer: Any, state: Any) -> str:
     """What makes rollouts invalid. For images, it looks at some that the explorer would try."""
-    if explorer.system.spec.is_image:
+    if explorer.system.spec.is_image and has_rollout(explorer.system):
         proposal = jax.device_get(jax.jit(explorer.ask)(jax.random.key(0), state).params)
         params = take(proposal, slice(_TRIED))
         keys = jax.random.split(jax.random.key(0), len(jax.tree.leaves(params)[0]))
@@ -58,10 +67,11 @@ def why_invalid(explorer: Any, state: Any) -> str:
 
 
 def _outcomes(system: Any, keys: jax.Array, params: PyTree) -> Outcome:
-    def one(key: jax.Array, params: PyTree) -> Outcome:
-        return as_outcome(system.rollout(key, params))
+    return called("rollout", jax.jit(jax.vmap(partial(_outcome, system))), keys, params)
 
-    return traced("rollout", lambda: jax.jit(jax.vmap(one))(keys, params))
+
+def _outcome(system: Any, key: jax.Array, params: PyTree) -> Outcome:
+    return as_outcome(function_of(system, "rollout")(key, params))
 
 
 def _require_unit_range(system: Any, outcomes: Outcome) -> None:
@@ -83,7 +93,7 @@ def check_shapes(system: Any) -> None:
     """The part of `check_system` that only traces, and so is quick."""
     check_parts(system)
     key = jax.eval_shape(lambda: jax.random.key(0))
-    params = traced("sample", lambda: jax.eval_shape(system.sample, key))
+    params = traced("sample", system.sample, key)
     _require(bool(jax.tree.leaves(params)), "sample must return arrays, and returned none")
     _require(
         not any(
@@ -92,13 +102,13 @@ def check_shapes(system: Any) -> None:
         ),
         "sample must not return a key, which cannot be saved: return its jax.random.key_data",
     )
-    mutant = traced("mutate", lambda: jax.eval_shape(system.mutate, key, params))
-    _require(
-        _form(mutant) == _form(params),
-        f"mutate must keep the form that sample gives, {_form(params)}, not {_form(mutant)}",
-    )
-    _, outcome = traced("rollout", lambda: example_of(system))
-    if (bounds := getattr(system, "position_bounds", None)) is not None:
+    mutant = traced("mutate", system.mutate, key, params)
+    require_same_form("mutate must keep the form that sample gives,", mutant, params)
+    if dynamics := dynamics_of(system):
+        dynamics.check(key, params)
+    _, outcome = called("rollout", example_of, system)
+    if offers(system, HasPositions):
+        bounds = system.position_bounds
         _require(
             np.shape(bounds) == (2, 2) and np.shape(outcome.measures.get("position", ())) == (2,),
             "position_bounds must be ((x_low, x_high), (y_low, y_high)), "
@@ -108,27 +118,22 @@ def check_shapes(system: Any) -> None:
 
 def _repeatable(name: str, function: Callable, *arguments: PyTree) -> PyTree:
     def afresh() -> PyTree:
-        return traced(name, lambda: jax.jit(jax.vmap(lambda *one: function(*one)))(*arguments))
+        return called(name, jax.jit(jax.vmap(lambda *one: function(*one))), *arguments)
 
     first = afresh()
     _require(
-        _equal(first, afresh()),
+        _holds(chex.assert_trees_all_equal, first, afresh()),
         f"{name} gave two results for the same key: draw from the key alone, and keep no state",
     )
     return first
 
 
-def _form(params: PyTree) -> str:
-    return str(jax.tree.map(lambda leaf: f"{leaf.dtype}{list(leaf.shape)}", params))
-
-
-def _equal(first: PyTree, second: PyTree) -> bool:
-    same = jax.tree.map(lambda a, b: np.array_equal(a, b, equal_nan=True), first, second)
-    return jax.tree.all(same)
-
-
-def _is_finite(tree: PyTree) -> bool:
-    return all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(tree))
+def _holds(assertion: Callable, *trees: PyTree) -> bool:
+    try:
+        assertion(*trees)
+    except AssertionError:
+        return False
+    return True
 
 
 def _varies(population: PyTree) -> bool:

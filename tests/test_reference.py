@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from jaxplore.core.settings import settings_of
-from jaxplore.runs.experiments.experiment import PARTS
+from jaxplore.runs.experiments.catalogue import PARTS
 from jaxplore.systems.brax import MLP, Camera, Trajectories
 
 REFERENCE = (Path(__file__).parents[1] / "docs" / "reference.md").read_text("utf-8")

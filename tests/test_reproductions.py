@@ -30,7 +30,7 @@ def test_each_kept_run_has_the_settings_of_its_preset():
 
 @pytest.mark.parametrize(("paper", "flags"), COMMANDS)
 def test_the_docs_have_the_tables_of_the_kept_runs(paper, flags, tmp_path, monkeypatch):
-    monkeypatch.delattr(Trials, "_in_a_folder")
+    monkeypatch.delattr(Trials, "_run")
     if paper == "holmes":  # its many panels take long to render
         monkeypatch.setattr(Figure, "savefig", lambda _, path, **options: Path(path).touch())
     assert SCRIPTS[paper].main([*flags.split(), "--out", str(tmp_path)]) == 0

@@ -17,8 +17,8 @@ from benchmarks.accelerator.measuring import on_the_cpu, where
 from jaxplore import analysis, cli
 from jaxplore.cli import exploring
 from jaxplore.core.control import take
+from jaxplore.runs.running.guide import Guide
 from jaxplore.runs.storage import folder
-from jaxplore.runs.storage.steering import Guide
 
 Rows = list[dict[str, Any]]
 """A run's metrics, with a row for each step."""
@@ -40,7 +40,7 @@ def whole(report: apart.Report, system: str, method: str, preset: str, out: str,
         report(result)
 
     class Watching(Guide):
-        def watch(self, state: Any, metrics: Rows) -> bool:
+        def watch(self, state: Any, info: jx.Info, metrics: Rows) -> bool:
             if metrics and (len(metrics) <= 2 or metrics[-1]["gradient_steps"]):
                 update(**progress(self.explorer, metrics))
             return False

@@ -6,8 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import ArrayLike, Real
 
-_RESAMPLES = 10_000
-
 
 class Estimate(NamedTuple):
     mean: float
@@ -17,8 +15,10 @@ class Estimate(NamedTuple):
 
 def estimate(values: Real[ArrayLike, " seeds"]) -> Estimate:
     """The mean with its 95% percentile bootstrap interval, of which one value has none."""
+    from scipy.stats import bootstrap  # here, as it would add a second to every start
+
     values = np.asarray(values, np.float64)
-    if len(values) < 2:
+    if len(values) < 2 or not np.isfinite(values).all():
         return Estimate(float(values.mean()), math.nan, math.nan)
-    means = np.random.default_rng(0).choice(values, (_RESAMPLES, len(values))).mean(axis=1)
-    return Estimate(float(values.mean()), *np.percentile(means, [2.5, 97.5]).tolist())
+    low, high = bootstrap([values], np.mean, method="percentile", rng=0).confidence_interval
+    return Estimate(float(values.mean()), float(low), float(high))

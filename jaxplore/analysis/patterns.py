@@ -9,12 +9,12 @@ from jax.sharding import Mesh
 from jaxtyping import Array
 from tqdm import tqdm
 
+from jaxplore.core.offers import featured_label
 from jaxplore.core.outcome import Outcome
 from jaxplore.core.protocols import System
 from jaxplore.core.rollout import roll_out
 from jaxplore.core.settings import Setting
 from jaxplore.explorers.random import RandomSearch, random_proposal
-from jaxplore.systems.lenia import ANIMAL, NON_ANIMAL, Lenia
 
 COUNT = Setting(750, "patterns in the independent set", low=2, high=10_000)
 
@@ -27,16 +27,16 @@ def independent_set(
 ) -> dict[str, np.ndarray]:
     """The first usable outcomes of a random search, whose seed is kept for this.
 
-    Of Lenia, half are animals and half non-animals. The search gives up after 20 rollouts for each
-    pattern, so the set is smaller where those are rare.
+    Half are of the system's featured class, if it has one, such as Lenia's animals. The search
+    gives up after 20 rollouts for each pattern, so the set is smaller where those are rare.
 
     Returns:
         Arrays with a row for each pattern: `observation`, and each of the system's measures.
     """
     COUNT.check("count", count)
     search = RandomSearch(system, budget=_ROLLOUTS_A_PATTERN * count, mesh=mesh)
-    is_lenia = isinstance(system, Lenia)
-    wanted = {ANIMAL: count // 2, NON_ANIMAL: count - count // 2} if is_lenia else {0: count}
+    featured = featured_label(system)
+    wanted = {False: count} if featured is None else {True: count // 2, False: count - count // 2}
 
     @jax.jit
     def batch(step: Array) -> Outcome:
@@ -47,7 +47,7 @@ def independent_set(
     with tqdm(desc="independent set", total=count, unit=" patterns", disable=not progress) as bar:
         for step in range(search.steps):
             outcomes = jax.device_get(batch(np.int32(step)))
-            kinds = outcomes.measures["label"] if is_lenia else 0
+            kinds = False if featured is None else outcomes.measures["label"] == featured
             taken = np.zeros(search.batch_size, bool)
             for kind, missing in wanted.items():
                 fits = outcomes.valid & outcomes.trainable & (kinds == kind)

@@ -1,5 +1,6 @@
 """Any patterns, placed in the goal spaces that a search has learned."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -8,12 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from jaxplore.core.control import in_blocks
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.outcome import Outcome, Spec
+from jaxplore.core.offers import Hierarchical, hardware_of, offers, space_of
+from jaxplore.core.outcome import Outcome, Spec, unpack
 from jaxplore.core.protocols import Explorer
 from jaxplore.core.settings import JaxploreError, warn
-from jaxplore.spaces.fixed import Measured, Noise, Parameters
-from jaxplore.spaces.holmes import Holmes
 
 _ROWS_AT_ONCE = 250
 
@@ -32,36 +33,48 @@ def goal_spaces(explorer: Explorer, state: Any, observations: Any) -> dict[str, 
 
     In HOLMES, each passes the root and then one child at each level, and has a code in all of them.
     """
-    space = getattr(explorer, "space", None)
-    if space is None or isinstance(space, Measured | Noise | Parameters):
+    space = space_of(explorer)
+    if space is None or getattr(space, "ignores_observations", False):
         raise JaxploreError(
-            "the explorer must have a space of observations: Fixed, VAE, Holmes or Autoencoder"
+            "the explorer must have a space of observations: such as Fixed, VAE or Holmes"
         )
     stored = as_stored(explorer.system.spec, observations)
-    placed = place(space, state.space, stored, getattr(explorer, "hardware", Hardware()))
+    placed = place(space, state.space, stored, hardware_of(explorer))
     return dict(zip(space.nodes(state.space).names(), placed, strict=False))
 
 
 def place(space: Any, state: Any, stored: np.ndarray, hardware: Hardware) -> list[Placement]:
     """A placement for each of the space's slots."""
-    blocks = []
-    for start in range(0, max(len(stored), 1), _ROWS_AT_ONCE):
-        block = np.zeros((_ROWS_AT_ONCE, *stored.shape[1:]), stored.dtype)
-        block[: len(stored) - start] = stored[start : start + _ROWS_AT_ONCE]
-        blocks.append(jax.device_get(_trails(space, hardware, state, block)))
-    columns = [np.concatenate(column)[: len(stored)] for column in zip(*blocks, strict=True)]
+    columns = in_blocks(partial(_trails, space, hardware, state), _ROWS_AT_ONCE, stored)
     return list(map(Placement, *(column.swapaxes(0, 1) for column in columns)))
 
 
 @partial(jax.jit, static_argnums=(0, 1))
 def _trails(space: Any, hardware: Hardware, state: Any, stored: Array) -> tuple[Array, ...]:
     def one(stored: Array) -> tuple[Array, ...]:
-        if isinstance(space, Holmes):
+        if offers(space, Hierarchical):
             return space.trail(state, stored, hardware)
         code, _, error = space.encode(jax.random.key(0), state, None, Outcome(stored), hardware)
         return jnp.ones(1, bool), code[None], error[None]
 
     return hardware.map(one, stored)
+
+
+def described(describe: Callable[[Array], Array], stored: np.ndarray, hardware: Hardware) -> Any:
+    """The code of each stored observation, by a function of one in float32."""
+    return in_blocks(partial(_described, describe, hardware), _ROWS_AT_ONCE, stored)
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _described(describe: Callable[[Array], Array], hardware: Hardware, stored: Array) -> Array:
+    return hardware.map(lambda one: describe(unpack(one)), stored)
+
+
+def principal_axes(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The codes' centre; their spread along each principal axis, falling; and those as rows."""
+    centre = codes.mean(axis=0, dtype=np.float64)
+    _, spreads, axes = np.linalg.svd(codes - centre, full_matrices=False)
+    return centre, spreads, axes
 
 
 def as_stored(spec: Spec, observations: Any) -> np.ndarray:

@@ -11,15 +11,15 @@ from jaxplore.cli import creatures
 from jaxplore.cli.exploring import explore
 from jaxplore.comparisons import running
 from jaxplore.core.hardware import Hardware, use_all_cores
-from jaxplore.core.settings import JaxploreError
+from jaxplore.core.offers import HasCreatures, offers
+from jaxplore.core.settings import JaxploreError, Setting
+from jaxplore.core.verdicts import FATES
 from jaxplore.report import films, page
-from jaxplore.runs.running import memory, results, runner
-from jaxplore.runs.running.opening import Build, require_script
+from jaxplore.runs.running import loading, results
+from jaxplore.runs.running.opening import Build
 from jaxplore.runs.storage import exports, files, folder
 from jaxplore.runs.storage.folder import Record
-from jaxplore.runs.storage.triage import complete
-from jaxplore.systems.lenia import Lenia
-from jaxplore.systems.lenia.fates import FATES
+from jaxplore.runs.storage.saves import Saves
 
 run = resume = steer = explore
 
@@ -60,10 +60,13 @@ def report(options: Namespace, build: Build | None) -> int:
 def _write_report(options: Namespace, build: Build | None, out: Path | None) -> None:
     mesh = None if build else use_all_cores()
     record, saves = folder.read_saved(options.folder, options.last_good)
-    require_script(record, build, options.folder)
-    explorer = build(record.experiment) if build else record.experiment.explorer(mesh)
-    memory.check(explorer, "make the report on a larger machine")
-    state = runner.saved_state(explorer, record.experiment.seed, saves)
+    if record.own_explorer and not build and not out and (saves.folder / folder.REPORT).exists():
+        raise JaxploreError(
+            f"a script built the explorer of {saves.folder}, and without it a report has less "
+            "than the one that is there: give --out, or pass its build to jaxplore.cli.main"
+        )
+    given, advice = build and build(record.experiment), "make the report on a larger machine"
+    explorer, state = loading.restored(record, saves, given, mesh, advice)
     out = page.write(record, saves, explorer, state, results.totals(explorer, saves), out)
     print(f"report written to {out}")
 
@@ -73,7 +76,7 @@ def replay(options: Namespace, build: Build | None) -> int:
     if build is None:
         use_all_cores()  # for the same arithmetic as the run's
     record, saves = folder.read_saved(options.folder, options.last_good, with_state=False)
-    system = _system(record, build, options)
+    system = _system(record, saves, build)
     if remark := films.replay(system, saves, options.id, options.out, options.frames, options.size):
         print(f"note: {remark}", file=sys.stderr)
     print(f"discovery {options.id} written to {options.out}")
@@ -83,39 +86,50 @@ def replay(options: Namespace, build: Build | None) -> int:
 def triage(options: Namespace, build: Build | None) -> int:
     hardware = Hardware(use_all_cores())
     record, saves = folder.read_saved(options.folder, options.last_good, with_state=False)
-    verdicts = complete(
-        _lenia(record, build, options, "triage"), saves, hardware, not options.quiet
-    )
+    system = _with_creatures(record, saves, build, "triage")
+    verdicts = creatures.triage_run(system, saves, hardware, not options.quiet)
     counts = collections.Counter(verdict.fate for verdict in verdicts.values())
     print(f"{len(verdicts):,} animals: {', '.join(f'{counts[fate]:,} {fate}' for fate in FATES)}")
-    if (report := options.folder / folder.REPORT).exists() and os.access(report.parent, os.W_OK):
+    has_report = (saves.folder / folder.REPORT).exists() and os.access(saves.folder, os.W_OK)
+    if has_report and (build or not record.own_explorer):
         _write_report(options, build, None)
     return 0
 
 
 def export(options: Namespace, build: Build | None) -> int:
     exports.check_name(options.out)
-    hardware = Hardware(use_all_cores()) if set(options.only) & set(exports.BY_FATE) else None
+    only, kind = [name.replace("_", "-") for name in options.only], options.out.suffix.lower()
+    mesh = use_all_cores() if set(only) & set(exports.BY_FATE) else None
     record, saves = folder.read_intact(options.folder, options.last_good)
-    system = None
-    for name in options.only:
-        if name != "starred" and (hardware or record.experiment.system != "lenia"):
-            system = _lenia(record, build, options, f"--only {name}")
-    if options.out.suffix.lower() == ".json":
-        system = _lenia(record, build, options, "a .json export")
-    if system and hardware:
-        complete(system, saves, hardware, progress=True)
-    count = exports.export(saves, options.out, options.only, options.ids, system)
-    print(f"{count:,} discoveries written to {options.out}")
+    classes = _classes(record, build) if set(only) - {"starred"} else []
+    if fates := [name for name in only if name not in ("starred", *classes)]:
+        kinds = "starred", *classes, *exports.BY_FATE
+        for name in fates:
+            Setting("", "", choices=kinds).check("--only", name)
+        system = _with_creatures(record, saves, build, f"--only {fates[0]}")
+        creatures.triage_run(system, saves, Hardware(mesh), progress=True)
+    columns, wanted = exports.selection(saves, only, options.ids, classes, images=kind == ".npz")
+    if kind == ".json":
+        system = _with_creatures(record, saves, build, "a .json export")
+        creatures.export(system, saves, options.out, columns, wanted)
+    else:
+        exports.write(options.out, columns, wanted)
+    print(f"{wanted.sum():,} discoveries written to {options.out}")
     return 0
 
 
-def _system(record: Record, build: Build | None, options: Namespace) -> Any:
-    require_script(record, build, options.folder)
-    return build(record.experiment).system if build else record.experiment.build_system()
+def _system(record: Record, saves: Saves, build: Build | None) -> Any:
+    return build(record.experiment).system if build else loading.system_of(record, saves)
 
 
-def _lenia(record: Record, build: Build | None, options: Namespace, purpose: str) -> Lenia:
-    if not isinstance(system := _system(record, build, options), Lenia):
+def _classes(record: Record, build: Build | None) -> list[str]:
+    if record.outline:
+        return exports.as_words(record.outline["classes"])
+    system = build(record.experiment).system if build else record.experiment.build_system()
+    return exports.as_words(system.spec.classes)
+
+
+def _with_creatures(record: Record, saves: Saves, build: Build | None, purpose: str) -> Any:
+    if not offers(system := _system(record, saves, build), HasCreatures):
         raise JaxploreError(f"{purpose} needs a run of Lenia, not of {record.experiment.system}")
     return system

@@ -1,16 +1,38 @@
-"""`jaxplore creature`: list the creatures of a file, or animate one."""
+"""What only Lenia's commands do: show a file's creatures, and triage or export a run's."""
 
+import contextlib
+import itertools
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from tqdm import tqdm
 
+from jaxplore.core.hardware import Hardware
+from jaxplore.core.rollout import example_of
 from jaxplore.core.settings import JaxploreError
 from jaxplore.report import films
-from jaxplore.runs.storage import files
-from jaxplore.systems.lenia import Creature, Verdict, creatures, read_creatures, triage
-from jaxplore.systems.lenia.creature_files import choose
+from jaxplore.runs.storage import files, transfer, verdicts
+from jaxplore.runs.storage.exports import as_words
+from jaxplore.runs.storage.files import Columns
+from jaxplore.runs.storage.saves import Saves
+from jaxplore.systems.lenia import (
+    ANIMAL,
+    CLASSES,
+    Creature,
+    Verdict,
+    creatures,
+    read_creatures,
+    triage,
+)
+from jaxplore.systems.lenia.creature_files import as_json, as_text, choose
+from jaxplore.systems.lenia.fates import triage_many
+
+_TIMES_LONGER = 10
+_EACH_DEVICE = 16
 
 
 def show(options: Namespace) -> int:
@@ -40,6 +62,47 @@ def show(options: Namespace) -> int:
             films.write_gif(partial, np.round(255 * np.asarray(frames)).astype(np.uint8))
         print(f"{options.steps:,} updates of {creature.title} written to {out}")
     return 0
+
+
+def triage_run(system: Any, saves: Saves, hardware: Hardware, progress: bool) -> dict[int, Verdict]:
+    """Judge each animal of a run that has no verdict yet, from its last frame on."""
+    judged, due = verdicts.read(saves.folder, saves.total("count")), np.zeros_like(saves.is_kept)
+    for first, block in saves.blocks(images=False):
+        due[first : first + len(block["parent"])] = block["measures.label"] == ANIMAL
+    due[list(judged)] = False
+    waiting, size = _discovered(system, saves, due), _EACH_DEVICE * hardware.devices
+    steps = min((_TIMES_LONGER - 1) * system.frames, creatures.MOST_UPDATES)
+    with tqdm(total=int(due.sum()), unit=" animals", disable=not (progress and due.any())) as bar:
+        while batch := dict(itertools.islice(waiting, size)):
+            full = list(itertools.islice(itertools.cycle(batch.values()), min(size, bar.total)))
+            judged |= zip(batch, triage_many(full, steps, system.size, hardware), strict=False)
+            # In a folder that cannot be written to, they are only made again next time.
+            with contextlib.suppress(OSError):
+                verdicts.write(saves.folder, judged)
+            bar.update(len(batch))
+    return judged
+
+
+def export(system: Any, saves: Saves, out: Path, columns: Columns, wanted: np.ndarray) -> None:
+    """Write the wanted discoveries to a new file in Chan's format."""
+
+    def entry(row: int, creature: Creature) -> dict[str, Any]:
+        known = {name: values[row] for name, values in columns.items()}
+        name = str(known.get("note", "")) or f"{as_words(CLASSES)[known['label']]} {row}"
+        verdict = {part: known[part].item() for part in Verdict._fields if known.get("fate")}
+        return as_json(creature) | {"code": f"#{row}", "name": name} | verdict
+
+    with files.new_file(out) as partial, partial.open("w", encoding="utf-8") as file:
+        file.writelines(as_text(itertools.starmap(entry, _discovered(system, saves, wanted))))
+
+
+def _discovered(system: Any, saves: Saves, wanted: np.ndarray) -> Iterator[tuple[int, Creature]]:
+    """The discoveries that a mask selects, with their ids."""
+    example = example_of(system)[0]
+    for first, block in saves.blocks():
+        for row in np.flatnonzero(wanted[first : first + len(block["parent"])]).tolist():
+            params = transfer.params_at(example, block, row)
+            yield first + row, system.creature(params, block["observation"][row])
 
 
 def in_words(verdict: Verdict) -> str:

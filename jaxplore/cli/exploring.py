@@ -7,19 +7,20 @@ from argparse import Namespace
 from types import ModuleType
 from typing import Any
 
-from jaxplore.core.settings import JaxploreError, warn
-from jaxplore.explorers.base import BatchedExplorer
+from jaxplore.core.settings import JaxploreError, StepError, warn
 from jaxplore.report import page, pictures
 from jaxplore.report.live import Live
 from jaxplore.runs import hosts
 from jaxplore.runs.experiments import pasting
+from jaxplore.runs.experiments.catalogue import creatures_as_json
 from jaxplore.runs.running import opening, results, runner
-from jaxplore.runs.running.failures import StepError
+from jaxplore.runs.running.guide import Guide, Stop
+from jaxplore.runs.running.keeping import Keeper
 from jaxplore.runs.running.opening import Build
 from jaxplore.runs.storage import folder
 from jaxplore.runs.storage.folder import Record
 from jaxplore.runs.storage.saves import Saves
-from jaxplore.runs.storage.steering import Guide, Steering
+from jaxplore.runs.storage.steering import Steering
 from jaxplore.testing import why_invalid
 
 
@@ -44,7 +45,7 @@ def explore(options: Namespace, build: Build | None) -> int:
                 record.experiment.describe(),
                 saves.step,
                 guide.steering.scores,
-                opening.start_of(record.experiment),
+                creatures_as_json(record.experiment.creatures),
             ],
             "every process must be given the same settings, and to resume, see the same folder",
         )
@@ -56,9 +57,8 @@ def explore(options: Namespace, build: Build | None) -> int:
             address = held.enter_context(server.serving(listener, guide, page.title_of(record)))
             print(f"steer at {address}", flush=True)
         try:
-            state = runner.explore(
-                explorer, record, saves, stop, guide, options.save_every, progress
-            )
+            keeper = Keeper(explorer, record, saves, options.save_every)
+            state = runner.explore(keeper, record.experiment.seed, stop, guide, progress)
         except StepError as error:
             raise StepError(f"{error}\nto go on: {_resuming(options, record, saves)}") from error
         status = _conclude(options, explorer, record, saves, state, stop)
@@ -90,20 +90,18 @@ def _open(options: Namespace, build: Build | None, held: contextlib.ExitStack) -
 
 def _conclude(
     options: Namespace,
-    explorer: BatchedExplorer,
+    explorer: Any,
     record: Record,
     saves: Saves,
     state: Any,
-    stop: runner.Stop,
+    stop: Stop,
 ) -> int:
     is_finished, report = saves.step == explorer.steps, options.report
     if saves.notes:
         summary = results.summarise(explorer, state, saves)
         if summary["invalid"] and not stop.fault and record.programs:
             warn(f"{summary['invalid']:,} rollouts were invalid: {why_invalid(explorer, state)}")
-        with hosts.together():
-            if hosts.is_writer():
-                results.write(saves, summary)
+        results.write(saves, summary)
         if is_finished or stop.signal != signal.SIGTERM:  # after which a scheduler does not wait
             pictures.draw(saves.folder, explorer, state)
             if report:

@@ -10,8 +10,9 @@ from jaxplore import __version__
 from jaxplore.comparisons.running import PATTERNS, SEEDS
 from jaxplore.core.settings import JaxploreError, Setting, nearest_name, settings_of
 from jaxplore.runs.experiments import config
-from jaxplore.runs.experiments.experiment import PARTS, SYSTEM_NAMES, Experiment
-from jaxplore.runs.storage.exports import SELECTIONS
+from jaxplore.runs.experiments.catalogue import METHOD_NAMES, PARTS, SYSTEM_NAMES
+from jaxplore.runs.experiments.experiment import Experiment
+from jaxplore.runs.storage.exports import BY_FATE
 from jaxplore.systems.lenia import Creature, read_creatures
 from jaxplore.systems.lenia.creature_files import choose
 
@@ -58,13 +59,13 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     replay = on_a_folder("replay", "run a discovery again, as an animation")
     replay.add_argument("id", type=int, metavar="ID", help="its row among the discoveries")
     replay.add_argument("--out", type=_path, required=True, help="a new .gif file")
-    replay.add_argument("--frames", type=int, metavar="N", help="Lenia: run for so many frames")
+    replay.add_argument("--frames", type=int, metavar="N", help="run for so many frames")
     replay.add_argument("--size", type=int, metavar="N", help="Lenia: in a world of this side")
     export = on_a_folder("export", "write a run's discoveries to a file")
     export.add_argument("--out", type=_path, required=True, help="a new .npz, .csv or .json file")
     some: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
-    kinds = f"just these kinds: {', '.join(SELECTIONS)}"
-    export.add_argument("--only", choices=SELECTIONS, metavar="KIND", help=kinds, **some)
+    kinds = f"starred, a class of the system's, or a fate of Lenia's: {', '.join(BY_FATE)}"
+    export.add_argument("--only", metavar="KIND", help=kinds, **some)
     export.add_argument("--ids", type=int, metavar="ID", help="just these, or these too", **some)
 
     meaning = "list the creatures in one of Chan's files, or animate one"
@@ -132,9 +133,7 @@ def _parse_compare(arguments: list[str]) -> argparse.Namespace:
     )
     own = settings_of(Experiment)
     parser.add_argument("system", metavar="SYSTEM", help=SYSTEM_NAMES)
-    parser.add_argument(
-        "methods", metavar="METHOD", nargs="+", help=f"each {own['method'].allowed}"
-    )
+    parser.add_argument("methods", metavar="METHOD", nargs="+", help=f"each {METHOD_NAMES}")
     parser.add_argument(
         "--out",
         type=_path,
@@ -189,7 +188,7 @@ def _run_parser() -> _Parser:
         add_help=False,
     )
     own = settings_of(Experiment)
-    for name, allowed in ("system", SYSTEM_NAMES), ("method", own["method"].allowed):
+    for name, allowed in ("system", SYSTEM_NAMES), ("method", METHOD_NAMES):
         meaning = f"{own[name].meaning}: {allowed}"
         parser.add_argument(name, nargs="?", metavar=name.upper(), help=meaning)
     for name in ("preset", "seed"):

@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 from jaxplore.runs.experiments import fingerprints
-from jaxplore.runs.experiments.experiment import SYSTEMS
+from jaxplore.runs.experiments.catalogue import SYSTEMS
 
 _DEEPEST = 6
 
@@ -39,5 +39,5 @@ def flattened(part: Any, path: str) -> dict[str, Any]:
 
 def program(system: Any) -> fingerprints.Prints:
     """A checksum of a user's own system. Ours have none: their settings say it all."""
-    is_ours = type(system) in (kind.build for kind in SYSTEMS.values())
+    is_ours = type(system) in SYSTEMS.values()
     return {} if is_ours else fingerprints.of_system(system)

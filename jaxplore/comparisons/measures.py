@@ -9,22 +9,18 @@ import numpy as np
 from jaxtyping import Array, Float, Int, Real
 
 from jaxplore.analysis.bins import coverage, opens_a_bin
-from jaxplore.analysis.placements import place
+from jaxplore.analysis.placements import described, principal_axes
 from jaxplore.core.hardware import Hardware
+from jaxplore.core.offers import HasDescriptors, HasPositions, featured_label, offers
 from jaxplore.core.rollout import example_of
 from jaxplore.core.settings import JaxploreError
 from jaxplore.runs.storage.discoveries import column_name
 from jaxplore.runs.storage.files import Columns
-from jaxplore.spaces.fixed import Fixed
-from jaxplore.systems import lenia
 
 Measure = Callable[[Columns], Any]
 """From the discoveries so far, as named arrays with a row for each, to a number."""
 
-SHARES = "coverage", *lenia.CLASSES
-
 _POINTS = 50
-_HAND_DEFINED = {"shape": lenia.shape_statistics, "texture": lenia.texture_statistics}
 _MAIN_AXES, _THUMBNAIL = 8, 32
 
 
@@ -47,18 +43,20 @@ class Measurer:
 
     def curves(self, found: Columns, counts: Int[np.ndarray, " points"]) -> dict[str, list[Any]]:
         """Each measure of the first so many discoveries."""
-        if (bounds := getattr(self.system, "position_bounds", None)) is not None:
-            return {"coverage": [coverage(found["position"][:count], bounds) for count in counts]}
-        curves = {name: _means(rows, counts) for name, rows in self._averaged(found)}
+        classes, first = self.system.spec.classes or (), featured_label(self.system) or 0
+        labels = np.roll(np.arange(len(classes)), -first)
+        curves: dict = {classes[label]: _means(found["label"] == label, counts) for label in labels}
+        if offers(self.system, HasPositions):
+            positions, bounds = found["position"], self.system.position_bounds
+            return curves | {"coverage": [coverage(positions[:count], bounds) for count in counts]}
+        curves |= {name: _means(rows, counts) for name, rows in self._averaged(found)}
         if self.reference:
             curves |= {name: _sums(opens, counts).tolist() for name, opens in self._openings(found)}
         return curves or {"discoveries": counts.tolist()}
 
     def _averaged(self, found: Columns) -> list[tuple[str, np.ndarray]]:
-        if isinstance(self.system, lenia.Lenia):
-            labels = lenia.ANIMAL, lenia.NON_ANIMAL, lenia.DEAD
-            return [(lenia.CLASSES[label], found["label"] == label) for label in labels]
         names = [name for name in example_of(self.system)[1].measures if name.isidentifier()]
+        names = [name for name in names if name != "label" or not self.system.spec.classes]
         columns = {name: found[column_name(f"measures.{name}")] for name in names}
         return [(f"mean_{name}", 1.0 * rows) for name, rows in columns.items() if rows.ndim == 1]
 
@@ -67,23 +65,22 @@ class Measurer:
         assert self.reference is not None
         if not len((reference := self.reference())["observation"]):
             return []
-        if not isinstance(self.system, lenia.Lenia):
+        classes = self.system.spec.classes
+        if not offers(self.system, HasDescriptors):
             codes, fixing = _on_main_axes(*self._codes(_thumbnail, found, reference))
             return [("diversity", opens_a_bin(codes, fixing, at_median=True))]
-        openings = []
-        animals, reference_animals = (each["label"] == lenia.ANIMAL for each in (found, reference))
-        for name, statistics in _HAND_DEFINED.items():
-            codes, fixing = self._codes(statistics, found, reference)
+        openings, label = [], featured_label(self.system)
+        for name, describe in self.system.descriptors.items():
+            codes, fixing = self._codes(describe, found, reference)
             openings.append((f"{name}_diversity", opens_a_bin(codes, fixing, at_median=True)))
-            if reference_animals.any():
-                opens = np.zeros(len(codes), bool)
-                opens[animals] = opens_a_bin(codes[animals], fixing[reference_animals], True)
-                openings.append((f"animal_{name}_diversity", opens))
+            if label is not None and (fixes := reference["label"] == label).any():
+                opens, is_featured = np.zeros(len(codes), bool), found["label"] == label
+                opens[is_featured] = opens_a_bin(codes[is_featured], fixing[fixes], True)
+                openings.append((f"{classes[label]}_{name}_diversity", opens))
         return openings
 
     def _codes(self, describe: Callable[[Array], Array], *sets: Columns) -> list[np.ndarray]:
-        space = Fixed(describe)
-        return [place(space, None, each["observation"], self.hardware)[0].code for each in sets]
+        return [described(describe, each["observation"], self.hardware) for each in sets]
 
 
 def own_curves(
@@ -124,7 +121,6 @@ def _on_main_axes(
     codes: Float[np.ndarray, "patterns length"], reference: Float[np.ndarray, "others length"]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Both along the reference's principal components, less any that are mere rounding."""
-    centre = reference.mean(axis=0, dtype=np.float64)
-    _, spreads, axes = np.linalg.svd(reference - centre, full_matrices=False)
+    centre, spreads, axes = principal_axes(reference)
     main = axes[spreads >= 1e-4 * spreads[0]][:_MAIN_AXES]
     return (codes - centre) @ main.T, (reference - centre) @ main.T

@@ -1,20 +1,21 @@
-"""Who takes part in a comparison, and the checks that make it fair."""
+"""The methods of a comparison, and the checks that make it fair."""
 
 import dataclasses
 import functools
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, cast
 
 from jax.sharding import Mesh
 
 from jaxplore.comparisons.identity import flattened
+from jaxplore.core.offers import Rebudgetable, offers
 from jaxplore.core.protocols import Explorer, System
 from jaxplore.core.rollout import check_parts
 from jaxplore.core.settings import JaxploreError, nearest_name, settings_of
-from jaxplore.explorers.base import BatchedExplorer
-from jaxplore.runs.experiments.experiment import METHODS, SYSTEMS, Experiment
+from jaxplore.runs.experiments.catalogue import SYSTEMS, name_of
+from jaxplore.runs.experiments.experiment import Experiment
 
 Method = str | tuple[str, Any] | tuple[str, str, Mapping[str, Any]]
 
@@ -27,19 +28,19 @@ class ComparedMethod:
     """One method, ready to run."""
 
     name: str
-    recipe: Experiment | None
+    experiment: Experiment | None
     """Of one of our methods."""
     built: Any = None
     """The explorer, if it or its system came as an object. If not, it runs as under `run`."""
 
     def explorer(self, mesh: Mesh | None) -> Any:
-        return self.recipe.explorer(mesh) if self.recipe and not self.built else self.built
+        return self.experiment.explorer(mesh) if self.experiment and not self.built else self.built
 
     @functools.cached_property
     def settings(self) -> dict[str, Any]:
         """What a kept result must have been made with."""
-        if self.recipe and not self.built:
-            return self.recipe.describe()
+        if self.experiment and not self.built:
+            return self.experiment.describe()
         sizes = {"batch_size": self.built.batch_size, "steps": self.built.steps}
         return flattened(self.built, "explorer") | flattened(self.built.system, "system") | sizes
 
@@ -99,12 +100,12 @@ def prepare(
 
 def differences(methods: list[ComparedMethod]) -> Iterator[str]:
     """Where a user's explorer, which no preset changes, differs from the method it extends."""
-    for own in (each for each in methods if not each.recipe):
+    for own in (each for each in methods if not each.experiment):
         has = {path.rpartition(".")[2]: value for path, value in own.settings.items()}
         for other in methods:
-            if other.recipe and isinstance(own.built, METHODS[other.recipe.method].explorer):
-                theirs = other.recipe.describe()
-                names = [n for n in other.recipe.declared if has.get(n, theirs[n]) != theirs[n]]
+            if other.experiment and isinstance(own.built, other.experiment.recipe.parts[0]):
+                theirs = other.experiment.describe()
+                names = [n for n in other.experiment.declared if has.get(n, theirs[n]) != theirs[n]]
                 if words := "; ".join(f"`{n}` {has[n]}, not {theirs[n]}" for n in names):
                     yield f"Unlike `{other.name}`, `{own.name}` has {words}."
                 break
@@ -142,8 +143,7 @@ def _name_of(system: str | System) -> str:
     if isinstance(system, str):
         return system
     check_parts(system)
-    kinds = (name for name, kind in SYSTEMS.items() if isinstance(system, kind.build))
-    return next(kinds, f"{type(system).__module__}:{type(system).__name__}")
+    return name_of(system) or f"{type(system).__module__}:{type(system).__name__}"
 
 
 def _recipe(
@@ -161,7 +161,7 @@ def _recipe(
 
 
 def _declared(explorer: Explorer) -> dict[str, Any]:
-    return settings_of(explorer) if isinstance(explorer, BatchedExplorer) else {}
+    return settings_of(explorer) if dataclasses.is_dataclass(explorer) else {}
 
 
 def _own(name: str, given: Any, system: Any, settings: Mapping[str, Any]) -> Explorer:
@@ -179,15 +179,13 @@ def _own(name: str, given: Any, system: Any, settings: Mapping[str, Any]) -> Exp
             f"method {name} must explore {system!r:.200}, not {explorer.system!r:.200}: "
             "give a function from the system to the explorer"
         )
-    if not isinstance(explorer, BatchedExplorer):
-        return explorer
-    changes = {key: settings[key] for key in settings_of(explorer).keys() & settings.keys()}
-    return dataclasses.replace(explorer, **changes)
+    changes = {key: settings[key] for key in _declared(explorer).keys() & settings.keys()}
+    return dataclasses.replace(cast(Any, explorer), **changes) if changes else explorer
 
 
 def _with_budget(name: str, explorer: Explorer, budget: int, mesh: Mesh | None) -> Explorer:
-    if isinstance(explorer, BatchedExplorer):
-        return dataclasses.replace(explorer, budget=budget, mesh=explorer.mesh or mesh)
+    if offers(explorer, Rebudgetable):
+        return explorer.with_budget(budget, getattr(explorer, "mesh", None) or mesh)
     if explorer.steps != -(-budget // explorer.batch_size):
         raise JaxploreError(
             f"method {name} must have the budget of {budget} rollouts that the others have, "

@@ -9,7 +9,7 @@ from typing import Any
 from jax.sharding import Mesh
 
 from jaxplore.comparisons import folder
-from jaxplore.comparisons.measures import SHARES, Measure, own_curves
+from jaxplore.comparisons.measures import Measure, own_curves
 from jaxplore.comparisons.methods import Method, check_name, differences, prepare
 from jaxplore.comparisons.tables import TOTALS, Comparison
 from jaxplore.comparisons.trials import Trials
@@ -18,6 +18,7 @@ from jaxplore.core.settings import JaxploreError, Setting
 
 SEEDS = Setting(3, "runs of each method, with the seeds 0, 1, 2, ...", low=1, high=1000)
 PATTERNS = Setting(750, "random outcomes that fix the bins of diversity; 0: skip it", high=10_000)
+_COLUMNS = "method", "seed", "seeds", "rollouts", "coverage", *TOTALS
 
 
 def compare(
@@ -62,11 +63,13 @@ def compare(
         check_name("measure", name)
         if not callable(measure):
             raise JaxploreError(f"measure {name} must be a function, not {measure!r:.60}")
-    _require_new_names(measures, ["method", "seed", "seeds", "rollouts", *TOTALS, *SHARES])
     if budget := folder.budget_of(out := Path(out).expanduser()):
         settings.setdefault("budget", budget)
     compared, rollouts = prepare(system, methods, preset, settings, mesh)
     trials = Trials(out, compared, rollouts, patterns, mesh, progress)
+    classes = tuple(trials.system.spec.classes or ())
+    _require_new_names("class", classes, _COLUMNS)
+    _require_new_names("measure", measures, [*_COLUMNS, *classes])
     turns = [(method, seed) for seed in range(seeds) for method in compared]
     for method, seed in turns:
         trials.check(method, seed, needs_discoveries=bool(measures))
@@ -78,16 +81,16 @@ def compare(
                 print(f"{number} of {len(turns)}: {method.name}, seed {seed}", file=sys.stderr)
             found[method.name].append(result := trials.finished(method, seed))
             if measures:
-                _require_new_names(measures, result["curves"])
+                _require_new_names("measure", measures, result["curves"])
                 result["curves"] |= own_curves(measures, *trials.discoveries(method, seed))
 
         name = system if isinstance(system, str) else type(system).__name__
         title = f"{name} at {preset}: {seeds} seed{'s' * (seeds > 1)} of {rollouts:,} rollouts"
-        comparison = Comparison.of(title, found, differences(compared))
+        comparison = Comparison.of(title, found, differences(compared), ("coverage", *classes))
         folder.write_tables(out, comparison)
     return comparison
 
 
-def _require_new_names(measures: Mapping[str, Measure], taken: Iterable[str]) -> None:
-    for name in measures.keys() & set(taken):
-        raise JaxploreError(f"measure {name} must have another name, as the table has that one")
+def _require_new_names(kind: str, names: Iterable[str], taken: Iterable[str]) -> None:
+    for name in set(names) & set(taken):
+        raise JaxploreError(f"{kind} {name} must have another name, as the table has that one")

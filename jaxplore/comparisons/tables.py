@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxplore.analysis.intervals import Estimate, estimate
-from jaxplore.comparisons.measures import SHARES
 
 TOTALS = "discoveries", "invalid", "seconds"
 
@@ -28,16 +27,21 @@ class Comparison:
         finals: by method and then by measure, the value at the end of each seed's run.
         curves: by method.
         notes: what a reader of the table should know.
+        shares: the measures that are shares, and are shown as percentages.
     """
 
     title: str
     finals: dict[str, dict[str, np.ndarray]]
     curves: dict[str, Curves]
     notes: tuple[str, ...]
+    shares: tuple[str, ...] = ("coverage",)
 
     @staticmethod
     def of(
-        title: str, results: dict[str, list[dict[str, Any]]], notes: Iterable[str]
+        title: str,
+        results: dict[str, list[dict[str, Any]]],
+        notes: Iterable[str],
+        shares: tuple[str, ...],
     ) -> "Comparison":
         """From each method's results, one for each seed."""
         first, *others = (run["curves"] for runs in results.values() for run in runs)
@@ -51,7 +55,7 @@ class Comparison:
             finals[method] = {name: values[name][:, -1] for name in names}
             finals[method] |= zip(TOTALS, totals, strict=True)
             curves[method] = Curves(np.array(runs[0]["rollouts"]), values)
-        return Comparison(title, finals, curves, (*_notes(results), *notes))
+        return Comparison(title, finals, curves, (*_notes(results), *notes), shares)
 
     @property
     def table(self) -> dict[str, dict[str, Estimate]]:
@@ -68,8 +72,12 @@ class Comparison:
         panels: dict[str, dict[str, Any]] = {}
         for method, (rollouts, values) in self.curves.items():
             for name, rows in values.items():
-                panels.setdefault(heading(name), {})[method] = rollouts, _scale(name) * rows
+                scale = self._scale(name)
+                panels.setdefault(heading(name, scale), {})[method] = rollouts, scale * rows
         return charts.curves(panels, self.title)
+
+    def _scale(self, name: str) -> int:
+        return 100 if name in self.shares else 1
 
     def __repr__(self) -> str:
         return self._repr_markdown_()
@@ -83,10 +91,10 @@ def markdown(comparison: Comparison, names: Sequence[str] = ()) -> str:
     table = comparison.table
     names = names or list(next(iter(table.values())))
     rows = [
-        [f"`{method}`", *(cell(row[name], _scale(name)) for name in names)]
+        [f"`{method}`", *(cell(row[name], comparison._scale(name)) for name in names)]
         for method, row in table.items()
     ]
-    return grid(["method", *map(heading, names)], rows)
+    return grid(["method", *(heading(name, comparison._scale(name)) for name in names)], rows)
 
 
 def table_rows(comparison: Comparison) -> list[list[Any]]:
@@ -113,8 +121,8 @@ def curve_rows(comparison: Comparison) -> list[list[Any]]:
     return [["method", "seed", "rollouts", *values], *rows]
 
 
-def heading(name: str) -> str:
-    return name.replace("non_", "non-").replace("_", " ") + ", %" * (name in SHARES)
+def heading(name: str, scale: int) -> str:
+    return name.replace("non_", "non-").replace("_", " ") + ", %" * (scale > 1)
 
 
 def cell(value: Estimate, scale: int = 1) -> str:
@@ -143,10 +151,6 @@ def _notes(results: dict[str, list[dict[str, Any]]]) -> Iterator[str]:
         yield "Each method is measured by its discoveries, and some keep far more of them."
     if len({run["hardware"] for runs in results.values() for run in runs}) > 1:
         yield "The runs are from different hardware, so their seconds do not compare."
-
-
-def _scale(name: str) -> int:
-    return 100 if name in SHARES else 1
 
 
 def _totals(summary: dict[str, Any]) -> list[Any]:

@@ -1,36 +1,36 @@
-"""One run of a comparison: making it or resuming it, measuring it, and keeping its result."""
+"""The runs of a comparison: making or resuming each, measuring it, and keeping its result."""
 
 import contextlib
 import dataclasses
 import functools
 import json
-import signal
-import time
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 from jax.sharding import Mesh
-from tqdm import trange
 
 from jaxplore.analysis.patterns import independent_set
 from jaxplore.comparisons import folder, identity
 from jaxplore.comparisons.measures import Measurer, checkpoints
 from jaxplore.comparisons.methods import ComparedMethod
-from jaxplore.core.archive import Archive
 from jaxplore.core.hardware import Hardware
+from jaxplore.core.offers import hardware_of
 from jaxplore.core.settings import JaxploreError, warn
 from jaxplore.runs import machine
 from jaxplore.runs.experiments import fingerprints
-from jaxplore.runs.experiments.experiment import SYSTEMS, Experiment
-from jaxplore.runs.running import memory, opening, results, runner
-from jaxplore.runs.running.failures import InvalidStreak
+from jaxplore.runs.experiments.catalogue import SYSTEMS
+from jaxplore.runs.experiments.experiment import Experiment
+from jaxplore.runs.running import memory, opening
+from jaxplore.runs.running.keeping import Keeper
+from jaxplore.runs.running.run import to_the_end
 from jaxplore.runs.storage import discoveries, files
 from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.folder import holds_run, read, read_saved
-from jaxplore.runs.storage.steering import Guide, Steering
-from jaxplore.testing import check_image_range, why_invalid
+from jaxplore.runs.storage.saves import Saves
+from jaxplore.runs.storage.steering import Steering
+from jaxplore.testing import check_image_range
 
 Result = dict[str, Any]
 
@@ -78,7 +78,7 @@ class Trials:
             return None
         result, wanted = folder.read_json(path, *folder.RESULT), method.settings | {"seed": seed}
         # A later release may give our methods more settings; your own has changed if it has more.
-        unset = {} if method.recipe else dict.fromkeys(wanted)
+        unset = {} if method.experiment else dict.fromkeys(wanted)
         folder.require_same(path, unset | result["settings"], wanted)
         if "the system" in fingerprints.changed(result["program"], self._program):
             raise JaxploreError(f"the system has changed since {path}: compare in another folder")
@@ -87,7 +87,7 @@ class Trials:
     def finished(self, method: ComparedMethod, seed: int) -> Result:
         """A run's result, after doing and keeping whatever is missing of it."""
         if (result := self.kept(method, seed)) is None:
-            summary = (self._in_memory if method.built else self._in_a_folder)(method, seed)
+            summary = self._run(method, seed)
             result = {
                 "settings": method.settings | {"seed": seed},
                 "program": self._programs(method),
@@ -99,7 +99,7 @@ class Trials:
         elif self._is_measured(result):
             return result
         reference = self._reference if self.patterns else None
-        measurer = Measurer(self._system, reference, Hardware(self.mesh))
+        measurer = Measurer(self.system, reference, Hardware(self.mesh))
         result["patterns"] = self.patterns
         result["curves"] = measurer.curves(*self.discoveries(method, seed))
         folder.write_json(self._folder(method, seed).with_suffix(".json"), result)
@@ -114,65 +114,34 @@ class Trials:
             found = discoveries.table(read_saved(run)[1])
         return found, np.searchsorted(found["step"], self._checkpoints(method))
 
-    def _in_a_folder(self, method: ComparedMethod, seed: int) -> dict[str, Any]:
+    def _run(self, method: ComparedMethod, seed: int) -> dict[str, Any]:
+        """Make or resume a run, and give its summary. Of an object, only discoveries are saved."""
         (explorer, step), run = self._explorer(method), self._folder(method, seed)
-        experiment = Experiment.from_settings(method.settings | {"seed": seed})
         with contextlib.ExitStack() as held:
-            if holds_run(run):
-                _, record, saves = opening.saved(run, experiment, lambda _: explorer, held)
+            if method.built:
+                keeper = Keeper(explorer, None, Saves(run))
             else:
-                _, record, saves = opening.new(experiment, run, lambda _: explorer, held)
-            stop, guide = held.enter_context(runner.deferred_signals()), Guide(explorer, Steering())
-            state = runner.explore(
-                explorer, record, saves, stop, guide, progress=self.progress, jitted=step
-            )
-            if stop.fault:
-                raise JaxploreError(f"{method.name} stops, saved in {run}: {stop.fault}")
-            if not stop.signal:
-                results.write(saves, summary := results.summarise(explorer, state, saves))
-        if stop.signal:  # which has waited for the save
-            signal.raise_signal(stop.signal)
-            raise KeyboardInterrupt
+                experiment = Experiment.from_settings(method.settings | {"seed": seed})
+                opened = (
+                    opening.saved(run, experiment, lambda _: explorer, held)
+                    if holds_run(run)
+                    else opening.new(experiment, run, lambda _: explorer, held)
+                )
+                keeper = Keeper(*opened)
+            try:
+                state, summary = to_the_end(keeper, seed, self.progress, jitted=step)
+            except JaxploreError as error:
+                raise type(error)(f"{method.name} stops: {error}") from error
+        if method.built:
+            run.parent.mkdir(exist_ok=True)
+            with files.whole(run.with_suffix(".npz")) as partial:
+                files.write_npz(partial, discoveries.of_state(state, hardware_of(explorer)))
         return summary
-
-    def _in_memory(self, method: ComparedMethod, seed: int) -> dict[str, Any]:
-        """Any `Explorer` can run so, with the runner's keys. Only its discoveries are saved."""
-        (explorer, jitted), (init_key, steps_key) = self._explorer(method), runner.keys(seed)
-        began, streak = time.perf_counter(), InvalidStreak()
-        state = jax.jit(explorer.init)(init_key)
-        step = jitted.lower(steps_key, state).compile()
-        compiled, counting = time.perf_counter(), {"unit_scale": explorer.batch_size}
-        for number in trange(
-            explorer.steps, unit=" rollouts", disable=not self.progress, **counting
-        ):
-            state, info = step(jax.random.fold_in(steps_key, number), state)
-            streak.add(explorer.batch_size, int(info.invalid))
-            if streak.is_hopeless(self.rollouts):
-                fault = f"{streak.in_words(self.rollouts)}: {why_invalid(explorer, state)}"
-                raise JaxploreError(f"{method.name} stops: {fault}")
-        ended, found = time.perf_counter(), discoveries.of_archive(state.archive)
-        if np.any(np.diff(found["step"]) < 0):
-            raise JaxploreError(f"method {method.name} must only add to its archive, in order")
-
-        path = self._folder(method, seed).with_suffix(".npz")
-        path.parent.mkdir(exist_ok=True)
-        with files.whole(path) as partial:
-            files.write_npz(partial, found)
-        return {
-            "rollouts": self.rollouts,
-            "invalid": streak.rollouts - streak.valid,
-            "discoveries": len(found["step"]),
-            "seconds": round(ended - began, 1),
-            "compile_seconds": round(compiled - began, 1),
-        }
 
     def _explorer(self, method: ComparedMethod) -> tuple[Any, Any]:
         """With its jitted step, which all seeds share so that it compiles once."""
         if method.name not in self._built:
             explorer = method.explorer(self.mesh)
-            state = jax.eval_shape(explorer.init, jax.random.key(0))
-            if not isinstance(getattr(state, "archive", None), Archive):
-                raise JaxploreError(f"the state of {method.name} must have an Archive as archive")
             memory.check(explorer)
             if self._program and not self._built:
                 check_image_range(explorer.system)
@@ -182,25 +151,25 @@ class Trials:
     def _programs(self, method: ComparedMethod) -> fingerprints.Prints:
         """Checksums of the user's own code in a method."""
         if method.name not in self._prints:
-            own = {} if method.recipe else fingerprints.of_explorer(method.built)
+            own = {} if method.experiment else fingerprints.of_explorer(method.built)
             self._prints[method.name] = own | self._program
         return self._prints[method.name]
 
     @functools.cached_property
-    def _system(self) -> Any:
+    def system(self) -> Any:
         return self.methods[0].explorer(self.mesh).system
 
     @functools.cached_property
     def _program(self) -> dict[str, Any]:
         is_ours = self.methods[0].settings["system"] in SYSTEMS  # and so need not be built
-        return {} if is_ours else identity.program(self._system)
+        return {} if is_ours else identity.program(self.system)
 
     def _reference(self) -> Columns:
         """The independent set, which is made once for a folder."""
-        described = identity.flattened(self._system, "system") | self._program
+        described = identity.flattened(self.system, "system") | self._program
         path, made_for = self.out / folder.PATTERNS, json.dumps([self.patterns, described])
         if not path.exists() or folder.read_npz(path).get("made_for") != made_for:
-            system, count = self._system, self.patterns
+            system, count = self.system, self.patterns
             found = independent_set(system, count, mesh=self.mesh, progress=self.progress)
             with files.whole(path) as partial:
                 files.write_npz(partial, found | {"made_for": np.array(made_for)})

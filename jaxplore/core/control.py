@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool
 
@@ -49,3 +50,14 @@ def run_if(due: Bool[Array, ""], work: Callable[[T], T], value: T) -> T:
         return jnp.zeros((), bool), work(carry[1])
 
     return lax.while_loop(lambda carry: carry[0], once, (due, value))[1]
+
+
+def in_blocks(function: Callable, size: int, *columns: Any) -> Any:
+    """`function(*columns)` on the host, by blocks of one size, so that it is compiled only once."""
+    count, blocks = len(columns[0]), []
+    for start in range(0, max(count, 1), size):
+        block = [np.zeros((size, *rows.shape[1:]), rows.dtype) for rows in columns]
+        for padded, rows in zip(block, columns, strict=True):
+            padded[: count - start] = rows[start : start + size]
+        blocks.append(jax.device_get(function(*block)))
+    return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *blocks)

@@ -16,13 +16,8 @@ from jaxplore.core.outcome import Outcome, Spec
 class System(Protocol):
     """What is explored. Each function is pure, and for one individual.
 
-    A system may also have:
-
-    - `rollout(key, params) -> Outcome`, which runs it. Without it, use `ask` and `tell`.
-    - `film(key, params, count) -> observations`, evenly through a rollout, for `jaxplore replay`.
-    - `starts`, parameters with a row for each individual that a search is to try first.
-    - `position_bounds`, as `((x_low, x_high), (y_low, y_high))`, and a measure `position`, for
-      coverage.
+    It is run by `rollout(key, params) -> Outcome`; or it is `Stepped`; or it has neither, and is
+    driven by `ask` and `tell`. docs/own-systems.md lists what else it may offer.
     """
 
     @property
@@ -66,11 +61,11 @@ class Nodes(NamedTuple):
 
 
 class View(NamedTuple):
-    """What one node of a learned space makes of an observation: see `view` in each of them."""
+    """What one node of a learned space makes of an observation."""
 
     code: Any
     given: Any
-    """The network's input."""
+    """The network's input: a vector, or an image with its channels first."""
     made: Any
     """Its reconstruction."""
 
@@ -97,9 +92,27 @@ class Workload(NamedTuple):
     """About how much memory it needs for each."""
 
 
-@runtime_checkable
 class Space(Protocol):
-    """How outcomes are described."""
+    """A goal space of your own. Each function is pure JAX, and an observation is float32.
+
+    It may also have:
+
+    - `learn(key, state, observations) -> state`, which is called at each stage of learning with a
+      random sample of the trainable observations. Its attribute `sample_size` says how many; the
+      default is 256. The explorer then encodes all its discoveries again.
+    - `decode(state, code) -> observation`, which gives surprise, and reconstructions in reports.
+    """
+
+    def init(self, key: PRNGKeyArray, spec: Spec) -> PyTree:
+        """The state before any learning. Its shapes and dtypes never change."""
+
+    def encode(self, state: Any, observation: Array) -> Array:
+        """The code of one observation, as a vector."""
+
+
+@runtime_checkable
+class GoalSpace(Protocol):
+    """A space as explorers use it: perhaps a tree, and aware of the devices."""
 
     @property
     def learns(self) -> bool:
@@ -142,7 +155,13 @@ class Info(NamedTuple):
     """How many valid rollouts found the archive full."""
     leaves: Array
     """How many goal spaces there now are; 0 for an explorer that has no space."""
-    lesson: TrainingStats
+    lesson: Any
+    """Another name for `training`."""
+
+    @property
+    def training(self) -> TrainingStats:
+        """What this step's stage of learning did, if it had one."""
+        return self.lesson or TrainingStats.none()
 
 
 @runtime_checkable

@@ -2,9 +2,6 @@
 
 import dataclasses
 import math
-import traceback
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import jax
@@ -12,12 +9,14 @@ import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray, PyTree
 
 from jaxplore.core.archive import Archive, Proposal
+from jaxplore.core.checks import require_same_form
+from jaxplore.core.dynamics import function_of
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec, as_outcome, is_usable
-from jaxplore.core.settings import JaxploreError, one_line, warn
+from jaxplore.core.settings import JaxploreError, warn
 
 _BYTES_A_VALUE = 256  # of the observation
-CAUSES = "they are marked so, are not finite, or are images that leave [0, 1]"
+CAUSES = "they are marked so, are not finite, are images that leave [0, 1], or have no class"
 
 
 def check_parts(system: Any) -> None:
@@ -33,26 +32,8 @@ def check_parts(system: Any) -> None:
         )
 
 
-def traced(name: str, call: Callable[[], Any]) -> Any:
-    """`call()`, which traces one of a user's functions; or an error that names that function."""
-    try:
-        return call()
-    except JaxploreError:
-        raise
-    except Exception as error:
-        hint = ""
-        if isinstance(error, jax.errors.JAXTypeError):
-            hint = "; use jax.numpy and lax in place of NumPy and of Python's if, or ask and tell"
-        place = traceback.extract_tb(error.__traceback__)
-        own = [frame for frame in place if frame.name == name]
-        where = f" at line {own[-1].lineno} of {Path(own[-1].filename).name}" if own else ""
-        raise JaxploreError(
-            f"{name} fails under jit and vmap{where} ({one_line(error)}){hint}"
-        ) from error
-
-
 def has_rollout(system: Any) -> bool:
-    return getattr(system, "rollout", None) is not None
+    return function_of(system, "rollout") is not None
 
 
 def example_of(system: Any) -> tuple[PyTree, Outcome]:
@@ -61,8 +42,8 @@ def example_of(system: Any) -> tuple[PyTree, Outcome]:
     def individual() -> tuple[PyTree, Outcome]:
         key, spec = jax.random.key(0), system.spec
         params = system.sample(key)
-        if has_rollout(system):
-            return params, screen(spec, system.rollout(key, params))
+        if rollout := function_of(system, "rollout"):
+            return params, screen(spec, rollout(key, params))
         return params, screen(spec, Outcome(jnp.zeros(spec.shape), dict(spec.measures)))
 
     return jax.eval_shape(individual)
@@ -79,7 +60,7 @@ def screen(spec: Spec, result: Any) -> Outcome:
     for name in ("valid", "trainable"):
         if shape := getattr(outcome, name).shape:
             raise JaxploreError(f"an outcome's {name} must be one flag, not of shape {shape}")
-    is_held = spec.can_hold(observation)
+    is_held = spec.can_hold(observation) & spec.has_class(outcome.measures)
     packed = spec.is_image and observation.dtype == jnp.uint8
     outcome = outcome._replace(observation=observation if packed else spec.pack(observation))
     return outcome._replace(valid=is_usable(outcome) & is_held)
@@ -120,11 +101,9 @@ def screen_batch(spec: Spec, results: Any, size: int, measures: dict[str, Array]
     for (path, values), like in zip(
         jax.tree.leaves_with_path(outcomes), jax.tree.leaves(one), strict=True
     ):
-        if values.shape != (size, *jnp.shape(like)):
-            raise JaxploreError(
-                f"outcomes{jax.tree_util.keystr(path)} must have a row for each individual, and "
-                f"so the shape {(size, *jnp.shape(like))}, not {values.shape}"
-            )
+        name = f"outcomes{jax.tree_util.keystr(path)}"
+        promise = f"{name} must have a row for each individual, and so the shape"
+        require_same_form(promise, values, jnp.broadcast_to(like, (size, *jnp.shape(like))), False)
     return jax.vmap(lambda outcome: screen(spec, outcome))(outcomes)
 
 
@@ -139,7 +118,7 @@ def roll_out(system: Any, proposal: Proposal, hardware: Hardware) -> Outcome:
         raise JaxploreError("this system has no rollout: call ask, simulate, and then call tell")
 
     def one(key: PRNGKeyArray, params: PyTree) -> Outcome:
-        return screen(system.spec, system.rollout(key, params))
+        return screen(system.spec, function_of(system, "rollout")(key, params))
 
     spec = system.spec
     suited = dataclasses.replace(hardware, cpu_chunk=spec.chunk, working_bytes=rollout_bytes(spec))

@@ -22,6 +22,10 @@ class JaxploreError(ValueError):
     """Input that jaxplore refuses. The message is one line, and names the cause."""
 
 
+class StepError(JaxploreError):
+    """A step failed. The run's folder stays, and can be resumed."""
+
+
 class JaxploreWarning(UserWarning):
     """Input that jaxplore takes, but that may not do what was meant."""
 

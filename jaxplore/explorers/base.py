@@ -59,6 +59,9 @@ class BatchedExplorer(Validated, abc.ABC, Generic[State]):
     def hardware(self) -> Hardware:
         return Hardware(self.mesh, self.path, working_bytes=rollout_bytes(self.system.spec))
 
+    def with_budget(self, budget: int, mesh: Mesh | None) -> Any:
+        return dataclasses.replace(self, budget=budget, mesh=mesh)
+
     @abc.abstractmethod
     def init(self, key: PRNGKeyArray) -> State:
         """The state before any rollout."""

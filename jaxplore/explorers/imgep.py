@@ -61,7 +61,7 @@ class IMGEP(SpatialExplorer[IMGEPState]):
         """The state before any rollout."""
         archive = self._empty_archive(key, self.steps * self.batch_size)
         space, encodings = self._new_space(key, archive.capacity)
-        scores = jnp.zeros(len(self.space.nodes(space).parent), jnp.float32)
+        scores = jnp.zeros(len(self.goal_space.nodes(space).parent), jnp.float32)
         return IMGEPState(
             archive, *self.hardware.replicate((jnp.int32(0), space, encodings, scores))
         )
@@ -70,7 +70,7 @@ class IMGEP(SpatialExplorer[IMGEPState]):
         leaf_key, goal_key, tie_key, vary_key, rollout_key = jax.random.split(key, 5)
         archive, encodings = state.archive, state.encodings
 
-        ready = self.space.nodes(state.space).is_leaf & _members(
+        ready = self.goal_space.nodes(state.space).is_leaf & _members(
             archive, encodings, len(state.scores)
         ).any(axis=1)
         logits = self.inverse_temperature * state.scores
@@ -97,7 +97,7 @@ class IMGEP(SpatialExplorer[IMGEPState]):
 
     def leaves(self, state: IMGEPState) -> list[str]:
         """The names of the leaves: the root is `0`, and its children are `00` and `01`."""
-        names = self.space.nodes(state.space).names()
+        names = self.goal_space.nodes(state.space).names()
         return sorted(name for name in names if name + "0" not in names)
 
     def with_scores(self, state: IMGEPState, scores: Mapping[str, Any]) -> IMGEPState:
@@ -107,7 +107,10 @@ class IMGEP(SpatialExplorer[IMGEPState]):
         """
         if self.score is not None:
             raise JaxploreError("this explorer has a score function, which would undo scores")
-        names, values = self.space.nodes(state.space).names(), np.full(len(state.scores), np.nan)
+        names, values = (
+            self.goal_space.nodes(state.space).names(),
+            np.full(len(state.scores), np.nan),
+        )
         check_scores(scores, names)
         values[[names.index(name) for name in scores]] = list(scores.values())
         # Made from the old scores, the new ones lie on the same devices: nothing compiles again.
@@ -130,17 +133,23 @@ class IMGEP(SpatialExplorer[IMGEPState]):
             )
             if self.score is not None:
                 members = _members(archive, encodings, len(scores))
-                split = jnp.any(self.space.nodes(space).is_leaf != self.space.nodes(old).is_leaf)
+                split = jnp.any(
+                    self.goal_space.nodes(space).is_leaf != self.goal_space.nodes(old).is_leaf
+                )
                 renewed = score_leaves(self.score, archive.measures, members)
                 scores = jnp.where(split, renewed, scores)
             else:
-                parents = self.space.nodes(space).parent
-                scores = jnp.where(parents != self.space.nodes(old).parent, scores[parents], scores)
+                parents = self.goal_space.nodes(space).parent
+                scores = jnp.where(
+                    parents != self.goal_space.nodes(old).parent, scores[parents], scores
+                )
             return space, encodings, scores, stats
 
         carry = state.space, put(state.encodings, rows, new), state.scores, TrainingStats.none()
-        space, encodings, scores, stats = run_if(due, learn, carry) if self.space.learns else carry
-        leaves = self.space.nodes(space).is_leaf.sum(dtype=jnp.int32)
+        space, encodings, scores, stats = (
+            run_if(due, learn, carry) if self.goal_space.learns else carry
+        )
+        leaves = self.goal_space.nodes(space).is_leaf.sum(dtype=jnp.int32)
         rest = self.hardware.replicate((state.step + 1, space, encodings, scores))
         return IMGEPState(archive, *rest), account(before, archive, outcomes, leaves, stats)
 

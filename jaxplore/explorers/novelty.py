@@ -14,6 +14,7 @@ from jaxplore.core.control import blank, put, run_if, take
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.neighbours import points_together, smallest_distances
+from jaxplore.core.offers import Reconstructs, offers
 from jaxplore.core.outcome import Outcome
 from jaxplore.core.protocols import Encoding, Info, TrainingStats
 from jaxplore.core.rollout import example_of
@@ -102,7 +103,7 @@ class NoveltySearch(SpatialExplorer[NoveltyState]):
             raise JaxploreError(
                 "space must have one leaf: codes in different leaves have no distance"
             )
-        if self.criterion in ("surprise", "either") and self._space_shapes is None:
+        if self.criterion in ("surprise", "either") and not offers(self.goal_space, Reconstructs):
             raise JaxploreError(
                 f"criterion must be novelty or none in a space that does not reconstruct, "
                 f"not {self.criterion!r}"
@@ -116,7 +117,7 @@ class NoveltySearch(SpatialExplorer[NoveltyState]):
         population = Population(blank(params, self.batch_size), none, none >= 0)
         rest = jnp.int32(0), *self._new_space(key, archive.capacity), population
         recent = None
-        if self.space.learns:
+        if self.goal_space.learns:
             rows = min(-(-self.learn_every // self.batch_size), self.steps) * self.batch_size
             store = self.hardware.new_store(rows, outcome.observation)
             recent = Recent(store, self.hardware.replicate(jnp.zeros(rows, bool)))

@@ -1,6 +1,8 @@
 """What explorers with a space share: they own the codes, and keep them up to date."""
 
 import dataclasses
+import functools
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -12,9 +14,10 @@ from jaxplore.core.control import blank, put, take
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome
-from jaxplore.core.protocols import Encoding, Space, TrainingStats
+from jaxplore.core.plain_space import as_goal_space
+from jaxplore.core.protocols import Encoding, GoalSpace, TrainingStats
 from jaxplore.core.rollout import example_of
-from jaxplore.core.settings import JaxploreError, setting
+from jaxplore.core.settings import setting
 from jaxplore.explorers.base import BatchedExplorer, State
 
 _ROWS_ENCODED_AT_ONCE = 200
@@ -25,35 +28,35 @@ class SpatialExplorer(BatchedExplorer[State]):
     """An explorer that describes outcomes in a space.
 
     Attributes:
-        space: how outcomes are described.
+        space: how outcomes are described: one of our spaces, or a `Space` of your own.
     """
 
-    space: Space
+    space: Any
     _: dataclasses.KW_ONLY
     learn_every: int = setting(400, "rollouts between two stages of learning", low=1)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if isinstance(self.space, type) or not isinstance(self.space, Space):
-            raise JaxploreError(
-                f"space must be an object such as Fixed(...), VAE() or Holmes(), not {self.space!r}"
-            )
-        self.space.check(self.system.spec)
+        self.goal_space.check(self.system.spec)
+
+    @functools.cached_property
+    def goal_space(self) -> GoalSpace:
+        return as_goal_space(self.space)
 
     @property
     def hardware(self) -> Hardware:
         for_rollouts = super().hardware
-        needs = for_rollouts.working_bytes, self.space.workload(self.system.spec).working_bytes
+        needs = for_rollouts.working_bytes, self.goal_space.workload(self.system.spec).working_bytes
         return dataclasses.replace(for_rollouts, working_bytes=max(needs))
 
     @property
     def _space_shapes(self) -> PyTree:
-        return jax.eval_shape(lambda: self.space.init(jax.random.key(0), self.system.spec))
+        return jax.eval_shape(lambda: self.goal_space.init(jax.random.key(0), self.system.spec))
 
     @property
     def _node_slots(self) -> int:
         """How many nodes the space may come to have."""
-        return len(jax.eval_shape(self.space.nodes, self._space_shapes).parent)
+        return len(jax.eval_shape(self.goal_space.nodes, self._space_shapes).parent)
 
     @property
     def _encoded_together(self) -> int:
@@ -61,13 +64,15 @@ class SpatialExplorer(BatchedExplorer[State]):
 
         A card tunes each layer anew for each size of batch, so this is the minibatch if it can be.
         """
-        return max(self.batch_size, self.space.workload(self.system.spec).minibatch)
+        return max(self.batch_size, self.goal_space.workload(self.system.spec).minibatch)
 
     def _new_space(self, key: PRNGKeyArray, rows: int) -> tuple[PyTree, Encoding]:
         """The space's first state, and blank encodings."""
-        space = self.space.init(key, self.system.spec)
+        space = self.goal_space.init(key, self.system.spec)
         encoding = jax.eval_shape(
-            lambda params, outcome: self.space.encode(key, space, params, outcome, self.hardware),
+            lambda params, outcome: self.goal_space.encode(
+                key, space, params, outcome, self.hardware
+            ),
             *example_of(self.system),
         )
         return space, blank(encoding, rows)
@@ -78,7 +83,7 @@ class SpatialExplorer(BatchedExplorer[State]):
         """The encodings of a batch, and its outcomes: invalid too where a code is not finite."""
 
         def one(key: PRNGKeyArray, params: PyTree, outcome: Outcome) -> Encoding:
-            return self.space.encode(key, space, params, outcome, self.hardware)
+            return self.goal_space.encode(key, space, params, outcome, self.hardware)
 
         size = len(outcomes.valid)
         batch = jax.random.split(key, size), params, outcomes
@@ -104,7 +109,9 @@ class SpatialExplorer(BatchedExplorer[State]):
         learn_key, encode_key = jax.random.split(key)
         spec, size = self.system.spec, min(_ROWS_ENCODED_AT_ONCE, archive.capacity)
         size = self._encoded_together if self.hardware.wide else size
-        space, stats = self.space.learn(learn_key, space, spec, examples, encodings, self.hardware)
+        space, stats = self.goal_space.learn(
+            learn_key, space, spec, examples, encodings, self.hardware
+        )
 
         def encode_block(block: Array, encodings: Encoding) -> Encoding:
             rows = block * size + jnp.arange(size, dtype=jnp.int32)

@@ -7,13 +7,13 @@ import jax
 import numpy as np
 
 from jaxplore.analysis import health
+from jaxplore.analysis.placements import principal_axes
+from jaxplore.core.offers import HasCreatures, ShowsParams, Variational, offers
 from jaxplore.report import figures, thumbnails
 from jaxplore.report.snapshot import Snapshot, spread
 from jaxplore.runs.experiments import pasting
-from jaxplore.runs.storage import files, triage
-from jaxplore.runs.storage.exports import BY_CLASS
+from jaxplore.runs.storage import formats, verdicts
 from jaxplore.runs.storage.folder import Record
-from jaxplore.spaces.autoencoder import Autoencoder
 
 MOST_SHOWN = 6000
 _NODE_SAMPLES, _RECONSTRUCTED, _MAPPED_IF_FROZEN = 4, 4, 240
@@ -56,6 +56,8 @@ class Contents:
 
         archive, explorer = snapshot.state.archive, snapshot.explorer
         measures = {name: snapshot.filled(rows) for name, rows in archive.measures.items()}
+        if snapshot.classes:
+            del measures["label"]  # the page shows the class by its name
         nodes = [self._node(snapshot, index, is_shown) for index in range(len(snapshot.names))]
         curves = _curves(metrics)
         return {
@@ -64,15 +66,16 @@ class Contents:
             "commands": {name: self._command(name) for name in ("replay", "steer", "triage")},
             "totals": totals | {"budget": explorer.steps * explorer.batch_size},
             "batch": explorer.batch_size,
-            "classes": [] if snapshot.labels is None else BY_CLASS,
+            "classes": snapshot.classes,
+            "has_creatures": offers(explorer.system, HasCreatures),
             "label": [] if snapshot.labels is None else snapshot.labels.tolist(),
             "parent": snapshot.filled(archive.parent).tolist(),
             "step": snapshot.filled(archive.step).tolist(),
             "leaf": snapshot.leaves.tolist(),
-            "fates": triage.read(self.folder, snapshot.count),
+            "fates": verdicts.read(self.folder, snapshot.count),
             "scene": self._scene and self._scene | {"positions": _short(measures["position"])},
             "shown": shown.tolist(),
-            "measures": _numbers(measures if snapshot.labels is None else {}, shown),
+            "measures": _numbers(measures, shown),
             "params": _numbers(_genes(snapshot), shown),
             "nodes": nodes,
             "curves": curves,
@@ -93,13 +96,13 @@ class Contents:
             "name": name,
             "samples": snapshot.samples(members & is_shown, _NODE_SAMPLES).tolist(),
         }
-        if name + "0" not in snapshot.names and hasattr(snapshot.state, "encodings"):
+        if name + "0" not in snapshot.names and snapshot.space:
             codes = snapshot.filled(snapshot.state.encodings.code)
             node["map"] = _map(np.flatnonzero(members & is_shown), codes[members & is_shown])
             live = members & snapshot.filled(snapshot.state.archive.trainable)
             node["dead"] = int(members.sum() - live.sum()), int(members.sum())
             if snapshot.reconstructs:
-                has_prior = not isinstance(snapshot.explorer.space, Autoencoder)
+                has_prior = offers(snapshot.space, Variational)
                 node["unused"] = health.unused_latents(codes[live], has_prior), codes.shape[1]
         return self._learned.get(name, {}) | node
 
@@ -128,18 +131,18 @@ def _map(rows: np.ndarray, codes: np.ndarray) -> dict[str, Any] | None:
     """Codes on their two main axes."""
     if len(rows) < 3:
         return None
-    centred = np.nan_to_num(codes.astype(np.float64) - codes.mean(axis=0))
-    left, lengths, _ = np.linalg.svd(np.pad(centred, ((0, 0), (0, 1))), full_matrices=False)
-    points = left[:, :2] * lengths[:2]
+    codes = np.pad(np.nan_to_num(codes), ((0, 0), (0, 1)))  # so that there are two axes
+    centre, lengths, axes = principal_axes(codes)
+    points = (codes - centre) @ axes[:2].T
     points *= np.where((points**3).sum(axis=0) < 0, -1, 1)  # so that a live map does not flip
     share = np.sum(lengths[:2] ** 2) / max(np.sum(lengths**2), 1e-300)
     return {"ids": rows.tolist(), "points": _short(points), "share": round(float(share), 2)}
 
 
 def _genes(snapshot: Snapshot) -> dict[str, np.ndarray]:
-    params = snapshot.state.archive.params
-    params = params if snapshot.labels is None else params.rule  # not a CPPN's links, nor cells
-    return {name or "params": snapshot.filled(rows) for name, rows in files.named(params).items()}
+    system, params = snapshot.explorer.system, snapshot.state.archive.params
+    params = system.shown_params(params) if offers(system, ShowsParams) else params
+    return {name or "params": snapshot.filled(rows) for name, rows in formats.named(params).items()}
 
 
 def _numbers(columns: dict[str, np.ndarray], rows: np.ndarray) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +9,14 @@ import jax
 import numpy as np
 from PIL import Image
 
+from jaxplore.core.dynamics import dynamics_of, function_of
+from jaxplore.core.offers import Enlargeable, offers
 from jaxplore.core.outcome import unpack
-from jaxplore.core.rollout import example_of, screen
-from jaxplore.core.settings import JaxploreError
+from jaxplore.core.rollout import example_of, has_rollout, screen
+from jaxplore.core.settings import JaxploreError, Setting
 from jaxplore.report import figures
 from jaxplore.runs.storage import files, transfer
 from jaxplore.runs.storage.saves import Saves
-from jaxplore.systems.lenia import Lenia
 
 PICTURES = 100
 MOST_FRAMES = 100_000
@@ -27,16 +27,19 @@ def replay(
     system: Any, saves: Saves, row: int, out: Path, frames: int | None, size: int | None
 ) -> str | None:
     """Write a discovery's rollout to a new GIF. Returns a remark on it, if one is due."""
-    stored, is_varied = _discovery(saves, row), frames is not None or size is not None
-    film = _varied(system, frames, size) if is_varied else getattr(system, "film", None)
-    genes = {name: values for name, values in stored.items() if name.startswith("params")}
-    params = transfer.shaped({"params": example_of(system)[0]}, genes)["params"]
+    if not has_rollout(system):
+        raise JaxploreError(
+            f"a replay needs the system of {saves.folder}, which only its script has"
+        )
+    (block, place), is_varied = _discovery(saves, row), frames is not None or size is not None
+    film = _varied(system, frames, size) if is_varied else function_of(system, "film")
+    params = transfer.params_at(example_of(system)[0], block, place)
     with files.new_file(out) as path:
-        pictures = camera(system, film, PICTURES)(stored["key"], params)
+        pictures = camera(system, film, PICTURES)(block["key"][place], params)
         write_gif(path, pictures)
     if film is None:
         return "this system has no film, so the picture is of its outcome alone"
-    ending, saved = unpack(pictures[-1]), unpack(stored["observation"])
+    ending, saved = unpack(pictures[-1]), unpack(block["observation"][place])
     if not is_varied and not np.allclose(ending, saved, rtol=0.02, atol=0.02):
         return "it ends otherwise than in the run: the system is chaotic, or has been changed"
     return None
@@ -67,25 +70,24 @@ def durations(pictures: int, milliseconds: int = 50) -> list[int]:
     return [milliseconds] * (pictures - 1) + [1000]
 
 
-def _discovery(saves: Saves, row: int) -> files.Columns:
+def _discovery(saves: Saves, row: int) -> tuple[files.Columns, int]:
+    """The block that holds a discovery, and its row there."""
     for first, block in saves.blocks():
         if first <= row < first + len(block["parent"]):
-            return {name: values[row - first, ...] for name, values in block.items()}
+            return block, row - first
     raise JaxploreError(f"id must be from 0 to {saves.total('count') - 1}, not {row}")
 
 
 def _varied(system: Any, frames: int | None, size: int | None) -> Any:
-    """Lenia's film, for longer or in a larger world."""
-    if not isinstance(system, Lenia):
-        raise JaxploreError("frames and size can change only for Lenia")
-    frames = system.frames if frames is None else frames
-    size = system.size if size is None else size
-    Lenia(size=size, frames=frames)  # checks them
-    if size < system.size:
-        raise JaxploreError(f"size must be at least the run's, {system.size}, not {size}")
-    if frames > MOST_FRAMES:
-        raise JaxploreError(f"frames must be at most {MOST_FRAMES}, not {frames}")
-    return partial(dataclasses.replace(system, frames=frames).film, size=size)
+    """A stepped system's film, for longer or in a larger world."""
+    if size is not None and not offers(system, Enlargeable):
+        raise JaxploreError("size can change only for a system that can be enlarged, such as Lenia")
+    if (dynamics := dynamics_of(system) if size is None else system.enlarged(size)) is None:
+        raise JaxploreError("frames can change only for a stepped system")
+    if frames is not None:
+        Setting(2, "", 2, MOST_FRAMES).check("frames", frames)
+        dynamics = dataclasses.replace(dynamics, steps=frames - 1)
+    return dynamics.film
 
 
 def write_gif(path: Path, observations: np.ndarray) -> None:

@@ -10,16 +10,17 @@ from typing import Any
 
 import numpy as np
 
+from jaxplore.core.offers import Hierarchical, Steerable, offers, space_of
+from jaxplore.core.protocols import Info
 from jaxplore.core.settings import JaxploreError, Setting
-from jaxplore.explorers.imgep import IMGEP, check_scores
+from jaxplore.explorers.imgep import check_scores
 from jaxplore.report import contents, thumbnails
 from jaxplore.report.snapshot import Snapshot
 from jaxplore.runs.running import results
-from jaxplore.runs.running.runner import Stop
+from jaxplore.runs.running.guide import Guide, Stop
 from jaxplore.runs.storage.folder import Record
 from jaxplore.runs.storage.saves import Saves
-from jaxplore.runs.storage.steering import Guide, Steering
-from jaxplore.spaces.holmes import Holmes
+from jaxplore.runs.storage.steering import Steering
 
 _SIDE = 192
 _SWITCHES = "paused", "pause_at_splits", "closed"
@@ -55,8 +56,8 @@ class Live(Guide):
             self._next_step = step + 1
             return super().steer(step, state)
 
-    def watch(self, state: Any, metrics: list[dict[str, Any]]) -> bool:
-        snapshot, step = Snapshot(self.explorer, state), int(state.step)
+    def watch(self, state: Any, info: Info, metrics: list[dict[str, Any]]) -> bool:
+        snapshot, step = Snapshot(self.explorer, state), len(metrics)
         parents = snapshot.filled(state.archive.parent)[
             snapshot.filled(state.archive.step) == step - 1
         ]
@@ -81,7 +82,7 @@ class Live(Guide):
         data = json.dumps(self._contents.of(snapshot, shown, metrics, totals), allow_nan=False)
         with self._changed:
             self._names, self._count = snapshot.names, snapshot.count
-            self.data, self._shown_step = data, int(state.step)
+            self.data, self._shown_step = data, len(metrics)
         spent = time.monotonic() - self._watched_at
         self._next_showing = time.monotonic() + min(spent / _SHARE_OF_THE_TIME, _LONGEST_WAIT)
 
@@ -155,6 +156,10 @@ class Live(Guide):
         self.steering = steering
 
     def _why_no_scores(self) -> str | None:
-        if not (isinstance(self.explorer, IMGEP) and isinstance(self.explorer.space, Holmes)):
+        if not (offers(self.explorer, Steerable) and offers(space_of(self.explorer), Hierarchical)):
             return "only HOLMES has leaves to score"
-        return None if self.explorer.score is None else "this method scores its leaves itself"
+        return (
+            None
+            if getattr(self.explorer, "score", None) is None
+            else "this method scores its leaves itself"
+        )

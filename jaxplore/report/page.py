@@ -8,14 +8,16 @@ import jinja2
 import numpy as np
 
 from jaxplore.core.control import take
+from jaxplore.core.dynamics import function_of
+from jaxplore.core.offers import featured_label
 from jaxplore.report import contents, figures, films, paths, thumbnails
 from jaxplore.report.snapshot import Snapshot, spread
 from jaxplore.runs import hosts
+from jaxplore.runs.experiments.catalogue import CUSTOM
 from jaxplore.runs.storage import files
 from jaxplore.runs.storage.folder import REPORT, Record
 from jaxplore.runs.storage.saves import Saves
 from jaxplore.runs.storage.steering import Steering
-from jaxplore.systems.lenia import ANIMAL
 
 _ANIMATED, _PICTURES = 6, 40
 
@@ -33,6 +35,8 @@ def render(title: str, data: dict[str, Any] | None) -> str:
 
 
 def title_of(record: Record) -> str:
+    if record.experiment.method == CUSTOM:
+        return record.outline["title"]
     return f"{record.experiment.method} on {record.experiment.system}"
 
 
@@ -70,7 +74,8 @@ def _chosen(snapshot: Snapshot, shown: np.ndarray, data: dict[str, Any]) -> list
     """The starred; then of the most promising kind that there is, the most unlike each other."""
     rows = np.arange(snapshot.count)
     kinds = [np.isin(rows, [row for row, (fate, *_) in data["fates"].items() if fate == "moving"])]
-    kinds += [] if snapshot.labels is None else [snapshot.labels == ANIMAL]
+    if (featured := featured_label(snapshot.explorer.system)) is not None:
+        kinds.append(np.equal(snapshot.filled(snapshot.state.archive.measures["label"]), featured))
     chosen = list(data["stars"])
     for kind in (*kinds, snapshot.filled(snapshot.state.archive.trainable), rows >= 0):
         kind &= np.isin(rows, shown) & ~np.isin(rows, chosen)
@@ -97,9 +102,9 @@ def _far_apart(snapshot: Snapshot, rows: np.ndarray, count: int) -> list[int]:
 
 def _animations(snapshot: Snapshot, rows: list[int]) -> list[tuple[int, str]]:
     system, archive = snapshot.explorer.system, snapshot.state.archive
-    if getattr(system, "film", None) is None:
+    if (film := function_of(system, "film")) is None:
         return []
-    shoot = films.camera(system, system.film, _PICTURES)
+    shoot = films.camera(system, film, _PICTURES)
     individuals = jax.device_get((archive.key, archive.params))
     shots = (figures.as_images(shoot(*take(individuals, (row, ...)))) for row in rows)
     return [

@@ -8,7 +8,9 @@ import numpy as np
 from jaxtyping import PyTree
 
 from jaxplore.core.control import take
+from jaxplore.core.dynamics import function_of
 from jaxplore.core.hardware import Hardware
+from jaxplore.core.offers import hardware_of
 from jaxplore.report.snapshot import Snapshot
 
 _POINTS = 100
@@ -20,13 +22,13 @@ def of_rows(
 ) -> dict[int, str]:
     """For as many as is cheap, x and y in turn as bytes across the view, in Base64."""
     system, archive = snapshot.explorer.system, snapshot.state.archive
-    if not (hasattr(system, "_positions_along") and len(rows)):
+    if not ((path := function_of(system, "path")) and len(rows)):
         return {}
     rows = rows[:: -(-len(rows) // max(_LEAST, rollouts // _ROLLOUTS_A_PATH))]
-    hardware = dataclasses.replace(snapshot.explorer.hardware, cpu_chunk=system.spec.chunk)
+    hardware = dataclasses.replace(hardware_of(snapshot.explorer), cpu_chunk=system.spec.chunk)
 
     def one(key_data: jax.Array, params: PyTree) -> jax.Array:
-        return system._positions_along(jax.random.wrap_key_data(key_data), params, _POINTS)
+        return path(jax.random.wrap_key_data(key_data), params, _POINTS)
 
     individuals = take(jax.device_get((archive.key, archive.params)), rows)
     paths = np.asarray(jax.jit(Hardware.map, static_argnums=(0, 1))(hardware, one, *individuals))
@@ -34,6 +36,6 @@ def of_rows(
     shares = np.nan_to_num((paths - (left, top)) / (right - left, bottom - top))
     packed = np.round(255 * shares.clip(0, 1)).astype(np.uint8)
     return {
-        row: base64.b64encode(path.tobytes()).decode()
-        for row, path in zip(rows.tolist(), packed, strict=True)
+        row: base64.b64encode(points.tobytes()).decode()
+        for row, points in zip(rows.tolist(), packed, strict=True)
     }

@@ -8,17 +8,22 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from jaxplore.analysis.bins import coverage
+from jaxplore.core.offers import (
+    HasPositions,
+    Hierarchical,
+    Reconstructs,
+    featured_label,
+    offers,
+    space_of,
+)
 from jaxplore.core.protocols import Explorer
 from jaxplore.core.settings import JaxploreError, Setting
 from jaxplore.report import figures
 from jaxplore.report.snapshot import Snapshot, spread
 from jaxplore.runs import hosts
 from jaxplore.runs.storage import files
-from jaxplore.runs.storage.exports import BY_CLASS
+from jaxplore.runs.storage.exports import as_words
 from jaxplore.runs.storage.folder import GALLERY, POSITIONS, RECONSTRUCTIONS, TREE
-from jaxplore.spaces.autoencoder import Autoencoder
-from jaxplore.spaces.holmes import Holmes
-from jaxplore.systems.lenia import ANIMAL, DEAD, Lenia
 
 _NODE_SAMPLES = 9
 _COUNT = Setting(1, "", 1, 400)
@@ -28,16 +33,18 @@ def gallery(explorer: Explorer, state: Any, only: Any = None, count: int = 40) -
     """Up to `count` discoveries with their ids, evenly through the run.
 
     Args:
-        only: a class of Lenia's by name (`dead`, `animal`, `non-animal`), or a sequence of ids.
+        only: one of the system's classes by name, such as Lenia's `animal`; or a sequence of ids.
     """
     _COUNT.check("count", count)
     snapshot = Snapshot(explorer, state)
     members, title = np.ones(snapshot.count, bool), f"{snapshot.count:,} discoveries"
     if isinstance(only, str):
         if snapshot.labels is None:
-            raise JaxploreError("only may name a class only for Lenia")
-        Setting("", "", choices=BY_CLASS).check("only", only := only.replace("_", "-"))
-        members = snapshot.labels == BY_CLASS.index(only)
+            raise JaxploreError("only names a class, but this system has none")
+        Setting("", "", choices=tuple(snapshot.classes)).check(
+            "only", only := only.replace("_", "-")
+        )
+        members = snapshot.labels == snapshot.classes.index(only)
         title = f"{only}: {members.sum():,} of {title}"
     elif only is not None:
         for row in np.ravel(only).tolist():
@@ -61,10 +68,13 @@ def tree(explorer: Explorer, state: Any) -> Figure:
 
     def node(name: str) -> figures.NodeView:
         members = snapshot.members(name)
-        caption = f"{members.sum():,} discoveries"
+        caption, names = f"{members.sum():,} discoveries", snapshot.classes
         if snapshot.labels is not None and members.any():
-            animal, dead = (np.mean(snapshot.labels[members] == label) for label in (ANIMAL, DEAD))
-            caption = f"{members.sum():,}: {animal:.0%} animal, {dead:.0%} dead"
+            shares = np.bincount(snapshot.labels[members], minlength=len(names)) / members.sum()
+            featured = featured_label(explorer.system)
+            labels = [shares.argmax()] if featured is None else [featured, int(featured == 0)]
+            words = (f"{shares[label]:.0%} {names[label]}" for label in labels[: len(names)])
+            caption = f"{members.sum():,}: {', '.join(words)}"
         return figures.NodeView(
             name, caption, snapshot.images(snapshot.samples(members, _NODE_SAMPLES))
         )
@@ -75,11 +85,11 @@ def tree(explorer: Explorer, state: Any) -> Figure:
 
 def positions(explorer: Explorer, state: Any) -> Figure:
     """Every final position, over the world."""
-    if (bounds := getattr(explorer.system, "position_bounds", None)) is None:
+    if not offers(system := explorer.system, HasPositions):
         raise JaxploreError("positions needs a system that has position_bounds")
     snapshot = Snapshot(explorer, state)
     points = snapshot.filled(state.archive.measures["position"])
-    title = f"{len(points):,} final positions cover {coverage(points, bounds):.1%}"
+    title = f"{len(points):,} final positions cover {coverage(points, system.position_bounds):.1%}"
     rollouts = snapshot.filled(state.archive.step) * explorer.batch_size
     return figures.positions(*snapshot.scenery(), points, rollouts, title)
 
@@ -89,7 +99,7 @@ def reconstructions(explorer: Explorer, state: Any, count: int = 8) -> Figure:
     _COUNT.check("count", count)
     snapshot = Snapshot(explorer, state)
     if not snapshot.reconstructs:
-        raise JaxploreError("reconstructions needs a learned space: VAE, Holmes or Autoencoder")
+        raise JaxploreError("reconstructions needs a learned space that decodes, such as VAE")
     rows = snapshot.samples(np.ones(snapshot.count, bool), count)
     images = figures.as_images(np.concatenate(snapshot.views(snapshot.leaves[rows], rows)[1:]))
     errors = snapshot.filled(state.encodings.error)[rows]
@@ -108,12 +118,12 @@ def draw(folder: Path, explorer: Explorer, state: Any) -> None:
 
 
 def _applicable(explorer: Explorer, state: Any) -> Iterator[tuple[str, Figure]]:
-    space = getattr(explorer, "space", None)
-    for name in BY_CLASS if isinstance(explorer.system, Lenia) else [None]:
-        yield GALLERY.format(f"-{name}" if name else ""), gallery(explorer, state, name)
-    if getattr(explorer.system, "position_bounds", None) is not None:
+    space, spec = space_of(explorer), explorer.system.spec
+    for name in as_words(spec.classes) or [""]:
+        yield GALLERY.format(f"-{name}" if name else ""), gallery(explorer, state, name or None)
+    if offers(explorer.system, HasPositions):
         yield POSITIONS, positions(explorer, state)
-    if isinstance(space, Holmes):
+    if offers(space, Hierarchical):
         yield TREE, tree(explorer, state)
-    if isinstance(space, Autoencoder) and explorer.system.spec.is_image:
+    elif offers(space, Reconstructs) and spec.is_image:
         yield RECONSTRUCTIONS, reconstructions(explorer, state)

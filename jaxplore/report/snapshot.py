@@ -9,22 +9,29 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
+from jaxplore.core.control import in_blocks, take
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.outcome import unpack
+from jaxplore.core.offers import (
+    HasScenery,
+    Reconstructs,
+    ShowsOutcomes,
+    hardware_of,
+    offers,
+    space_of,
+)
 from jaxplore.core.protocols import View
 from jaxplore.report import figures
 from jaxplore.runs.storage import transfer
-from jaxplore.systems.lenia import ANIMAL, Lenia
-from jaxplore.systems.lenia.torus import centred
+from jaxplore.runs.storage.exports import as_words
 
 _ROWS_AT_ONCE = 40  # one shape, one program
 _SCENERY_SIDE = 600
 
-_centred = jax.jit(lambda stored: (255 * centred(unpack(stored))).round().astype(stored.dtype))
-
 
 @dataclasses.dataclass
 class Snapshot:
+    """An explorer's state, read onto the host as the pictures ask for it."""
+
     explorer: Any
     state: Any
 
@@ -34,25 +41,31 @@ class Snapshot:
 
     @functools.cached_property
     def labels(self) -> np.ndarray | None:
-        is_lenia = isinstance(self.explorer.system, Lenia)
-        return self.filled(self.state.archive.measures["label"]) if is_lenia else None
+        return self.filled(self.state.archive.measures["label"]) if self.classes else None
+
+    @property
+    def classes(self) -> list[str]:
+        return as_words(self.explorer.system.spec.classes)
+
+    @property
+    def space(self) -> Any:
+        return space_of(self.explorer)
 
     @functools.cached_property
     def names(self) -> list[str]:
         """Of the nodes, by index. An explorer without a space has just a root."""
-        space = getattr(self.explorer, "space", None)
-        return space.nodes(self.state.space).names() if space else ["0"]
+        return self.space.nodes(self.state.space).names() if self.space else ["0"]
 
     @functools.cached_property
     def leaves(self) -> np.ndarray:
         """The index of each discovery's leaf."""
-        if not hasattr(self.state, "encodings"):
+        if self.space is None:
             return np.zeros(self.count, np.int32)
         return self.filled(self.state.encodings.leaf)
 
     @property
     def reconstructs(self) -> bool:
-        return hasattr(getattr(self.explorer, "space", None), "view")
+        return offers(self.space, Reconstructs)
 
     def filled(self, column: Array) -> np.ndarray:
         """A copy: the next step may take over the state's memory."""
@@ -68,32 +81,33 @@ class Snapshot:
         return spread(live if live.any() else members, most)
 
     def images(self, rows: np.ndarray) -> np.ndarray:
-        """Observations to look at: an animal is centred, as it may lie across an edge."""
-        stored = [np.asarray(self._read(block)) for block in _blocks(rows)]
-        images = figures.as_images(np.concatenate(stored)[: len(rows)])
-        if self.labels is not None:
-            for index in np.flatnonzero(self.labels[rows] == ANIMAL):
-                images[index] = _centred(images[index])
-        return images
+        """Observations to look at, as the system would have them shown."""
+
+        def block(rows: np.ndarray) -> Array:
+            if not offers(system := self.explorer.system, ShowsOutcomes):
+                return self._read(rows)
+            return _shown(system.shown, self._read(rows), self.state.archive.measures, rows)
+
+        return figures.as_images(in_blocks(block, _ROWS_AT_ONCE, rows.astype(np.int32)))
 
     def views(self, nodes: np.ndarray, rows: np.ndarray) -> View:
         """What each of these nodes makes of the discovery beside it."""
-        space, hardware = self.explorer.space, self.explorer.hardware
-        parts = [
-            jax.device_get(_views(space, hardware, self.state.space, some, self._read(block)))
-            for some, block in zip(_blocks(nodes), _blocks(rows), strict=True)
-        ]
-        return jax.tree.map(lambda *blocks: np.concatenate(blocks)[: len(rows)], *parts)
+
+        def block(nodes: np.ndarray, rows: np.ndarray) -> View:
+            hardware = hardware_of(self.explorer)
+            return _views(self.space, hardware, self.state.space, nodes, self._read(rows))
+
+        return in_blocks(block, _ROWS_AT_ONCE, nodes.astype(np.int32), rows.astype(np.int32))
 
     def scenery(self) -> tuple[np.ndarray, tuple[Any, ...]]:
         """The world of a system that has positions; and its left, right, bottom and top."""
         system = self.explorer.system
-        if not hasattr(system, "scenery"):
+        if not offers(system, HasScenery):
             return np.zeros((1, 1, 3)), tuple(np.ravel(system.position_bounds).tolist())
         return np.asarray(jax.jit(system.scenery, static_argnums=0)(_SCENERY_SIDE)), system.view
 
-    def _read(self, rows: Array) -> Array:
-        return transfer.observations(self.state.archive, rows, self.explorer.hardware)
+    def _read(self, rows: np.ndarray) -> Array:
+        return transfer.observations(self.state.archive, rows, hardware_of(self.explorer))
 
 
 def spread(members: np.ndarray, most: int) -> np.ndarray:
@@ -102,9 +116,9 @@ def spread(members: np.ndarray, most: int) -> np.ndarray:
     return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)]
 
 
-def _blocks(rows: np.ndarray) -> list[Array]:
-    padded = np.pad(rows, (0, -len(rows) % _ROWS_AT_ONCE if len(rows) else _ROWS_AT_ONCE))
-    return list(map(jnp.asarray, padded.astype(np.int32).reshape(-1, _ROWS_AT_ONCE)))
+@functools.partial(jax.jit, static_argnums=0)
+def _shown(show: Any, stored: Array, measures: dict[str, Array], rows: Array) -> Array:
+    return jax.lax.map(lambda pair: show(*pair), (stored, take(measures, rows)))
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))

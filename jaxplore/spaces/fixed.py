@@ -3,6 +3,7 @@
 import abc
 import dataclasses
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -10,21 +11,21 @@ from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, PRNGKeyArray, PyTree
 
 from jaxplore.core import draws
+from jaxplore.core.checks import require_vector, traced
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec, check_measure_name, measure, unpack
 from jaxplore.core.protocols import Encoding, Nodes, TrainingStats, Workload
-from jaxplore.core.rollout import traced
 from jaxplore.core.settings import JaxploreError
 
 
 class _Unlearned(abc.ABC):
-    """A space of one leaf that has no state."""
+    """A space of one leaf that never changes."""
 
     learns = False
 
     @abc.abstractmethod
-    def _code(self, key: PRNGKeyArray, params: PyTree, outcome: Outcome) -> Array: ...
+    def _code(self, key: PRNGKeyArray, state: Any, params: PyTree, outcome: Outcome) -> Array: ...
 
     def check(self, spec: Spec) -> None:
         return None
@@ -32,51 +33,70 @@ class _Unlearned(abc.ABC):
     def workload(self, spec: Spec) -> Workload:
         return Workload()
 
-    def init(self, key: PRNGKeyArray, spec: Spec) -> None:
+    def init(self, key: PRNGKeyArray, spec: Spec) -> PyTree:
         return None
 
     def encode(
-        self, key: PRNGKeyArray, state: None, params: PyTree, outcome: Outcome, hardware: Hardware
+        self, key: PRNGKeyArray, state: Any, params: PyTree, outcome: Outcome, hardware: Hardware
     ) -> Encoding:
-        code = self._code(key, params, outcome).astype(jnp.float32).ravel()
+        code = self._code(key, state, params, outcome).astype(jnp.float32).ravel()
         return Encoding(code, jnp.int32(0), jnp.float32(0))
 
     def learn(
         self,
         key: PRNGKeyArray,
-        state: None,
+        state: Any,
         spec: Spec,
         examples: Examples,
         encodings: Encoding,
         hardware: Hardware,
-    ) -> tuple[None, TrainingStats]:
-        return None, TrainingStats.none()
+    ) -> tuple[PyTree, TrainingStats]:
+        return state, TrainingStats.none()
 
-    def nodes(self, state: None) -> Nodes:
+    def nodes(self, state: Any) -> Nodes:
         return Nodes.one_leaf()
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Fixed(_Unlearned):
-    """A space that is defined by hand.
+    """A space that is defined by hand, or by an encoder that is already trained.
 
     Attributes:
         describe: a JAX function from one float32 observation to a vector.
+        weights: any pytree of arrays, which `describe(weights, observation)` is then given first.
+            They are part of the explorer's state, so they are saved with it, and the compiled step
+            holds no copy of them.
     """
 
-    describe: Callable[[Array], Array]
+    describe: Callable[..., Array]
+    weights: Any = dataclasses.field(default=None, repr=False)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Fixed) and self._identity == other._identity
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    @property
+    def _identity(self) -> tuple[type, Any, int]:
+        return type(self), self.describe, id(self.weights)
 
     def check(self, spec: Spec) -> None:
         if not callable(self.describe):
             raise JaxploreError(f"describe must be a function, not {self.describe!r:.60}")
         observation = jax.ShapeDtypeStruct(spec.shape, jnp.float32)
-        code = traced("describe", lambda: jax.eval_shape(lambda x: self.describe(x), observation))
-        if getattr(code, "ndim", None) != 1:
-            found = f"an array of shape {code.shape}" if hasattr(code, "shape") else f"{code!r:.60}"
-            raise JaxploreError(f"describe must return a vector, not {found}")
+        require_vector("describe", traced("describe", self._described, self.weights, observation))
 
-    def _code(self, key: PRNGKeyArray, params: PyTree, outcome: Outcome) -> Array:
-        return self.describe(unpack(outcome.observation))
+    def init(self, key: PRNGKeyArray, spec: Spec) -> PyTree:
+        return jax.tree.map(jnp.array, self.weights)  # a copy, as a step may take over its state
+
+    def _code(self, key: PRNGKeyArray, state: Any, params: PyTree, outcome: Outcome) -> Array:
+        return self._described(state, unpack(outcome.observation))
+
+    def _described(self, weights: Any, observation: Array) -> Any:
+        return (
+            self.describe(observation) if weights is None else self.describe(weights, observation)
+        )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -84,11 +104,12 @@ class Measured(_Unlearned):
     """The space of one of the system's own measures, such as a robot's true `position`."""
 
     name: str
+    ignores_observations = True
 
     def __post_init__(self) -> None:
         check_measure_name(self.name)
 
-    def _code(self, key: PRNGKeyArray, params: PyTree, outcome: Outcome) -> Array:
+    def _code(self, key: PRNGKeyArray, state: Any, params: PyTree, outcome: Outcome) -> Array:
         return measure(outcome.measures, self.name)
 
 
@@ -96,7 +117,9 @@ class Measured(_Unlearned):
 class Parameters(_Unlearned):
     """The space of the parameters themselves, blind to what they do."""
 
-    def _code(self, key: PRNGKeyArray, params: PyTree, outcome: Outcome) -> Array:
+    ignores_observations = True
+
+    def _code(self, key: PRNGKeyArray, state: Any, params: PyTree, outcome: Outcome) -> Array:
         return ravel_pytree(params)[0]
 
 
@@ -104,5 +127,7 @@ class Parameters(_Unlearned):
 class Noise(_Unlearned):
     """Ten fresh uniform numbers: a space that says nothing."""
 
-    def _code(self, key: PRNGKeyArray, params: PyTree, outcome: Outcome) -> Array:
+    ignores_observations = True
+
+    def _code(self, key: PRNGKeyArray, state: Any, params: PyTree, outcome: Outcome) -> Array:
         return draws.uniform(key, 10)

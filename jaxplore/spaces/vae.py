@@ -21,6 +21,7 @@ from jaxplore.spaces.inputs import (
     check_poolable,
     fit_scale,
     new_scale,
+    pool,
     working_bytes,
 )
 from jaxplore.spaces.network import Network
@@ -52,6 +53,9 @@ class LearnedSpace(Validated):
     def workload(self, spec: Spec) -> Workload:
         needed = working_bytes(spec, self.input_size, self.channels)
         return Workload(self.training.minibatch, needed)
+
+    def pooled(self, stored: Array) -> Array:
+        return pool(stored, self.input_size)
 
     def _network(self, native: bool = False, dtype: str = "float32") -> Network:
         return Network(self.input_size, self.channels, self.hidden, self.latents, native, dtype)

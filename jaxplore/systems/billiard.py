@@ -1,21 +1,18 @@
 """The billiard of TAXONS (Paolo et al. 2020, arXiv 1909.05508): a two-link arm and a ball.
 
 Lengths are in metres, y points up, and joint angles rise anticlockwise from straight up. A vector
-has x and y on its first axis. The mechanics work with any trailing axes: see `population_last`.
+has x and y on its first axis. The mechanics work with any trailing axes: see `Dynamics`.
 """
 
 import dataclasses
 import math
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
-import numpy as np
-from jax import lax
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from jaxplore.core import draws
-from jaxplore.core.control import take
+from jaxplore.core.dynamics import Dynamics
 from jaxplore.core.outcome import Outcome, Spec
 from jaxplore.core.settings import Validated, setting
 from jaxplore.systems import planar
@@ -39,6 +36,14 @@ class Ball(NamedTuple):
     velocity: Array
     spin: Array
     """In radians a second, anticlockwise."""
+
+
+class Table(NamedTuple):
+    """The state of an episode after some steps."""
+
+    steps: Array
+    angles: Array
+    ball: Ball
 
 
 class Policy(NamedTuple):
@@ -174,25 +179,16 @@ class Billiard(Validated):
         weights = jnp.clip(params.weights + noise[:, :-1], -planar.MAX_WEIGHT, planar.MAX_WEIGHT)
         return Policy(weights, jnp.maximum(params.scale + noise[:, -1], _LEAST_SCALE))
 
+    @property
+    def dynamics(self) -> Dynamics:
+        functions = self._first_state, self._advance, self._observe
+        return Dynamics(*functions, self.episode_steps, picture=self._picture, population_last=True)
+
     def rollout(self, key: PRNGKeyArray, params: Policy) -> Outcome:
-        position = planar.population_last(lambda policy: self._episode(policy)[0])(params)
-        return Outcome(self._picture(position), {"position": position})
+        return self.dynamics.rollout(key, params)
 
-    def film(self, key: PRNGKeyArray, params: Policy, count: int) -> Float[Array, "count 64 64 3"]:
-        """Pictures with the arm in them, and last the observation."""
-        x, down = planar.pixel_centres(_TABLE, planar.IMAGE_SIDE)
-        pixels = jnp.stack(jnp.broadcast_arrays(x, -down))
-
-        def with_arm(angles: Vector, position: Vector) -> Array:
-            image, points = self._picture(position), arm_points(angles[:, None, None])
-            for link in range(len(LINK_LENGTHS)):
-                gap = jnp.hypot(*_from_link(points, link, pixels)[1]) - LINK_HALF_WIDTH
-                image = planar.paint(image, gap, (1, 1, 1), _TABLE)
-            return image
-
-        position, path = self._episode(params)
-        shown = take(path, np.linspace(0, self.episode_steps - 1, count - 1).astype(int))
-        return jnp.concatenate([jax.vmap(with_arm)(*shown), self._picture(position)[None]])
+    def film(self, key: PRNGKeyArray, params: Policy, count: int) -> Float[Array, "_ 64 64 3"]:
+        return self.dynamics.film(key, params, count)
 
     def scenery(self, side: int) -> Float[Array, "side side 3"]:
         """The empty table: black, with red holes and grey walls."""
@@ -202,28 +198,27 @@ class Billiard(Validated):
         walls = WALL_FACE - jnp.maximum(jnp.abs(x), jnp.abs(down))
         return planar.paint(image, walls, (0.5, 0.5, 0.5), _TABLE)
 
-    def _positions_along(
-        self, key: PRNGKeyArray, params: Policy, count: int
-    ) -> Float[Array, "count 2"]:
-        """Where the ball is, evenly through an episode."""
-        last, (_, before) = planar.population_last(self._episode)(params)
-        shown = np.linspace(0, self.episode_steps, count).astype(int)
-        return jnp.concatenate([before, last[None]])[shown]
-
-    def _picture(self, position: Vector) -> Float[Array, "side side 3"]:
-        x, down = planar.pixel_centres(_TABLE, planar.IMAGE_SIDE)
-        ball = jnp.hypot(x - position[0], -down - position[1]) - BALL_RADIUS
-        return planar.paint(self.scenery(planar.IMAGE_SIDE), ball, (0, 0, 1), _TABLE)
-
-    def _episode(self, policy: Policy) -> tuple[Vector, tuple[Array, Array]]:
-        """The ball's last position; and before each step, the arm's angles and that position."""
-
-        def step(state: tuple[Array, Ball], progress: Array) -> tuple[tuple[Array, Ball], tuple]:
-            angles, ball = state
-            return advance(angles, ball, joint_speeds(policy, progress)), (angles, ball.position)
-
+    def _first_state(self, key: Array, policy: Policy) -> Table:
         still = jnp.zeros_like(policy.scale)
-        ball = Ball(still.at[0].set(-0.5).at[1].set(0.2), still, still[0])
-        progress = jnp.arange(self.episode_steps, dtype=jnp.float32) / self.episode_steps
-        (_, ball), path = lax.scan(step, (still, ball), progress)
-        return ball.position, path
+        return Table(still[0], still, Ball(still.at[0].set(-0.5).at[1].set(0.2), still, still[0]))
+
+    def _advance(self, policy: Policy, table: Table) -> Table:
+        speeds = joint_speeds(policy, table.steps[None] / self.episode_steps)
+        return Table(table.steps + 1, *advance(table.angles, table.ball, speeds))
+
+    def _observe(self, policy: Policy, table: Table) -> Outcome:
+        (x, down), position = planar.pixel_centres(_TABLE, planar.IMAGE_SIDE), table.ball.position
+        ball = jnp.hypot(x - position[0], -down - position[1]) - BALL_RADIUS
+        image = planar.paint(self.scenery(planar.IMAGE_SIDE), ball, (0, 0, 1), _TABLE)
+        return Outcome(image, {"position": position})
+
+    def _picture(self, policy: Policy, table: Table) -> Float[Array, "side side 3"]:
+        """The observation, with the arm in it until the episode ends."""
+        x, down = planar.pixel_centres(_TABLE, planar.IMAGE_SIDE)
+        pixels = jnp.stack(jnp.broadcast_arrays(x, -down))
+        plain = image = self._observe(policy, table).observation
+        points = arm_points(table.angles[:, None, None])
+        for link in range(len(LINK_LENGTHS)):
+            gap = jnp.hypot(*_from_link(points, link, pixels)[1]) - LINK_HALF_WIDTH
+            image = planar.paint(image, gap, (1, 1, 1), _TABLE)
+        return jnp.where(table.steps == self.episode_steps, plain, image)

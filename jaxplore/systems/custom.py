@@ -2,7 +2,7 @@
 
 import dataclasses
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -12,23 +12,24 @@ from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, PRNGKeyArray, PyTree
 
 from jaxplore.core import draws
+from jaxplore.core.checks import traced
+from jaxplore.core.dynamics import Dynamics
 from jaxplore.core.outcome import Outcome, Spec, as_outcome, with_channels
-from jaxplore.core.rollout import traced
 from jaxplore.core.settings import JaxploreError, warn
 
 _MUTATION = 0.05
 
 
 class Custom:
-    """Your own system: `rollout`, and either the bounds `low` and `high`, or `sample` and `mutate`.
+    """Your own system: how it runs, and the bounds `low` and `high` or `sample` and `mutate`.
 
         system = Custom(lambda key, angle: jnp.cos(angle * jnp.arange(9)), low=0, high=3)
 
     Each function is pure JAX, and for one individual.
 
     Args:
-        rollout: `(key, params) -> Outcome`, or just its observation. Leave it out for a simulator
-            that you drive through `ask` and `tell`.
+        rollout: `(key, params) -> Outcome`, or just its observation. Leave it out for a stepped
+            system, or for a simulator that you drive through `ask` and `tell`.
         sample: `key -> params`, which are any pytree of arrays.
         mutate: `(key, params) -> params`.
         low, high: two pytrees of the same form: numbers, lists, arrays, or dicts of them. Samples
@@ -36,6 +37,9 @@ class Custom:
         mutation: with bounds, the standard deviation of a mutation, as a share of each range.
         spec: needed only without `rollout`, or to set more than the observation's shape.
         film: `(key, params, count) -> observations` through a rollout, for `jaxplore replay`.
+        start, advance, observe, steps, settled: in place of `rollout` and `film`, the parts of a
+            `Stepped` system. Without `observe`, the state itself is the observation.
+        classes: names for the values 0, 1, 2, ... of the measure `label`.
     """
 
     def __init__(
@@ -49,9 +53,16 @@ class Custom:
         mutation: int | float = _MUTATION,
         spec: Spec | None = None,
         film: Callable[..., Array] | None = None,
+        start: Callable[..., Any] | None = None,
+        advance: Callable[..., Any] | None = None,
+        observe: Callable[..., Any] | None = None,
+        steps: int | None = None,
+        settled: Callable[..., Any] | None = None,
+        classes: Sequence[str] | None = None,
     ) -> None:
         functions = {"rollout": rollout, "sample": sample, "mutate": mutate, "film": film}
-        for name, function in functions.items():
+        stepping = {"start": start, "advance": advance, "observe": observe, "settled": settled}
+        for name, function in (functions | stepping).items():
             if not (function is None or callable(function)):
                 raise JaxploreError(f"{name} must be a function, not {function!r:.60}")
         if not isinstance(spec, Spec | None):
@@ -67,20 +78,31 @@ class Custom:
             raise JaxploreError("a system needs the bounds low and high, or both sample and mutate")
         self.sample, self.mutate, self.film = sample, mutate, film
 
-        def outcome(key: PRNGKeyArray, params: Any) -> Outcome:
-            assert rollout is not None
-            result = as_outcome(rollout(key, params))
-            return result._replace(observation=with_channels(result.observation))
-
-        self.rollout = None if rollout is None else outcome
+        self.rollout, self.dynamics = rollout and _giving_outcomes(rollout), None
+        key = jax.eval_shape(lambda: jax.random.key(0))
+        if steps is not None or any(stepping.values()):
+            if rollout or not (start and advance) or steps is None:
+                raise JaxploreError(
+                    "a stepped system needs start, advance and steps, and no rollout"
+                )
+            observe = _giving_outcomes(observe or (lambda params, state: state))
+            self.dynamics = Dynamics(start, advance, observe, steps, settled)
+            self.dynamics.check(key, traced("sample", sample, key))
+            self.rollout = self.dynamics.rollout
         if spec is None:
-            if rollout is None:
+            if self.rollout is None:
                 raise JaxploreError("a system without rollout needs spec=Spec(observation_shape)")
-            key = jax.eval_shape(lambda: jax.random.key(0))
-            params = traced("sample", lambda: jax.eval_shape(sample, key))
-            example = traced("rollout", lambda: jax.eval_shape(outcome, key, params))
+            example = traced("rollout", self.rollout, key, traced("sample", sample, key))
             spec = Spec(example.observation.shape)
-        self.spec = spec
+        self.spec = spec if classes is None else dataclasses.replace(spec, classes=classes)
+
+
+def _giving_outcomes(function: Callable[..., Any]) -> Callable[..., Outcome]:
+    def outcome(*arguments: Any) -> Outcome:
+        result = as_outcome(function(*arguments))
+        return result._replace(observation=with_channels(result.observation))
+
+    return outcome
 
 
 @dataclasses.dataclass(frozen=True)

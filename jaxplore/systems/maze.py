@@ -1,22 +1,21 @@
 """The maze of TAXONS (Paolo et al. 2020, arXiv 1909.05508): a two-wheeled robot among walls.
 
 y points down. Angles rise from +x towards +y, and "left" is the side of rising angle. The mechanics
-work with any trailing axes: see `population_last`.
+work with any trailing axes: see `Dynamics`.
 """
 
 import dataclasses
 import functools
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxplore.core import draws
+from jaxplore.core.dynamics import Dynamics
 from jaxplore.core.outcome import Outcome, Spec
 from jaxplore.core.settings import JaxploreError, Validated, finite_numbers, setting
 from jaxplore.systems import planar
@@ -213,63 +212,42 @@ class Maze(Validated):
         weights = jnp.clip(weights, -planar.MAX_WEIGHT, planar.MAX_WEIGHT)
         return Policy(weights[:5], weights[5:], jnp.clip(params.stop + noise[-1], 0.5, 1))
 
+    @property
+    def dynamics(self) -> Dynamics:
+        functions = self._first_state, self._advance, self._observe
+        return Dynamics(*functions, self.episode_steps, population_last=True)
+
     def rollout(self, key: PRNGKeyArray, params: Policy) -> Outcome:
-        position = planar.population_last(self._final_position)(params)
-        x, y = planar.pixel_centres(_SQUARE, planar.IMAGE_SIDE)
-        # At three times its size, or the robot would be a single pixel.
-        robot = jnp.hypot(x - position[0], y - position[1]) - 3 * RADIUS
-        image = planar.paint(self.scenery(planar.IMAGE_SIDE), robot, (1, 1, 1), _SQUARE)
-        return Outcome(image, {"position": position}, jnp.array(True), jnp.array(True))
+        return self.dynamics.rollout(key, params)
 
-    def film(self, key: PRNGKeyArray, params: Policy, count: int) -> Float[Array, "count 64 64 3"]:
-        """Pictures from the start until the wheels stop."""
-
-        def stopped_at(share: Array) -> Array:
-            return self.rollout(key, params._replace(stop=share * params.stop)).observation
-
-        return jax.vmap(stopped_at)(jnp.linspace(0, 1, count, dtype=jnp.float32))
+    def film(self, key: PRNGKeyArray, params: Policy, count: int) -> Float[Array, "_ 64 64 3"]:
+        return self.dynamics.film(key, params, count)
 
     def scenery(self, side: int) -> Float[Array, "side side 3"]:
         """The empty maze, white on black."""
         distance = Walls.of(self.walls, 2).clearance(*planar.pixel_centres(_SQUARE, side))
         return planar.paint(jnp.zeros((side, side, 3), jnp.float32), distance, (1, 1, 1), _SQUARE)
 
-    def _final_position(self, policy: Policy) -> Float[Array, "2 ..."]:
-        step, robot = self._episode(policy)
-        robot = lax.fori_loop(0, self.episode_steps, step, robot)
-        return jnp.stack([robot.x, robot.y])
-
-    def _positions_along(
-        self, key: PRNGKeyArray, params: Policy, count: int
-    ) -> Float[Array, "count 2"]:
-        """Where the robot is, evenly through an episode."""
-        ends = np.linspace(0, self.episode_steps, count).astype(np.int32)
-        spans = jnp.array(np.column_stack([[0, *ends[:-1]], ends]), jnp.int32)
-
-        def positions(policy: Policy) -> Float[Array, "count 2 ..."]:
-            step, start = self._episode(policy)
-
-            def next_position(robot: Robot, steps: Array) -> tuple[Robot, Array]:
-                robot = lax.fori_loop(steps[0], steps[1], step, robot)
-                return robot, jnp.stack([robot.x, robot.y])
-
-            return lax.scan(next_position, start, spans)[1]
-
-        return planar.population_last(positions)(params)
-
-    def _episode(self, policy: Policy) -> tuple[Callable[[Array, Robot], Robot], Robot]:
-        """The step of a given number, and the robot before the first."""
-        walls, zero = Walls.of(self.walls, policy.stop.ndim), jnp.zeros_like(policy.stop)
-
-        def step(number: Array, robot: Robot) -> Robot:
-            moving = jnp.asarray(number, jnp.float32) < policy.stop * self.episode_steps
-            return drive(
-                walls, robot, *jnp.where(moving[None], act(policy, sense(walls, robot)), 0)
-            )
-
+    def _first_state(self, key: Array, policy: Policy) -> tuple[Array, Robot]:
+        """A state is the number of steps so far, and the robot."""
         x, y, heading = self.start[0], self.start[1], math.radians(self.start[2])
+        zero = jnp.zeros_like(policy.stop)
         pose = (zero + value for value in (x, y, math.cos(heading), math.sin(heading)))
-        return step, Robot._make([*pose, jnp.stack([zero, zero])])
+        return zero, Robot._make([*pose, jnp.stack([zero, zero])])
+
+    def _advance(self, policy: Policy, state: tuple[Array, Robot]) -> tuple[Array, Robot]:
+        (number, robot), walls = state, Walls.of(self.walls, policy.stop.ndim)
+        moving = number < policy.stop * self.episode_steps
+        wheels = jnp.where(moving[None], act(policy, sense(walls, robot)), 0)
+        return number + 1, drive(walls, robot, *wheels)
+
+    def _observe(self, policy: Policy, state: tuple[Array, Robot]) -> Outcome:
+        position = jnp.stack([state[1].x, state[1].y])
+        x, y = planar.pixel_centres(_SQUARE, planar.IMAGE_SIDE)
+        # At three times its size, or the robot would be a single pixel.
+        robot = jnp.hypot(x - position[0], y - position[1]) - 3 * RADIUS
+        image = planar.paint(self.scenery(planar.IMAGE_SIDE), robot, (1, 1, 1), _SQUARE)
+        return Outcome(image, {"position": position})
 
 
 def _least(by_wall: Array) -> Array:

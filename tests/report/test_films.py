@@ -32,7 +32,7 @@ def test_a_robots_replay_moves_and_ends_in_its_observation(system, tmp_path, cap
     film = frames(tmp_path / "a.gif")
     assert len(film) > 10
     assert_ends_as_found(film, found["observation"][row])
-    assert "only for Lenia" in refusal(capsys, "replay", tmp_path, 0, "--size=9", "--out=b.gif")
+    assert "such as Lenia" in refusal(capsys, "replay", tmp_path, 0, "--size=9", "--out=b.gif")
 
 
 def test_lenia_replays_as_found_or_longer_and_larger(tmp_path, capsys):
@@ -51,5 +51,5 @@ def test_lenia_replays_as_found_or_longer_and_larger(tmp_path, capsys):
     assert "end in .gif" in refusal(capsys, *replay, tmp_path / "a.png")
     assert "id must be from 0 to 19, not 20" in refusal(capsys, "replay", tmp_path, 20, *out)
     assert "at least the run's, 32" in refusal(capsys, "replay", tmp_path, 0, *out, "--size=16")
-    assert "at most 100000" in refusal(capsys, "replay", tmp_path, 0, *out, "--frames=999999")
+    assert "2 to 100000" in refusal(capsys, "replay", tmp_path, 0, *out, "--frames=999999")
     assert not out[1].exists()

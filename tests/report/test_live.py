@@ -15,7 +15,7 @@ import pytest
 import jaxplore as jx
 from jaxplore.cli import Experiment
 from jaxplore.report.live import Live
-from jaxplore.runs.running.runner import Stop
+from jaxplore.runs.running.guide import Stop
 from jaxplore.runs.storage.folder import Record
 from jaxplore.runs.storage.saves import Saves
 from jaxplore.runs.storage.steering import Steering

@@ -6,7 +6,7 @@ import pytest
 
 import jaxplore as jx
 from jaxplore.report.live import Live
-from jaxplore.runs.running.runner import Stop
+from jaxplore.runs.running.guide import Stop
 from jaxplore.runs.storage import folder
 from jaxplore.runs.storage.steering import Steering
 from tests.commands import NEEDLE, succeed

@@ -2,7 +2,8 @@ import pytest
 
 import jaxplore as jx
 from jaxplore.core.settings import settings_of
-from jaxplore.runs.experiments.experiment import METHODS, SYSTEMS, Experiment
+from jaxplore.runs.experiments.catalogue import METHODS, SYSTEMS
+from jaxplore.runs.experiments.experiment import Experiment
 from jaxplore.runs.experiments.presets import BY_SYSTEM, PRESETS
 from jaxplore.systems.lenia import ANIMAL, NON_ANIMAL
 from tests.toys import skip_without_brax
@@ -36,7 +37,7 @@ def test_every_pair_builds_at_every_preset_or_is_refused_with_the_reason(system,
 
 @pytest.mark.parametrize(("system", "generations"), [("maze", 1000), ("billiard", 2000)])
 def test_taxons_and_its_relatives_get_the_papers_budget(system, generations):
-    for method in [name for name in METHODS if METHODS[name].explorer is jx.NoveltySearch]:
+    for method in [name for name in METHODS if jx.NoveltySearch in METHODS[name].parts]:
         explorer = Experiment(system, method, "standard").explorer()
         assert (explorer.steps, explorer.batch_size) == (generations, 100)
     assert Experiment(system, "taxons", "paper").explorer().space == jx.Autoencoder()

@@ -4,14 +4,19 @@ import csv
 import shutil
 import zlib
 from pathlib import Path
+from typing import NamedTuple
 
 import chex
 import jax
 import jax.numpy as jnp
+import numpy as np
 import pytest
 
 import jaxplore as jx
-from jaxplore.runs.storage import folder
+from jaxplore.cli import Experiment
+from jaxplore.runs.storage import folder, formats
+from jaxplore.systems.brax import MLP, Sinusoids, Trajectories
+from jaxplore.systems.lenia import Creature, Kernel
 from tests.commands import succeed
 from tests.toys import Needle
 
@@ -21,6 +26,7 @@ CHECKSUMS = {
     "taxons": (226401936679, 32019878515),
     "vectors": (136101437411, 24144364385),
     "creatures": (46423690675, 43605064119),
+    "steered": (270485320915, 56871837365),
 }
 """Of all the values in the state, and of the discoveries."""
 
@@ -67,3 +73,58 @@ def test_a_stored_run_of_a_script_opens_and_resumes(tmp_path):
     assert (checksum(state), checksum(found)) == (27576558368, 27960469878)
     succeed("resume", copy, "--budget", 40, "--quiet", "--no-report", build=build)
     assert folder.read(copy)[1].step == 4
+
+
+def test_stored_scores_still_steer_a_run_of_two_channels(tmp_path):
+    copy = shutil.copytree(STORED / "steered", tmp_path / "run")
+    succeed("resume", copy, "--budget", 60, "--quiet", "--no-report")
+    _, state, found = jx.load(copy)
+    assert state.scores.tolist() == [0, 0.5, 0.75]  # the first was logged for a later step
+    assert found["observation"].shape == (60, 32, 32, 2)
+
+
+def test_each_of_our_tuples_in_a_state_is_in_the_table_of_stored_names():
+    def ours(tree):
+        if hasattr(tree, "_fields") and type(tree).__module__.startswith("jaxplore."):
+            yield f"{type(tree).__module__.split('.')[-1]}.{type(tree).__name__}", len(tree)
+        for child in (
+            tree.values() if isinstance(tree, dict) else tree if isinstance(tree, tuple) else ()
+        ):
+            yield from ours(child)
+
+    key, blob = jax.random.key(0), Creature(np.eye(3), 5, 10, [Kernel((1,), 0.2, 0.02)])
+    makers = [
+        Experiment("tests.toys:Needle", m, "smoke").explorer().init
+        for m in ("random", "imgep-vae", "holmes", "taxons")
+    ]
+    systems = jx.Lenia(), jx.Lenia(kernels=2), jx.Lenia(start_from=[blob]), jx.Maze(), jx.Billiard()
+    makers += [system.sample for system in systems]
+    makers += [
+        lambda key, kind=kind: kind().sample(key, 2, 2) for kind in (MLP, Sinusoids, Trajectories)
+    ]
+    found = dict(ours(tuple(jax.eval_shape(make, key) for make in makers)))
+    assert found == {name: len(fields.split()) for name, fields in formats.STORED_NAMES.items()}
+
+
+def test_a_renamed_field_keeps_its_stored_name():
+    class Scale(NamedTuple):
+        centre: int
+        width: int
+
+    assert formats.named({"a": Scale(1, 2)}) == {"a.centre": 1, "a.width": 2}
+    Scale.__module__ = "jaxplore.spaces.inputs"
+    assert formats.named({"a": Scale(1, 2)}) == {"a.mean": 1, "a.spread": 2}
+
+
+def test_a_migration_is_applied_to_the_discoveries_and_to_the_state(monkeypatch):
+    def doubled(arrays):
+        return arrays | {
+            name: 2 * arrays[name] for name in arrays.keys() & {"params", "encodings.code"}
+        }
+
+    before = jx.load(STORED / "vectors").discoveries
+    monkeypatch.setattr(formats, "FORMAT", 2)
+    monkeypatch.setitem(formats.MIGRATIONS, 1, doubled)
+    after = jx.load(STORED / "vectors").discoveries
+    for name in "params", "code":
+        np.testing.assert_array_equal(after[name], 2 * before[name])

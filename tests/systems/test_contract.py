@@ -63,7 +63,7 @@ def test_one_by_one_and_under_nested_vmap_the_same_key_gives_the_same_outcome(sy
 def test_a_robots_path_leads_from_its_start_to_its_position(system):
     keys = jax.random.split(jax.random.key(0), 20)
     params = jax.vmap(system.sample)(keys)
-    paths = jax.jit(jax.vmap(lambda *one: system._positions_along(*one, 7)))(keys, params)
+    paths = jax.jit(jax.vmap(lambda *one: system.dynamics.path(*one, 7)))(keys, params)
     ends = jax.jit(jax.vmap(system.rollout))(keys, params).measures["position"]
     assert np.ptp(ends, axis=0).min() > 0.1
     np.testing.assert_allclose(paths[:, -1], ends, atol=1e-3)

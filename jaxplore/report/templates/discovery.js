@@ -15,6 +15,7 @@ const MEANINGS = {
   "non-animal": "The world ends with several patches, or with a pattern that spans it.",
   ...FATES,
 };
+const meaningOf = (name) => (run.has_creatures && MEANINGS[name]) || "";
 
 // A command to paste. For an explorer that a script built, only that script can give it.
 function command(name, ...rest) {
@@ -41,7 +42,7 @@ function written(value) {
 function valuesAt(columns, row) {
   const values = Object.entries(columns).map(([name, column]) => [name, Array.isArray(column) ? column[row] : column]);
   const found = Object.fromEntries(values);
-  if (run.classes.length && Array.isArray(found.rings) && typeof found.ring_count !== "string") {
+  if (run.has_creatures && Array.isArray(found.rings) && typeof found.ring_count !== "string") {
     const used = (rings, count) => (Array.isArray(count) ? rings.map((each, k) => used(each, count[k])) : rings.slice(0, count));
     found.rings = used(found.rings, found.ring_count);
     delete found.ring_count;
@@ -100,7 +101,7 @@ function drawSheet() {
 
   const [kind, first] = [run.classes[run.label[id]], run.step[id] * run.batch + 1];
   const facts = table([
-    run.classes.length > 0 && ["class", [dot(run.label[id]), kind, faint(MEANINGS[kind])]],
+    run.classes.length > 0 && ["class", [dot(run.label[id]), kind, faint(meaningOf(kind))]],
     fate && ["fate", [fate, speed > 0 && `, ${speed} cells an update`, period > 0 && `, period ${period}`, faint(FATES[fate])]],
     ["found in", run.batch > 1 ? `rollouts ${whole(first)} to ${whole(first + run.batch - 1)}` : `rollout ${whole(first)}`],
     run.nodes.length > 1 && ["leaf", run.nodes[run.leaf[id]].name],

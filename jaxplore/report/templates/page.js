@@ -53,10 +53,10 @@ function drawFilms() {
   find("#films").hidden = !run.films?.length;
   if (!run.films?.length) return;
   const movers = Object.values(run.fates).filter(([fate]) => fate === "moving").length;
-  const onlyForm = run.classes.length > 0 && !movers;
+  const onlyForm = run.has_creatures && !movers;
   fill(find("#films h2"), onlyForm ? "How they form" : "In motion");
   fill(find("#films .player"), playButton());
-  fill(find("#films > p"), "Each runs from its first frame to its last. ", run.classes.length > 0 && whichMove(movers));
+  fill(find("#films > p"), "Each runs from its first frame to its last. ", run.has_creatures && whichMove(movers));
   fill(find("#films .films"), run.films.map(([id, film]) => tile(id, isPlaying ? film : undefined)));
 }
 
@@ -111,18 +111,19 @@ function fillNode() {
   const chip = (filter) =>
     el(
       "button",
-      { "data-filter": filter, "aria-pressed": filter === chosen.filter, title: MEANINGS[filter] ?? "", onclick: () => go({ filter }) },
+      { "data-filter": filter, "aria-pressed": filter === chosen.filter, title: meaningOf(filter), onclick: () => go({ filter }) },
       run.classes.includes(filter) && dot(run.classes.indexOf(filter)),
       `${filter} ${whole(ids.filter((id) => matches(id, filter)).length)}`,
     );
-  const advice = untried() > 0 && run.totals.finished && ["to learn which last", command("triage")];
+  const advice = run.has_creatures && untried() > 0 && run.totals.finished && ["to learn which last", command("triage")];
   fill(find("#node .chips"), filters.map(chip));
-  fill(find("#node .legend"), terms([...filters.map((name) => name in MEANINGS && [name, MEANINGS[name]]), advice]));
+  fill(find("#node .legend"), terms([...filters.map((name) => meaningOf(name) !== "" && [name, meaningOf(name)]), advice]));
   find("#by-id").max = run.parent.length - 1;
 
   // The newest first, and the dead, which all look alike, last.
   const listed = ids.filter((id) => run.rows.has(id) && matches(id)).reverse();
-  listed.sort((a, b) => (run.label[a] === 0) - (run.label[b] === 0));
+  const dead = run.classes.indexOf("dead");
+  listed.sort((a, b) => (run.label[a] === dead) - (run.label[b] === dead));
   fill(find("#node .gallery"), listed.slice(0, chosen.tiles).map((id) => tile(id)), !listed.length && faint("None."));
   const more = fill(find("#node .more"), `Show more of the other ${whole(listed.length - chosen.tiles)}`);
   more.hidden = listed.length <= chosen.tiles;

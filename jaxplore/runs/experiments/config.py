@@ -18,7 +18,8 @@ def as_toml(experiment: Experiment, built: Mapping[str, Any] = {}, by_script: bo
     """Every setting, with its meaning. Those that a script has `built` otherwise are as built."""
     declared = settings_of(Experiment) | experiment.declared
     lines = [
-        f"{name} = {json.dumps(value, ensure_ascii=False)}  # {declared[name].meaning}\n"
+        f"{name} = {json.dumps(value, ensure_ascii=False)}"
+        + (f"  # {declared[name].meaning}\n" if name in declared else "\n")
         for name, value in (experiment.describe() | dict(built)).items()
     ]
     start = f'start_from = "{START}"  # creatures, in a file beside this one\n'

@@ -5,7 +5,6 @@ Other libraries may lower the same code otherwise, so its name says which made i
 """
 
 import contextlib
-import dataclasses
 import functools
 import zlib
 from collections.abc import Callable, Mapping
@@ -13,12 +12,12 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import numpy as np
 
+from jaxplore.core.dynamics import function_of
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.rollout import example_of, has_rollout
-from jaxplore.explorers.base import BatchedExplorer
-from jaxplore.explorers.guidance import Count
-from jaxplore.explorers.spatial import SpatialExplorer
+from jaxplore.core.offers import Rebudgetable, offers, space_of
+from jaxplore.core.rollout import example_of
 
 Prints = dict[str, int]
 
@@ -28,7 +27,7 @@ _STEPS = 100
 def of_system(system: Any) -> Prints:
     def everything(key: jax.Array) -> Any:
         params = system.mutate(key, system.sample(key))
-        return system.rollout(key, params) if has_rollout(system) else params
+        return rollout(key, params) if (rollout := function_of(system, "rollout")) else params
 
     return _print("the system", everything, jax.random.key(0))
 
@@ -37,12 +36,14 @@ def of_explorer(explorer: Any) -> Prints:
     """Of its system and its space's encoder; and of its step, if that holds code of the user's."""
     key, prints = jax.random.key(0), of_system(explorer.system)
     parts = [explorer, getattr(explorer, "score", None)]
-    if isinstance(explorer, SpatialExplorer):
-        parts.append(space := explorer.space)
+    if space := space_of(explorer):
+        parts.append(explorer.space)
         state = jax.eval_shape(lambda: space.init(key, explorer.system.spec))
         encode = functools.partial(space.encode, hardware=Hardware(path="cpu"))
         prints |= _print("the space", encode, key, state, *example_of(explorer.system))
-    if not all(isinstance(part, Count | None) or _is_ours(part) for part in parts):
+        if weights := jax.tree.leaves(getattr(space, "weights", None)):
+            prints["the weights"] = zlib.crc32(b"".join(np.asarray(w).tobytes() for w in weights))
+    if not all(part is None or _is_ours(part) for part in parts):
         with contextlib.suppress(Exception):  # a user's code need not work with another budget
             prints |= _of_a_step(explorer)
     return prints
@@ -50,8 +51,8 @@ def of_explorer(explorer: Any) -> Prints:
 
 def _of_a_step(explorer: Any) -> Prints:
     """With one budget and no mesh, as both may change."""
-    if isinstance(explorer, BatchedExplorer):
-        explorer = dataclasses.replace(explorer, budget=_STEPS * explorer.batch_size, mesh=None)
+    if offers(explorer, Rebudgetable):
+        explorer = explorer.with_budget(_STEPS * explorer.batch_size, None)
     key = jax.random.key(0)
     state = jax.eval_shape(explorer.init, key)
     return _print("the explorer", functools.partial(explorer.step, key), state)

@@ -6,7 +6,8 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from jaxplore.runs.experiments.experiment import SYSTEMS, Experiment
+from jaxplore.runs.experiments.catalogue import SYSTEMS
+from jaxplore.runs.experiments.experiment import Experiment
 
 
 def on_a_run(experiment: Experiment, command: str, folder: Path) -> str:

@@ -23,10 +23,6 @@ _MOST_STAND_INS = 100_000
 _HOST_CALLS = "pure_callback_impl", "io_callback_impl"
 
 
-class StepError(JaxploreError):
-    """A step failed. The run's folder stays, and can be resumed."""
-
-
 @contextlib.contextmanager
 def callbacks_raising_here(last_words: Callable[[Exception], object]) -> Iterator[None]:
     """Raise what a user's callback raises in this block at its end, and not inside XLA.

@@ -8,9 +8,10 @@ import jax
 import numpy as np
 
 from jaxplore.core.hardware import Hardware
-from jaxplore.explorers.base import BatchedExplorer
+from jaxplore.core.offers import hardware_of, space_of
+from jaxplore.core.settings import StepError
 from jaxplore.runs import hosts
-from jaxplore.runs.running.failures import StepError, in_words
+from jaxplore.runs.running.failures import in_words
 from jaxplore.runs.storage import transfer
 from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.folder import Record
@@ -22,15 +23,20 @@ _ROWS_AT_ONCE = 64
 
 
 class Keeper:
-    """Keeps a run's clock, and decides when its state is saved, or else copied as a spare."""
+    """Keeps a run's clock and metrics, and decides when its state is saved, or copied as a spare.
+
+    Without a record, the run has no folder, and nothing is saved.
+    """
 
     def __init__(
-        self, explorer: BatchedExplorer, record: Record, saves: Saves, save_every: int | float
+        self, explorer: Any, record: Record | None, saves: Saves, save_every: int | float = 60
     ) -> None:
-        self._explorer, self._record, self._saves = explorer, record, saves
+        self.explorer, self.record, self.saves = explorer, record, saves
+        self.metrics = saves.metrics
+        """A row for each step so far."""
         self._save_every, self._spare = save_every, Spare(saves)
         self._began = time.perf_counter() - saves.total("seconds")
-        self._compiling = self._saved_at = self._kept_at = 0.0
+        self.compile_seconds = self._saved_at = self._kept_at = 0.0
 
     @property
     def seconds(self) -> float:
@@ -40,40 +46,51 @@ class Keeper:
     def start(self) -> None:
         """Call this when the step is compiled."""
         self._saved_at = self._kept_at = self.seconds
-        before = self._saves.total("seconds") - self._saves.total("compile_seconds")
-        self._compiling = self._saved_at - before
+        before = self.saves.total("seconds") - self.saves.total("compile_seconds")
+        self.compile_seconds = self._saved_at - before
 
     def leave_out(self, seconds: float) -> None:
         self._began += seconds
 
-    def keep(self, state: Any, history: list[dict[str, Any]], must_save: bool) -> None:
+    def keep(self, state: Any, must_save: bool) -> None:
+        if self.record is None:
+            return
         now = self.seconds
         is_late, is_at_risk = hosts.highest(
             now - self._saved_at >= self._save_every,
-            now - self._kept_at >= min(_SHARE_AT_RISK * (now - self._compiling), _SECONDS_AT_RISK),
+            now - self._kept_at
+            >= min(_SHARE_AT_RISK * (now - self.compile_seconds), _SECONDS_AT_RISK),
         )
         if must_save or is_late or self._spare.is_full:
-            self._saves.add(state, self._explorer.hardware, self._note(history))
-            self._spare = Spare(self._saves)
+            self.saves.add(state, hardware_of(self.explorer), self._note(self.record, state))
+            self._spare = Spare(self.saves)
             self._saved_at = self._kept_at = self.seconds
         elif is_at_risk:
-            self._spare.take(state, self._explorer.hardware, self._note(history))
+            self._spare.take(state, hardware_of(self.explorer), self._note(self.record, state))
             self._kept_at = self.seconds
 
-    def failure(self, step: int, cause: BaseException) -> StepError:
+    def failure(self, step: int, cause: Exception) -> Exception:
         """Save the spare, and say what went wrong."""
+        if self.record is None:
+            return cause
         self._spare.save()
-        self._spare = Spare(self._saves)
-        size = self._explorer.batch_size
+        self._spare = Spare(self.saves)
+        size = self.explorer.batch_size
         return StepError(
             f"one of the rollouts {step * size + 1:,} to {(step + 1) * size:,} failed, or the "
-            f"work on them, and the first {self._saves.step * size:,} are saved:{in_words(cause)}"
+            f"work on them, and the first {self.saves.step * size:,} are saved:{in_words(cause)}"
         )
 
-    def _note(self, history: list[dict[str, Any]]) -> dict[str, Any]:
-        times = {"seconds": self.seconds, "compile_seconds": self._compiling}
-        record = self._record.as_json(whole=not self._saves.notes)
-        return times | record | {"metrics": history[self._saves.step :]}
+    def _note(self, record: Record, state: Any) -> dict[str, Any]:
+        space = space_of(self.explorer)
+        return {
+            **self.saves.note_of(state, len(self.metrics)),
+            "seconds": self.seconds,
+            "compile_seconds": self.compile_seconds,
+            **record.as_json(whole=not self.saves.notes),
+            "nodes": np.asarray(space.nodes(state.space).parent).tolist() if space else [],
+            "metrics": self.metrics[self.saves.step :],
+        }
 
 
 @dataclasses.dataclass
@@ -99,7 +116,7 @@ class Spare:
         new = transfer.blocks(state.archive, first, hardware, _ROWS_AT_ONCE)
         self._blocks += [(row, jax.tree.map(np.array, block)) for row, block in new]
         self._rest = jax.tree.map(np.array, transfer.beside_archive(state, hardware))
-        self._note = self.saves.note_of(state) | note
+        self._note = note
 
     def save(self) -> None:
         """This involves no other process, as one of them may have failed."""

@@ -7,7 +7,9 @@ import jax
 import psutil
 from jaxtyping import PyTree
 
+from jaxplore.core.archive import Archive
 from jaxplore.core.hardware import Hardware
+from jaxplore.core.offers import hardware_of
 from jaxplore.core.settings import JaxploreError
 from jaxplore.runs import hosts
 
@@ -24,7 +26,9 @@ def check(explorer: Any, without_steps: str = "") -> None:
         without_steps: if the state is only to be read, what to do when it does not fit.
     """
     state: Any = jax.eval_shape(lambda: explorer.init(jax.random.key(0)))
-    hardware = getattr(explorer, "hardware", Hardware())
+    if not isinstance(getattr(state, "archive", None), Archive):
+        raise JaxploreError("an explorer's state must have an Archive, as its attribute archive")
+    hardware = hardware_of(explorer)
     held = _of_the_state(explorer, state, hardware.devices)
     working = {} if without_steps else _of_a_step(explorer, state, hardware)
     needed = sum(held.values()) + sum(working.values())
@@ -46,7 +50,7 @@ def check(explorer: Any, without_steps: str = "") -> None:
 def _of_the_state(explorer: Any, state: Any, devices: int) -> dict[str, int | float]:
     """Bytes, by what to do about them. Observations are shared out, and the rest is copied."""
     recent, space = getattr(state, "recent", None), _size(getattr(state, "space", None))
-    stored, ring = _size(state.archive.observation), _size(recent and recent.observation)
+    stored, ring = _size(state.archive.observation), _size(getattr(recent, "observation", None))
     rows = stored + devices * (_size(state) - stored - ring - space)
     by_budget = "lower budget, or the size of the observations"
     needs = {"lower the space's channels, hidden, latents or max_splits": devices * space}

@@ -1,30 +1,26 @@
 """Opening a run to work on, new or saved. The lock on its folder goes into `held`."""
 
 import contextlib
-import dataclasses
 import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from jaxplore.core.hardware import use_all_cores
-from jaxplore.core.settings import JaxploreError, settings_of, warn
-from jaxplore.explorers.base import BatchedExplorer
+from jaxplore.core.settings import JaxploreError, warn
 from jaxplore.runs import hosts
-from jaxplore.runs.experiments import fingerprints
-from jaxplore.runs.experiments.experiment import SYSTEMS, Experiment
+from jaxplore.runs.experiments import fingerprints, naming
+from jaxplore.runs.experiments.catalogue import CUSTOM, SYSTEMS, creatures_as_json
+from jaxplore.runs.experiments.experiment import Experiment
 from jaxplore.runs.running import memory, runner
-from jaxplore.runs.storage import files, folder, triage
+from jaxplore.runs.storage import files, folder, outline, verdicts
 from jaxplore.runs.storage.folder import Record
 from jaxplore.runs.storage.saves import Saves
 from jaxplore.runs.storage.steering import Steering
-from jaxplore.systems.lenia.creature_files import as_json
 from jaxplore.testing import check_image_range
 
-Build = Callable[[Experiment], BatchedExplorer]
-Opened = tuple[BatchedExplorer, Record, Saves]
+Build = Callable[[Experiment], Any]
+Opened = tuple[Any, Record, Saves]
 
 
 def new(
@@ -55,15 +51,12 @@ def saved(
     Args:
         wanted: the experiment that it must be, but for the budget; or else any new budget.
     """
-    folder.require_run(out)
-    if hosts.is_writer():
-        held.enter_context(folder.locked(out))
-    before, saves = folder.read(out, last_good)
+    before, saves = _locked(out, held, last_good)
     require_script(before, build, out)
     settings, asked = before.experiment.describe(), wanted
     if isinstance(wanted, Experiment):
         asked = wanted.changes.get("budget")
-        _require_same(out, before.experiment, wanted)
+        _require_same(out, before.experiment, settings, wanted.describe(), wanted.creatures)
         # A job's restart must not undo a `resume --budget`.
         settings["budget"] = max(wanted.describe()["budget"], settings["budget"])
     elif wanted is not None:
@@ -71,14 +64,42 @@ def saved(
     explorer, record = _build(
         Experiment.from_settings(settings, before.experiment.creatures), build
     )
-    if record.own_explorer != before.own_explorer:
-        raise JaxploreError(f"this script builds another explorer than that of {out}")
-    is_new = asked not in (None, before.experiment.describe()["budget"], explorer.budget)
-    if is_new and explorer.budget == before.settings["budget"] and "budget" in record.built:
+    budget = record.settings.get("budget")
+    is_new = asked not in (None, before.experiment.describe().get("budget"), budget)
+    if is_new and budget == before.settings.get("budget") and "budget" in record.built:
         raise JaxploreError(
-            f"this script builds a budget of {explorer.budget} whatever it is asked for: "
+            f"this script builds a budget of {budget} whatever it is asked for: "
             "change it there, or take it from experiment.settings(...)"
         )
+    return _taken_up(explorer, record, before, saves)
+
+
+def of_object(
+    explorer: Any, seed: int, out: Path, resume: bool, held: contextlib.ExitStack
+) -> Opened:
+    """The run of an explorer that is already built: a new one, or with `resume` the folder's."""
+    if not (resume and folder.holds_run(out)):
+        return new(naming.experiment_of(explorer, seed), out, lambda _: explorer, held)
+    before, saves = _locked(out, held, last_good=False)
+    values, creatures = naming.settings_in(explorer) | {"seed": seed}, naming.creatures_in(explorer)
+    shared = {name: values[name] for name in values if name in before.settings}
+    _require_same(out, before.experiment, before.settings, shared, creatures)
+    settings = before.experiment.describe()
+    settings |= {name: values[name] for name in settings.keys() & values.keys() & {"budget"}}
+    _, record = _build(Experiment.from_settings(settings, creatures), lambda _: explorer)
+    return _taken_up(explorer, record, before, saves)
+
+
+def _locked(out: Path, held: contextlib.ExitStack, last_good: bool) -> tuple[Record, Saves]:
+    folder.require_run(out)
+    if hosts.is_writer():
+        held.enter_context(folder.locked(out))
+    return folder.read(out, last_good)
+
+
+def _taken_up(explorer: Any, record: Record, before: Record, saves: Saves) -> Opened:
+    if record.own_explorer != before.own_explorer:
+        raise JaxploreError(f"this script builds another explorer than that of {saves.folder}")
     runner.check_budget(explorer, saves)
     if saves.notes and (changed := record.changes_since(saves.notes[-1])):
         warn(
@@ -87,7 +108,7 @@ def saved(
         )
     if hosts.is_writer():
         _forget_the_unsaved(saves)
-        folder.write(out, record)
+        folder.write(saves.folder, record)
     return explorer, record, saves
 
 
@@ -101,7 +122,7 @@ def _forget_the_unsaved(saves: Saves) -> None:
             f"the starred discoveries {rows} were not saved; their notes are kept as lost_stars "
             f"in {saves.folder / folder.STEERING}"
         )
-    triage.forget_from(saves.folder, count)
+    verdicts.forget_from(saves.folder, count)
     if folder.summary_of(saves.folder).get("discoveries", 0) > count:
         files.remove(saves.folder / folder.SUMMARY)
     saves.tidy()
@@ -111,51 +132,39 @@ def require_script(record: Record, build: Build | None, out: Path) -> None:
     if record.own_explorer and build is None:
         raise JaxploreError(
             f"a script built the explorer of {out}, so only it can go on: "
-            "run it with --resume, or pass its build to jaxplore.cli.main"
+            "run it with --resume or resume=True, or pass its build to jaxplore.cli.main"
         )
 
 
-def start_of(experiment: Experiment) -> list[dict[str, Any]]:
-    return [as_json(creature) for creature in experiment.creatures]
-
-
-def _build(experiment: Experiment, build: Build | None) -> tuple[BatchedExplorer, Record]:
+def _build(experiment: Experiment, build: Build | None) -> tuple[Any, Record]:
     explorer = build(experiment) if build else experiment.explorer(use_all_cores())
     memory.check(explorer)
     try:
-        is_own = build is not None and explorer != experiment.explorer(explorer.mesh)
+        is_own = build is not None and explorer != experiment.explorer(
+            getattr(explorer, "mesh", None)
+        )
     except JaxploreError:  # the script made what the recipe cannot
         is_own = True
     if is_own:
-        programs = fingerprints.of_explorer(explorer)
-        return explorer, Record(experiment, True, _as_built(experiment, explorer), programs)
+        asked, values = experiment.describe(), naming.settings_in(explorer)
+        unasked = dict.fromkeys(values) if experiment.method == CUSTOM else values
+        built = {name: value for name, value in values.items() if (unasked | asked)[name] != value}
+        shapes = outline.outline_of(explorer, naming.names_the_system(experiment, explorer.system))
+        return explorer, Record(experiment, True, built, fingerprints.of_explorer(explorer), shapes)
     programs = {} if experiment.system in SYSTEMS else fingerprints.of_system(explorer.system)
     return explorer, Record(experiment, False, {}, programs)
 
 
-def _as_built(experiment: Experiment, explorer: BatchedExplorer) -> dict[str, Any]:
-    """The experiment's settings that a script's explorer has otherwise."""
-    space, asked = getattr(explorer, "space", None), experiment.describe()
-    parts = explorer.system, explorer, space, getattr(space, "training", None)
-    has = {
-        name: getattr(part, name)
-        for part in parts
-        if dataclasses.is_dataclass(part)
-        for name in settings_of(part)
-    }
-    plain = {name: np.asarray(value).item() for name, value in has.items() if np.isscalar(value)}
-    return {name: value for name, value in plain.items() if asked.get(name, value) != value}
-
-
-def _require_same(out: Path, before: Experiment, wanted: Experiment) -> None:
-    settings = before.describe()
-    for name, value in wanted.describe().items():
-        if name != "budget" and value != settings.get(name):
+def _require_same(
+    out: Path, before: Experiment, had: dict[str, Any], wanted: dict[str, Any], creatures: Any
+) -> None:
+    for name, value in wanted.items():
+        if name != "budget" and value != had.get(name):
             raise JaxploreError(
-                f"{out} holds a run with {name} {settings.get(name)}, not {value}: "
+                f"{out} holds a run with {name} {had.get(name)}, not {value}: "
                 "only the budget can change"
             )
-    if start_of(wanted) != start_of(before):
+    if creatures_as_json(creatures) != creatures_as_json(before.creatures):
         raise JaxploreError(
             f"{out} holds a run with another start_from: only the budget can change"
         )

@@ -6,26 +6,27 @@ import jax
 import numpy as np
 
 from jaxplore.analysis.reconstruction import on_discoveries
-from jaxplore.explorers.base import BatchedExplorer
-from jaxplore.explorers.imgep import IMGEP
+from jaxplore.core.offers import Hierarchical, hardware_of, offers, space_of
+from jaxplore.core.protocols import Explorer
+from jaxplore.runs import hosts
 from jaxplore.runs.machine import describe_devices
 from jaxplore.runs.storage import files, folder
 from jaxplore.runs.storage.saves import Saves
-from jaxplore.spaces.holmes import Holmes
-from jaxplore.systems.lenia import CLASSES, Lenia
 
 
 def write(saves: Saves, summary: dict[str, Any]) -> None:
     """`summary.json` and `metrics.csv`."""
-    with files.whole(saves.folder / folder.SUMMARY) as partial:
-        files.write_json(partial, summary)
-    with files.whole(saves.folder / folder.METRICS) as partial:
-        rows = saves.metrics
-        files.write_csv(partial, [list(rows[0]), *(list(row.values()) for row in rows)])
+    with hosts.together():
+        if hosts.is_writer():
+            with files.whole(saves.folder / folder.SUMMARY) as partial:
+                files.write_json(partial, summary)
+            with files.whole(saves.folder / folder.METRICS) as partial:
+                rows = saves.metrics
+                files.write_csv(partial, [list(rows[0]), *(list(row.values()) for row in rows)])
 
 
 def totals(
-    explorer: BatchedExplorer, saves: Saves, metrics: list[dict[str, Any]] | None = None
+    explorer: Explorer, saves: Saves, metrics: list[dict[str, Any]] | None = None
 ) -> dict[str, Any]:
     """The figures that need no state. `metrics` may reach past the last save."""
     metrics = metrics or saves.metrics
@@ -42,20 +43,20 @@ def totals(
     }
 
 
-def summarise(explorer: BatchedExplorer, state: Any, saves: Saves) -> dict[str, Any]:
+def summarise(explorer: Explorer, state: Any, saves: Saves) -> dict[str, Any]:
     """The figures of `summary.json`, for a state that has been saved."""
     summary, archive = totals(explorer, saves), state.archive
-    if isinstance(explorer.system, Lenia):
+    if classes := explorer.system.spec.classes:
         labels = np.asarray(archive.measures["label"])[: summary["discoveries"]]
-        shares = np.bincount(labels, minlength=len(CLASSES)) / max(len(labels), 1)
-        summary["shares"] = dict(zip(CLASSES, shares.tolist(), strict=True))
-    if isinstance(explorer, IMGEP):
-        nodes = jax.device_get(explorer.space.nodes(state.space))
+        shares = np.bincount(labels, minlength=len(classes)) / max(len(labels), 1)
+        summary["shares"] = dict(zip(classes, shares.tolist(), strict=True))
+    if space := space_of(explorer):
+        nodes = jax.device_get(space.nodes(state.space))
         summary["leaves"] = int(nodes.is_leaf.sum())
-        if isinstance(explorer.space, Holmes):
+        if offers(space, Hierarchical):
             summary["nodes"] = nodes.names()
             if np.asarray(archive.trainable).any():
-                errors = on_discoveries(explorer.space, state, explorer.hardware)
+                errors = on_discoveries(space, state, hardware_of(explorer))
                 summary["reconstruction"] = {
                     name: round(error, 1) for name, error in errors.items()
                 }

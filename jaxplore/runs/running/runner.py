@@ -1,7 +1,6 @@
-"""The loop on the host: one compiled step, called until the budget is spent, with saves between."""
+"""The one run loop: a compiled step, called until the budget is spent, with saves between."""
 
 import contextlib
-import dataclasses
 import signal
 import sys
 import threading
@@ -14,36 +13,16 @@ import jax
 from tqdm import tqdm
 
 from jaxplore.analysis.bins import coverage
-from jaxplore.core.protocols import Info
+from jaxplore.core.offers import HasPositions, hardware_of, offers
+from jaxplore.core.protocols import Explorer, Info
 from jaxplore.core.settings import JaxploreError
-from jaxplore.explorers.base import BatchedExplorer
-from jaxplore.runs import hosts
 from jaxplore.runs.machine import describe_devices
 from jaxplore.runs.running.failures import InvalidStreak, callbacks_raising_here
+from jaxplore.runs.running.guide import Guide, Stop
 from jaxplore.runs.running.keeping import Keeper
 from jaxplore.runs.storage import transfer
-from jaxplore.runs.storage.folder import Record
 from jaxplore.runs.storage.saves import Saves
-from jaxplore.runs.storage.steering import Guide
 from jaxplore.testing import why_invalid
-
-
-@dataclasses.dataclass
-class Stop:
-    """A request to stop after the step in hand."""
-
-    signal: int = 0
-    fault: str = ""
-    """Why the run gave up by itself."""
-    is_closed: bool = False
-    """Whether a person asked for it on the steering page, which is no interruption."""
-
-    def is_asked(self) -> bool:
-        """Whether any process has been asked. All must call this."""
-        (asked,) = hosts.highest(self.signal)
-        if asked:
-            self.signal = asked
-        return asked > 0
 
 
 def keys(seed: int) -> tuple[jax.Array, jax.Array]:
@@ -52,30 +31,28 @@ def keys(seed: int) -> tuple[jax.Array, jax.Array]:
     return init_key, steps_key
 
 
-def check_budget(explorer: BatchedExplorer, saves: Saves) -> None:
+def check_budget(explorer: Explorer, saves: Saves) -> None:
     if saves.step > explorer.steps:
         raise JaxploreError(
             f"budget must be at least the {saves.step * explorer.batch_size} rollouts that the "
-            f"run has made, not {explorer.budget}"
+            f"run has made, not {explorer.steps * explorer.batch_size}"
         )
 
 
-def saved_state(explorer: BatchedExplorer, seed: int, saves: Saves) -> Any:
+def saved_state(explorer: Explorer, seed: int, saves: Saves) -> Any:
     """The state at the last save, or at the start if there is none."""
     check_budget(explorer, saves)
     state = jax.jit(explorer.init)(keys(seed)[0])
     if not saves.notes:
         return state
-    return transfer.restore(state, saves.state, saves.blocks(), explorer.hardware)
+    return transfer.restore(state, saves.state, saves.blocks(), hardware_of(explorer))
 
 
 def explore(
-    explorer: BatchedExplorer,
-    record: Record,
-    saves: Saves,
+    keeper: Keeper,
+    seed: int,
     stop: Stop,
     guide: Guide,
-    save_every: int | float = 60,
     progress: bool = True,
     jitted: Any = None,
 ) -> Any:
@@ -86,11 +63,10 @@ def explore(
     Raises:
         StepError: if a step fails. Nearly all that came before it is then saved.
     """
-    keeper, seed = Keeper(explorer, record, saves, save_every), record.experiment.seed
+    explorer, saves, history = keeper.explorer, keeper.saves, keeper.metrics
     if progress and saves.step < explorer.steps:
         print(f"compiling for {describe_devices()} ...", file=sys.stderr)
     state, steps_key = saved_state(explorer, seed, saves), keys(seed)[1]
-    history = saves.metrics
     guide.show(state, history)
     if saves.step == explorer.steps or stop.is_asked():
         return state
@@ -120,7 +96,9 @@ def explore(
                     state, info = jax.block_until_ready(step(key, state))
                 row = _metrics(explorer, number, state, jax.device_get(info))
             except Exception as error:
-                raise keeper.failure(number, error) from error
+                if (failure := keeper.failure(number, error)) is error:
+                    raise
+                raise failure from error
             history.append(row | {"seconds": round(keeper.seconds, 3)})
             streak.add(size, row["invalid"])
             if streak.is_hopeless(total):
@@ -131,9 +109,9 @@ def explore(
             bar.set_postfix(shown, refresh=False)
             bar.update(size)
 
-            is_wanted = guide.watch(state, history)
+            is_wanted = guide.watch(state, info, history)
             is_last = stop.is_asked() or bool(stop.fault) or row["rollouts"] == total
-            keeper.keep(state, history, must_save=is_last or is_wanted)
+            keeper.keep(state, must_save=is_last or is_wanted)
             if is_wanted:
                 guide.show(state, history)
             if is_last:
@@ -141,7 +119,7 @@ def explore(
     return state
 
 
-def _metrics(explorer: BatchedExplorer, number: int, state: Any, info: Info) -> dict[str, Any]:
+def _metrics(explorer: Explorer, number: int, state: Any, info: Info) -> dict[str, Any]:
     count = int(state.archive.count)
     row = {
         "step": number,
@@ -149,12 +127,12 @@ def _metrics(explorer: BatchedExplorer, number: int, state: Any, info: Info) -> 
         "discoveries": count,
         "invalid": int(info.invalid),
         "leaves": int(info.leaves),
-        "gradient_steps": int(info.lesson.steps),
-        "loss": float(info.lesson.loss) if info.lesson.steps else None,
+        "gradient_steps": int(info.training.steps),
+        "loss": float(info.training.loss) if info.training.steps else None,
     }
-    if (bounds := getattr(explorer.system, "position_bounds", None)) is not None:
+    if offers(explorer.system, HasPositions):
         positions = jax.device_get(state.archive.measures["position"])
-        row["coverage"] = coverage(positions[:count], bounds)
+        row["coverage"] = coverage(positions[:count], explorer.system.position_bounds)
     return row
 
 
@@ -166,8 +144,12 @@ def _headlines(row: dict[str, Any], invalid: int) -> dict[str, str]:
 
 
 @contextlib.contextmanager
-def deferred_signals() -> Iterator[Stop]:
-    """Turn the first Ctrl-C or SIGTERM into a request, so that the run can save before it goes."""
+def deferred_signals(may_kill: bool = True) -> Iterator[Stop]:
+    """Turn the first Ctrl-C or SIGTERM into a request, so that the run can save before it goes.
+
+    Args:
+        may_kill: whether a second Ctrl-C ends the process at once, which would lose a notebook.
+    """
     stop = Stop()
     if threading.current_thread() is not threading.main_thread():
         yield stop
@@ -175,7 +157,7 @@ def deferred_signals() -> Iterator[Stop]:
 
     def on_signal(number: int, _: object) -> None:
         stop.signal = number
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.signal(signal.SIGINT, signal.SIG_DFL if may_kill else signal.default_int_handler)
         tqdm.write("saving after this step; Ctrl-C now quits at once", file=sys.stderr)
 
     before = {kind: signal.signal(kind, on_signal) for kind in (signal.SIGINT, signal.SIGTERM)}

@@ -11,9 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import jax
 import numpy as np
-from jaxtyping import PyTree
 
 from jaxplore.core.settings import JaxploreError
 
@@ -98,14 +96,6 @@ def write_npz(path: Path, columns: Columns) -> None:
         for name, values in columns.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
                 np.save(file, values, allow_pickle=False)
-
-
-def named(tree: PyTree) -> dict[str, Any]:
-    """A pytree's leaves in order, by paths such as `params.rule.radius`."""
-    return {
-        jax.tree_util.keystr(path, simple=True, separator="."): leaf
-        for path, leaf in jax.tree.leaves_with_path(tree)
-    }
 
 
 def _flush(path: Path) -> None:

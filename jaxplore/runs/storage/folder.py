@@ -9,18 +9,20 @@ from typing import Any, NamedTuple
 
 import filelock
 
-from jaxplore.core.settings import JaxploreError, warn
+from jaxplore.core.settings import JaxploreError, StepError, warn
 from jaxplore.runs.experiments import config, fingerprints
+from jaxplore.runs.experiments.catalogue import (
+    creatures_as_json,
+    creatures_from_json,
+    write_creatures,
+)
 from jaxplore.runs.experiments.experiment import Experiment
 from jaxplore.runs.experiments.own_system import source_checksum
 from jaxplore.runs.machine import conditions, versions
-from jaxplore.runs.running.failures import StepError
 from jaxplore.runs.storage import files
+from jaxplore.runs.storage.formats import FORMAT
 from jaxplore.runs.storage.salvage import Salvage
 from jaxplore.runs.storage.saves import BrokenChainError, DamageError, Saves, listed, whole_notes
-from jaxplore.systems.lenia import creature_files
-
-FORMAT = 1
 
 RECORD = "run.json"
 SETTINGS = "settings.toml"
@@ -50,6 +52,8 @@ class Record(NamedTuple):
     """The settings in which that explorer differs from the experiment's."""
     programs: Mapping[str, int] = {}
     """Checksums of the user's own code: see `fingerprints`."""
+    outline: Mapping[str, Any] = {}
+    """What it takes to open the run without that explorer: see `outline`."""
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -58,13 +62,14 @@ class Record(NamedTuple):
 
     def as_json(self, whole: bool = False) -> dict[str, Any]:
         """Only if `whole` with the creatures that it starts from, which may be many."""
-        start = [creature_files.as_json(each) for each in self.experiment.creatures if whole]
+        start = creatures_as_json(self.experiment.creatures if whole else ())
         return {
             "format": FORMAT,
             "settings": self.experiment.describe(),
             "own_explorer": self.own_explorer,
             "built": self.built,
             "programs": self.programs,
+            "outline": self.outline,
             "versions": versions(),
             "conditions": conditions() | {"source": source_checksum(self.experiment.system)},
         } | ({"start_from": start} if start else {})
@@ -83,9 +88,9 @@ class Record(NamedTuple):
 
     @staticmethod
     def from_json(values: dict[str, Any]) -> "Record":
-        creatures = creature_files.parse(json.dumps(values.get("start_from", [])))
+        creatures = creatures_from_json(values.get("start_from", []))
         experiment = Experiment.from_settings(values["settings"], creatures)
-        known = (values.get(name, {}) for name in ("built", "programs"))
+        known = (values.get(name, {}) for name in ("built", "programs", "outline"))
         return Record(experiment, values["own_explorer"], *known)
 
 
@@ -175,16 +180,16 @@ class _NewerError(JaxploreError):
 def _as_saved(path: Path, record: Record, notes: list[dict[str, Any]]) -> Record:
     """A record with the settings that its saves were made with. Only the budget may differ."""
     written, creatures = record.experiment.describe(), record.experiment.creatures
-    saved = notes[-1]["settings"] | {"budget": written["budget"]}
+    saved = notes[-1]["settings"] | {name: written[name] for name in written.keys() & {"budget"}}
     edits = [
         f"{name} {written.get(name)}, but the run was saved with {value}"
         for name, value in saved.items()
         if written.get(name) != value
     ]
     start = notes[0].get("start_from", [])
-    if notes[0]["after"] == 0 and start != list(map(creature_files.as_json, creatures)):
+    if notes[0]["after"] == 0 and start != creatures_as_json(creatures):
         edits.append("another start_from than the run was saved with")
-        creatures = tuple(creature_files.parse(json.dumps(start)))
+        creatures = creatures_from_json(start)
     if not edits:
         return record
     warn(f"{path} has {edits[0]}, which is kept: only the budget can change")
@@ -210,7 +215,7 @@ def write(folder: Path, record: Record) -> None:
         )
     if record.experiment.creatures:
         with files.whole(folder / config.START) as partial:
-            creature_files.write_creatures(partial, record.experiment.creatures)
+            write_creatures(partial, record.experiment.creatures)
 
 
 @contextlib.contextmanager
@@ -273,7 +278,8 @@ def _require_unused(folder: Path) -> None:
         raise JaxploreError(f"out must be a folder, but {folder} is a file")
     if holds_run(folder):
         raise JaxploreError(
-            f"out must be a folder without a run, but {folder} holds one: --resume goes on with it"
+            f"out must be a folder without a run, but {folder} holds one: "
+            "--resume goes on with it, as does resume=True"
         )
     for pattern in (*_OURS, GALLERY.format("*")):
         for taken in folder.glob(pattern):

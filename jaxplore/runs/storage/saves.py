@@ -22,6 +22,7 @@ from jaxplore.core.settings import JaxploreError
 from jaxplore.runs import hosts
 from jaxplore.runs.storage import files, transfer
 from jaxplore.runs.storage.files import Columns
+from jaxplore.runs.storage.formats import FORMAT, upgraded
 
 _FOLDER, _NOTE, _STATE = "saves", "save.json", "state"
 _STATES_KEPT = 2
@@ -95,7 +96,7 @@ class Saves:
         """All but the archive, as of the save that was opened. Reading it starts JAX's devices."""
         path = self._path(self.step) / _STATE
         try:
-            return _orbax().restore(path.resolve())
+            return upgraded(_orbax().restore(path.resolve()), self.notes[-1]["format"])
         except (OSError, ValueError) as error:
             raise DamageError(path, "cannot be read") from error
 
@@ -123,8 +124,9 @@ class Saves:
 
     def blocks(self, images: bool = True) -> Iterator[tuple[int, Columns]]:
         """All discoveries in order, some at a time, each lot with its first id."""
+        formats = {self._path(note["step"]): note["format"] for note in self.notes}
         for first, path in self._block_files():
-            rows = read_block(path)
+            rows = upgraded(read_block(path), formats.get(path.parent, FORMAT))
             yield first, {name: rows[name] for name in rows if images or not _is_image(rows[name])}
 
     def _block_files(self) -> Iterator[tuple[int, Path]]:
@@ -132,16 +134,15 @@ class Saves:
             for name in note["discoveries"]:
                 yield int(Path(name).stem[-10:]), self._path(note["step"]) / name
 
-    def note_of(self, state: Any) -> dict[str, Any]:
-        """The place in the chain of a save of this state."""
-        place = {"step": int(state.step), "after": self.step, "count": int(state.archive.count)}
+    def note_of(self, state: Any, step: int) -> dict[str, Any]:
+        """The place in the chain of a save of the state after so many steps."""
+        place = {"step": step, "after": self.step, "count": int(state.archive.count)}
         return place | {"save_seconds": self.total("save_seconds")}
 
     def add(self, state: Any, hardware: Hardware, note: dict[str, Any]) -> None:
-        """Save the state, and with it a note: `seconds`, and the `metrics` since the last save."""
+        """Save the state, and with it `note_of` it, the `seconds`, and the new `metrics`."""
         start, rest = time.perf_counter(), transfer.beside_archive(state, hardware)
         blocks = transfer.blocks(state.archive, self.total("count"), hardware)
-        note = self.note_of(state) | note
         with hosts.together():
             try:
                 if hosts.is_writer():

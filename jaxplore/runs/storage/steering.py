@@ -80,28 +80,3 @@ def _star(id: Any, note: Any) -> tuple[int, str]:
     if not is_text or len(note) > LONGEST_NOTE:
         raise JaxploreError(f"a note must be text of at most {LONGEST_NOTE} characters")
     return id, note
-
-
-class Guide:
-    """What the runner calls between steps. This one repeats the scores that a folder has logged."""
-
-    def __init__(self, explorer: Any, steering: Steering) -> None:
-        self.explorer, self.steering = explorer, steering
-
-    def steer(self, step: int, state: Any) -> Any:
-        """The state from which this step is to start."""
-        if all(when != step for when, _ in self.steering.scores):
-            return state
-        leaves = self.explorer.leaves(state)
-        return self.explorer.with_scores(state, self.steering.scores_at(step, leaves))
-
-    def watch(self, state: Any, metrics: list[dict[str, Any]]) -> bool:
-        """Take in the state after a step, and say whether the run is to save it and `show` it."""
-        return False
-
-    def show(self, state: Any, metrics: list[dict[str, Any]]) -> None:
-        """Take in a state that is saved."""
-
-    def wait(self) -> bool:
-        """Return when the run is to make its next step, or to stop. Says whether it paused."""
-        return False

@@ -12,7 +12,8 @@ from jaxtyping import Array, Int, PyTree
 from jaxplore.core.archive import Archive
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.settings import JaxploreError
-from jaxplore.runs.storage.files import Columns, named
+from jaxplore.runs.storage.files import Columns
+from jaxplore.runs.storage.formats import named
 
 _BLOCK_BYTES = 2**24
 _BY_BUDGET = ("encodings.", "recent.")
@@ -28,6 +29,8 @@ def blocks(
 ) -> Iterator[tuple[int, Columns]]:
     """The discoveries from row `first` on, some at a time, each lot with its first row."""
     size, count = min(_block_size(archive), most), int(archive.count)
+    if np.any(np.diff(np.asarray(archive.step)[:count]) < 0):
+        raise JaxploreError("an explorer must only add to its archive, in order")
     for start in range(first, count, size):
         block = named(_get(archive, jnp.arange(start, start + size, dtype=jnp.int32), hardware))
         yield start, {name: np.asarray(rows)[: count - start] for name, rows in block.items()}
@@ -40,7 +43,7 @@ def observations(archive: Archive, rows: Int[Array, " n"], hardware: Hardware) -
 
 def beside_archive(state: Any, hardware: Hardware) -> Columns:
     """The rest of the state. Only the filled rows have encodings, and no array is empty."""
-    count, arrays = int(state.archive.count), named(state._replace(archive=None))
+    count, arrays = int(state.archive.count), named(_as_data(_without_archive(state)))
     for name, array in arrays.items():
         arrays[name] = np.asarray(array if array.is_fully_addressable else _whole(hardware, array))
     arrays |= {name: rows[:count] for name, rows in arrays.items() if name.startswith("encodings.")}
@@ -62,10 +65,22 @@ def restore(
             archive = _set(archive, jnp.asarray(rows), shaped(template, block, ("",)), hardware)
         count += length
 
-    empty = fresh._replace(archive=None)
+    empty = _without_archive(fresh)
     places = jax.tree.map(lambda leaf: leaf.sharding, empty)
     archive = archive._replace(count=jax.device_put(np.int32(count), archive.count.sharding))
-    return jax.device_put(shaped(empty, rest, _BY_BUDGET), places)._replace(archive=archive)
+    filled = jax.tree.map(_like, empty, shaped(_as_data(empty), rest, _BY_BUDGET))
+    leaves = iter(jax.tree.leaves(jax.device_put(filled, places)))
+    return jax.tree.map(
+        lambda node: archive if node is fresh.archive else next(leaves),
+        fresh,
+        is_leaf=lambda node: node is fresh.archive,
+    )
+
+
+def params_at(example: PyTree, block: Columns, row: int) -> PyTree:
+    """The parameters in one row of a block, in the form of the example."""
+    genes = {name: rows[row, ...] for name, rows in block.items() if name.startswith("params")}
+    return shaped({"params": example}, genes)["params"]
 
 
 def shaped(template: PyTree, arrays: Columns, any_rows: tuple[str, ...] = ()) -> PyTree:
@@ -91,6 +106,27 @@ def shaped(template: PyTree, arrays: Columns, any_rows: tuple[str, ...] = ()) ->
         rows = slice(min(len(array), len(leaf))) if is_free else ...
         leaf[rows] = array[rows]
     return jax.tree.unflatten(jax.tree.structure(template), leaves)
+
+
+def _without_archive(state: Any) -> PyTree:
+    """A user's state may be any pytree that has an `archive`."""
+
+    def is_it(node: Any) -> bool:
+        return node is state.archive
+
+    return jax.tree.map(lambda node: None if is_it(node) else node, state, is_leaf=is_it)
+
+
+def _is_key(leaf: Array) -> bool:
+    return jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+
+
+def _as_data(tree: PyTree) -> PyTree:
+    return jax.tree.map(lambda leaf: jax.random.key_data(leaf) if _is_key(leaf) else leaf, tree)
+
+
+def _like(old: Array, data: Any) -> Any:
+    return jax.random.wrap_key_data(data, impl=jax.random.key_impl(old)) if _is_key(old) else data
 
 
 def _misfit(what: str) -> JaxploreError:

@@ -153,9 +153,7 @@ class Brax:
     def _episode(self, key: PRNGKeyArray, params: Any, steps: Array) -> Any:
         return self._until(params, steps, (jnp.int32(0), _reset(self.env, key)))[1]
 
-    def _positions_along(
-        self, key: PRNGKeyArray, params: Any, count: int
-    ) -> Float[Array, "count 2"]:
+    def path(self, key: PRNGKeyArray, params: Any, count: int) -> Float[Array, "count 2"]:
         """Where the measured body is, evenly through an episode."""
 
         def next_position(carry: tuple[Array, Any], steps: Array) -> tuple[tuple, Array]:

@@ -38,7 +38,7 @@ def convolve_transformed(
     width: int,
     method: str,
 ) -> Float[Array, "*many height width"]:
-    """The world of these transformed, convolved with the kernel that has this spectrum."""
+    """The world that has this transform, convolved with the kernel that has this spectrum."""
     if method == "matrix":
         return _hartley(transformed * spectrum) / (transformed.shape[-2] * width)
     scaled = lax.complex(transformed.real * spectrum, transformed.imag * spectrum)

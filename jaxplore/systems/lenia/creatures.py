@@ -156,6 +156,7 @@ def creature_of(rule: Kernels, cells: UInt8[np.ndarray, "height width channels"]
         heights, core = tuple(map(number, rings[:count])), list(CORES)[values[4]]
         return Kernel._make([heights, *map(number, values[:4]), core, *values[5:]])
 
+    rule = rule._replace(core=np.broadcast_to(rule.core, rule.weight.shape))
     made = list(map(kernel_of, *(np.asarray(column).tolist() for column in rule[3:-1])))
     used = tuple(kernel for kernel in made if kernel.weight) or tuple(made[:1])
     growth = list(GROWTHS)[int(rule.growth)]
@@ -184,21 +185,15 @@ def film(
     check_size(size)
     rule = jax.tree.map(lambda rows: rows[0], stacked_rules([creature]))
     world = jnp.asarray(placed(creature, size, creature.channels), jnp.float32) / 255
-    return frames_of(world, rule, jnp.asarray(np.diff(updates, prepend=0), jnp.int32))
+    return _frames(rule, world.transpose(2, 0, 1), jnp.asarray(updates, jnp.int32))
 
 
 @jax.jit
-def frames_of(
-    world: Float[Array, "height width channels"], rule: Kernels, gaps: Array
-) -> Float[Array, "n height width channels"]:
-    """A frame after each gap, which is a number of updates."""
-    prepared = kernels.prepare(rule, world.shape[0], world.shape[1], "fft")
+def _frames(rule: Kernels, world: Array, times: Array) -> Float[Array, "n size size channels"]:
+    def frame(params: Any, state: kernels.State) -> Array:
+        return state.world.transpose(1, 2, 0)
 
-    def next_frame(planes: Array, gap: Array) -> tuple[Array, Array]:
-        planes = kernels.advance(planes, rule, prepared, gap)
-        return planes, planes.transpose(1, 2, 0)
-
-    return jax.lax.scan(next_frame, world.transpose(2, 0, 1), gaps)[1]
+    return kernels.from_cells(0).seen_at(jax.random.key(0), (rule, world), times, frame)
 
 
 def check_size(size: object) -> None:

@@ -7,35 +7,23 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 from jaxtyping import Array, Float
 
+from jaxplore.core.dynamics import repeat
 from jaxplore.core.hardware import Hardware
+from jaxplore.core.outcome import unpack
 from jaxplore.core.settings import Setting
+from jaxplore.core.verdicts import Verdict
 from jaxplore.systems.lenia import creatures, kernels
 from jaxplore.systems.lenia.classes import ANIMAL, DEAD, NON_ANIMAL, classify
 from jaxplore.systems.lenia.creatures import Creature
 from jaxplore.systems.lenia.kernels import Kernels
 from jaxplore.systems.lenia.torus import centre_of_mass
 
-BOUNDED = "still", "periodic", "moving", "restless"
-FATES = *BOUNDED, "spreading", "dying"
-
 _CHECKS = 5
 _NOTABLE = 0.02  # of the mass
 _RETURNED = 0.25  # of the greatest difference
 _COMPACT = 0.3  # as of a bar across three quarters of the world
-
-
-class Verdict(NamedTuple):
-    """What a pattern does in the end."""
-
-    fate: str
-    """`still`, `periodic`, `moving` or `restless` if bounded; else `spreading` or `dying`."""
-    speed: float = 0.0
-    """Of one that is moving, in cells an update."""
-    period: int = 0
-    """In updates: of one that is periodic, or of a moving one's pulse; else 0."""
 
 
 class _Watch(NamedTuple):
@@ -71,39 +59,35 @@ def _watch_all(cells: Array, rules: Kernels, steps: int, hardware: Hardware) -> 
 
 
 def _watch(cells: Array, rule: Kernels, steps: int) -> _Watch:
-    """It gives up as soon as the pattern is found not to be an animal."""
-    prepared = kernels.prepare(rule, len(cells), len(cells), "fft")
+    """Let a pattern mature for half of the steps, then note each frame of an animal."""
+    lenia, params = kernels.from_cells(steps), (rule, unpack(cells).transpose(2, 0, 1))
     stretch = steps // 2 // _CHECKS
     frames = steps - _CHECKS * stretch + 1
 
-    def class_of(planes: Array) -> Array:
-        frame = planes.transpose(1, 2, 0)
+    def class_of(state: kernels.State) -> Array:
+        frame = state.world.transpose(1, 2, 0)
         label = classify(frame, frame, rule.radius)
         return jnp.where((label == DEAD) & frame.any(), NON_ANIMAL, label)  # it filled the world
 
-    def mature(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        world = kernels.advance(carry[2], rule, prepared, jnp.int32(stretch))
-        return carry[0] + 1, class_of(world), world
+    def mature(carry: tuple[Array, kernels.State]) -> tuple[Array, kernels.State]:
+        state = lenia.advanced(params, carry[1], stretch)
+        return class_of(state), state
 
-    start = jnp.int32(0), jnp.int32(ANIMAL), cells.transpose(2, 0, 1).astype(jnp.float32) / 255
-    _, label, first = lax.while_loop(lambda c: (c[0] < _CHECKS) & (c[1] == ANIMAL), mature, start)
+    young = jnp.int32(ANIMAL), lenia.start(jax.random.key(0), params)
+    label, first = repeat(mature, young, _CHECKS, lambda carry: carry[0] != ANIMAL)
 
-    def goes_on(carry: tuple[Array, Array, Array]) -> Array:
+    def is_decided(carry: tuple[Array, Array, kernels.State]) -> Array:
         length, rows, _ = carry
-        return (label == ANIMAL) & (length < frames) & ((length < 2) | (rows[length - 1, 1] > 0))
+        return (label != ANIMAL) | ((length > 1) & (rows[length - 1, 1] == 0))
 
-    def note(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        length, rows, world = carry
-        plane = world.sum(axis=0)
-        row = [plane.sum(), jnp.abs(world - first).sum(), *centre_of_mass(plane), *_compact(plane)]
-        return (
-            length + 1,
-            rows.at[length].set(jnp.stack(row)),
-            kernels.update(world, rule, prepared),
-        )
+    def note(carry: tuple[Array, Array, kernels.State]) -> tuple[Array, Array, kernels.State]:
+        length, rows, state = carry
+        plane, difference = state.world.sum(axis=0), jnp.abs(state.world - first.world).sum()
+        row = jnp.stack([plane.sum(), difference, *centre_of_mass(plane), *_compact(plane)])
+        return length + 1, rows.at[length].set(row), lenia.advance(params, state)
 
     blank = jnp.zeros((frames, 6), jnp.float32)
-    length, rows, last = lax.while_loop(goes_on, note, (jnp.int32(0), blank, first))
+    length, rows, last = repeat(note, (jnp.int32(0), blank, first), frames, is_decided)
     return _Watch(class_of(last), length, rows)
 
 

@@ -1,25 +1,24 @@
-"""Lenia's rule with several channels and kernels (Chan 2020, arXiv 2005.03742).
+"""Lenia's update, with any number of channels and kernels (Chan 2020, arXiv 2005.03742).
 
 A channel grows by `Σ h·G(K ∗ source) / Σ h` over the kernels that target it. His later
 programs leave out the division.
 """
 
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
-from jaxtyping import Array, Bool, Float, Int
+from jax.custom_batching import custom_vmap
+from jaxtyping import Array, Float
 
-from jaxplore.core.control import take
-from jaxplore.systems.lenia.convolution import (
-    by_platform,
-    convolve_transformed,
-    spectrum_of,
-    transform,
-)
-from jaxplore.systems.lenia.rule import CORES, GROWTHS, Rule, kernel
-from jaxplore.systems.lenia.settling import last_two
+from jaxplore.core.dynamics import Dynamics
+from jaxplore.core.outcome import Outcome
+from jaxplore.systems.lenia.classes import DEAD, classify
+from jaxplore.systems.lenia.convolution import convolve_transformed, spectrum_of, transform
+from jaxplore.systems.lenia.rule import CORES, GROWTHS, Rule, chosen
+from jaxplore.systems.lenia.torus import distance_from_origin
 
 Planes = Float[Array, "channels height width"]
 
@@ -31,7 +30,7 @@ class Kernels(NamedTuple):
     """`R`, in cells."""
     time_scale: Array
     """`T`."""
-    growth: Array
+    growth: Any
     """An index into `GROWTHS`: `gn − 1`."""
     rings: Array
     """`b`. Those past `ring_count` are unused."""
@@ -44,8 +43,8 @@ class Kernels(NamedTuple):
     """`h`. A kernel of weight 0 does nothing."""
     reach: Array
     """`r`: its radius over `R`."""
-    core: Array
-    """An index into `CORES`."""
+    core: Any
+    """An index into `CORES`, or one Python number for all."""
     source: Array
     target: Array
     averaged: Array | None = None
@@ -58,10 +57,28 @@ class Prepared(NamedTuple):
     spectra: Array
     steps: Array
     """For each kernel, `h / (T Σ h)`."""
+    ceiling: Array
+    """The highest value of a cell: 1, or 0 if no kernel has any weight, which kills the world."""
 
-    @property
-    def is_alive(self) -> Bool[Array, ""]:
-        return self.steps.any()
+
+class State(NamedTuple):
+    """A world in the course of time."""
+
+    prepared: Prepared
+    previous: Array
+    world: Array
+    repeats: Array
+    """Whether the world is just as it was two updates ago."""
+
+
+def general(rule: Rule, core: str, growth: str) -> Kernels:
+    """A rule of one kernel in the general form."""
+    radius, time_scale = (value.astype(np.float32) for value in rule[:2])
+    one, zero = np.ones(1, np.float32), np.zeros(1, np.int32)
+    growth_index, core_index = list(GROWTHS).index(growth), list(CORES).index(core)
+    rows = [value[None] for value in rule[2:]]
+    values: Any = radius, time_scale, growth_index, *rows, one, one, core_index, zero, zero
+    return Kernels(*values)
 
 
 def usual_wiring(channels: int, own: int, across: int) -> list[tuple[int, int]]:
@@ -72,52 +89,95 @@ def usual_wiring(channels: int, own: int, across: int) -> list[tuple[int, int]]:
     ]
 
 
+def kernel(rule: Kernels, height: int, width: int) -> Float[Array, "height width"]:
+    """`K` of one row of a rule, centred on cell (0, 0). It sums to 1, unless it is all 0."""
+    distance = distance_from_origin(height, width)
+    radius, count = rule.radius * rule.reach, rule.ring_count.astype(jnp.float32)
+    # Whole distances fall exactly on the edges of rings, which a rounded quotient could miss.
+    ring, within = jnp.divmod(count * distance, radius)
+    ring_height = rule.rings[jnp.minimum(ring, count - 1).astype(jnp.int32)]
+    profile = chosen(CORES, rule.core, within / radius)
+    weights = jnp.where(distance < radius, ring_height * profile, 0)
+    total = weights.sum()
+    return weights / jnp.where(total > 0, total, 1)
+
+
 def prepare(rule: Kernels, height: int, width: int, method: str) -> Prepared:
     """A kernel whose cells all have no weight is left out."""
 
     def one(row: Array) -> tuple[Array, Array]:
-        rings, count, reach, core = take((rule.rings, rule.ring_count, rule.reach, rule.core), row)
-        alone = Rule(rule.radius * reach, rule.time_scale, rings, count, *2 * [jnp.zeros(())])
-        cells = lax.switch(core, [partial(kernel, alone, name, height, width) for name in CORES])
+        cells = kernel(_row(rule, row), height, width)
         return spectrum_of(cells, method), cells.any()
 
     spectra, has_cells = lax.map(one, jnp.arange(len(rule.weight)))
     weights = jnp.where(has_cells, rule.weight, 0)
-    totals = jnp.sum(jnp.where(rule.target[:, None] == rule.target[None], weights[None], 0), axis=1)
+    same_target = jnp.equal(rule.target[:, None], rule.target[None])
+    totals = jnp.sum(jnp.where(same_target, weights[None], 0), axis=1)
     totals = totals if rule.averaged is None else jnp.where(rule.averaged, totals, 1)
-    return Prepared(spectra, weights / jnp.where(totals > 0, totals, 1) / rule.time_scale)
+    steps = weights / jnp.where(totals > 0, totals, 1) / rule.time_scale
+    return Prepared(spectra, steps, steps.any().astype(jnp.float32))
 
 
 def update(world: Planes, rule: Kernels, prepared: Prepared, method: str = "fft") -> Planes:
     """One update. It takes a kernel at a time, which on a CPU stays in cache."""
     transformed = transform(world, method)
 
-    def add_growth(row: Array, grown: Array) -> Array:
-        potential = convolve_transformed(
-            transformed[rule.source[row]], prepared.spectra[row], world.shape[-1], method
-        )
-        gap, width = potential - rule.growth_centre[row], rule.growth_width[row]
-        change = prepared.steps[row] * lax.switch(rule.growth, list(GROWTHS.values()), gap, width)
-        target = rule.target[row]
-        return lax.dynamic_update_index_in_dim(grown, grown[target] + change, target, 0)
+    def add_growth(row: Any, grown: Array) -> Array:
+        own, spectrum = _row(rule, row), prepared.spectra[row]
+        potential = convolve_transformed(transformed[own.source], spectrum, world.shape[-1], method)
+        growth = chosen(GROWTHS, rule.growth, potential - own.growth_centre, own.growth_width)
+        changed = grown[own.target] + prepared.steps[row] * growth
+        return lax.dynamic_update_index_in_dim(grown, changed, own.target, 0)
 
-    return jnp.clip(lax.fori_loop(0, len(rule.weight), add_growth, world), 0, 1)
-
-
-def advance(world: Planes, rule: Kernels, prepared: Prepared, updates: Int[Array, ""]) -> Planes:
-    """The world after any number of updates, by FFT."""
-    later = lax.fori_loop(jnp.int32(0), updates, lambda _, a: update(a, rule, prepared), world)
-    return jnp.where(prepared.is_alive | (updates == 0), later, 0)
+    count = len(rule.weight)
+    grown = add_growth(0, world) if count == 1 else lax.fori_loop(0, count, add_growth, world)
+    return jnp.clip(grown, 0, prepared.ceiling)
 
 
-def evolve(
-    world: Planes, rule: Kernels, updates: int, method: str = "fft"
-) -> tuple[Planes, Planes]:
-    """The last two frames after `updates` updates. If no kernel is left, the world is dead."""
+def dynamics(
+    rule_of: Callable[[Any], Kernels], first_frame: Callable, updates: int, method: str = "fft"
+) -> Dynamics:
+    """Lenia in time, from `rule_of(params)` and `first_frame(key, params)`.
 
-    def run(method: str) -> tuple[Array, Array]:
-        prepared = prepare(rule, world.shape[1], world.shape[2], method)
-        previous, final = last_two(partial(update, method=method), updates, world, rule, prepared)
-        return jnp.where(prepared.is_alive, previous, 0), jnp.where(prepared.is_alive, final, 0)
+    It stops early once the world is fixed, or has a period of two updates.
+    """
 
-    return by_platform(method, run)
+    def start(key: Any, params: Any) -> State:
+        _, height, width = (world := first_frame(key, params)).shape
+        prepared = prepare(rule_of(params), height, width, method)
+        return State(prepared, world, world, jnp.array(False))
+
+    def advance(params: Any, state: State) -> State:
+        new = update(state.world, rule_of(params), state.prepared, method)
+        return State(state.prepared, state.world, new, jnp.all(new == state.previous))
+
+    def observe(params: Any, state: State) -> Outcome:
+        previous, final = state.previous.transpose(1, 2, 0), state.world.transpose(1, 2, 0)
+        label = classify(previous, final, rule_of(params).radius)
+        return Outcome(final, {"label": label}, jnp.array(True), label != DEAD)
+
+    return Dynamics(start, advance, observe, updates, lambda s: _if_alone(s.repeats), stride=2)
+
+
+def from_cells(updates: int, method: str = "fft") -> Dynamics:
+    """`dynamics` whose parameters are a rule and its first frame."""
+    return dynamics(lambda params: params[0], lambda key, params: params[1], updates, method)
+
+
+@custom_vmap
+def _if_alone(repeats: Array) -> Array:
+    return repeats
+
+
+@_if_alone.def_vmap
+def _(size: int, batched: list, repeats: Array) -> tuple[Array, bool]:
+    # A batch runs as long as its slowest world, so watching for the end would only cost time.
+    return jnp.array(False), False
+
+
+def _row(rule: Kernels, row: Any) -> Kernels:
+    """The rule with the numbers of one kernel."""
+    own = {name: getattr(rule, name) for name in Kernels._fields[3:-1]}
+    return rule._replace(
+        **{name: jnp.asarray(x)[row] if np.ndim(x) else x for name, x in own.items()}
+    )

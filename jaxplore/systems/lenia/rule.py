@@ -1,17 +1,11 @@
-"""Lenia's rule: `A ← clip(A + G(K ∗ A) / T, 0, 1)`."""
+"""The parts of Lenia's rule, `A ← clip(A + G(K ∗ A) / T, 0, 1)`: cores of kernels, and growths."""
 
 from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
-from jaxtyping import Array, Float
-
-from jaxplore.systems.lenia.convolution import by_platform, convolve, spectrum_of
-from jaxplore.systems.lenia.settling import last_two
-from jaxplore.systems.lenia.torus import distance_from_origin
-
-World = Float[Array, "height width"]
+from jax import lax
+from jaxtyping import Array
 
 # The first four are in the order of Chan's `kn`. Each maps a position across a ring, in [0, 1), to
 # a height.
@@ -47,40 +41,9 @@ class Rule(NamedTuple):
     """`s`."""
 
 
-def kernel(rule: Rule, core: str, height: int, width: int) -> World:
-    """`K`, centred on cell (0, 0). It sums to 1, or is all 0 if no cell has any weight."""
-    distance = distance_from_origin(height, width)
-    radius, count = rule.radius.astype(jnp.float32), rule.ring_count.astype(jnp.float32)
-    # Whole distances fall exactly on the edges of rings, which a rounded quotient could miss.
-    ring, within = jnp.divmod(count * distance, radius)
-    ring_height = rule.rings[jnp.minimum(ring, count - 1).astype(jnp.int32)]
-    weights = jnp.where(distance < radius, ring_height * CORES[core](within / radius), 0)
-    total = weights.sum()
-    return weights / jnp.where(total > 0, total, 1)
-
-
-def update(
-    world: World,
-    rule: Rule,
-    spectrum: Float[Array, "height columns"],
-    growth: str,
-    method: str = "fft",
-) -> World:
-    """One update, given the spectrum of the rule's kernel."""
-    potential = convolve(world, spectrum, method)
-    change = GROWTHS[growth](potential - rule.growth_centre, rule.growth_width)
-    return jnp.clip(world + change * (1 / rule.time_scale.astype(jnp.float32)), 0, 1)
-
-
-def evolve(
-    world: World, rule: Rule, updates: int, core: str, growth: str, method: str = "fft"
-) -> tuple[World, World]:
-    """The last two frames after `updates` updates. A kernel with no weight gives a dead world."""
-    weights = kernel(rule, core, *world.shape)
-
-    def run(method: str) -> tuple[World, World]:
-        advance = partial(update, growth=growth, method=method)
-        return last_two(advance, updates, world, rule, spectrum_of(weights, method))
-
-    previous, final = by_platform(method, run)
-    return jnp.where(weights.any(), previous, 0), jnp.where(weights.any(), final, 0)
+def chosen(functions: dict[str, Callable], index: Any, *arguments: Array) -> Array:
+    """Call the function at an index. A Python number compiles only that one."""
+    options = list(functions.values())
+    if isinstance(index, int):
+        return options[index](*arguments)
+    return lax.switch(index, options, *arguments)

@@ -3,23 +3,26 @@
 import dataclasses
 import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray, UInt8
 
+from jaxplore.core.dynamics import Dynamics
 from jaxplore.core.outcome import Outcome, Spec
-from jaxplore.core.settings import JaxploreError, Validated, setting
+from jaxplore.core.settings import JaxploreError, Validated, setting, settings_of
 from jaxplore.systems.lenia import cppn, creatures, genome, kernels
-from jaxplore.systems.lenia.classes import DEAD, classify
-from jaxplore.systems.lenia.convolution import METHODS
+from jaxplore.systems.lenia.classes import ANIMAL, CLASSES
+from jaxplore.systems.lenia.convolution import METHODS, by_platform
 from jaxplore.systems.lenia.creatures import MOST_CHANNELS, Creature
 from jaxplore.systems.lenia.families import Descendant, Descendants, MultiKernel, MultiKernelGenome
 from jaxplore.systems.lenia.genome import Genome
 from jaxplore.systems.lenia.kernels import Kernels, Planes, usual_wiring
-from jaxplore.systems.lenia.rule import CORES, GROWTHS, evolve
-from jaxplore.systems.lenia.torus import augment, trimmed
+from jaxplore.systems.lenia.rule import CORES, GROWTHS, Rule
+from jaxplore.systems.lenia.statistics import shape_statistics, texture_statistics
+from jaxplore.systems.lenia.torus import augment, centred, trimmed
 
 Params = Genome | MultiKernelGenome | Descendant
 
@@ -48,6 +51,9 @@ class Lenia(Validated):
     cross_kernels: int = setting(1, "kernels from each channel to each other one", high=3)
     start_from: Sequence[Creature] = dataclasses.field(default=(), repr=False)
 
+    descriptors: ClassVar = {"shape": shape_statistics, "texture": texture_statistics}
+    featured_class = CLASSES[ANIMAL]
+
     def __post_init__(self) -> None:
         super().__post_init__()
         given = self.start_from
@@ -74,7 +80,7 @@ class Lenia(Validated):
     @property
     def spec(self) -> Spec:
         channels = self._family.channels if self._family else 1
-        return Spec((self.size, self.size, channels), augment, periodic=True)
+        return Spec((self.size, self.size, channels), augment, periodic=True, classes=CLASSES)
 
     @property
     def starts(self) -> Descendant | None:
@@ -86,29 +92,40 @@ class Lenia(Validated):
     def mutate(self, key: PRNGKeyArray, params: Params) -> Params:
         return (self._family or genome).mutate(key, params)
 
+    @property
+    def dynamics(self) -> Dynamics:
+        return self.enlarged(self.size)
+
+    def enlarged(self, size: int, method: str = "fft") -> Dynamics:
+        """The dynamics with the first frame in the middle of a world of this side."""
+        settings_of(Lenia)["size"].check("size", size)
+        if (spare := size - self.size) < 0:
+            raise JaxploreError(f"size must be at least the run's, {self.size}, not {size}")
+        margins = [(0, 0), *2 * [(spare // 2, spare - spare // 2)]]
+
+        def first_frame(key: PRNGKeyArray, params: Params) -> Array:
+            return jnp.pad(self._first_frame(params), margins)
+
+        return kernels.dynamics(self._rule, first_frame, self.frames - 1, method)
+
     def rollout(self, key: PRNGKeyArray, params: Params) -> Outcome:
-        world, updates = self._first_frame(params), self.frames - 1
-        if isinstance(params, Genome):
-            forms = self.core, self.growth, self.convolution
-            frames = [a[..., None] for a in evolve(world[0], params.rule, updates, *forms)]
-        else:
-            planes = kernels.evolve(world, params.rule, updates, self.convolution)
-            frames = [a.transpose(1, 2, 0) for a in planes]
-        label = classify(frames[0], frames[1], params.rule.radius)
-        return Outcome(frames[1], {"label": label}, jnp.array(True), label != DEAD)
+        return by_platform(
+            self.convolution, lambda method: self.enlarged(self.size, method).rollout(key, params)
+        )
 
     def film(
         self, key: PRNGKeyArray, params: Params, count: int, size: int = 0
     ) -> Float[Array, "pictures side side channels"]:
-        """Up to `count` frames, from the first to the last.
+        """Up to `count` frames, from the first to the last, perhaps in a world of a larger side."""
+        return self.enlarged(max(size, self.size)).film(key, params, count)
 
-        Given a larger `size`, the first frame lies in the middle of a world of that side.
-        """
-        spare = max(size - self.size, 0)
-        margins = 2 * [(spare // 2, spare - spare // 2)]
-        world = jnp.pad(self._first_frame(params).transpose(1, 2, 0), [*margins, (0, 0)])
-        shown = np.linspace(0, self.frames - 1, min(count, self.frames)).astype(np.int32)
-        return creatures.frames_of(world, self._rule(params), jnp.diff(jnp.array(shown), prepend=0))
+    def shown(self, observation: Array, measures: dict[str, Array]) -> Array:
+        """An animal is centred, as it may lie across an edge."""
+        return jax.lax.cond(measures["label"] == ANIMAL, centred, jnp.asarray, observation)
+
+    def shown_params(self, params: Params) -> Rule | Kernels:
+        """Not the links of a CPPN, nor cells."""
+        return params.rule
 
     def creature(self, params: Params, observation: UInt8[ArrayLike, "size size c"]) -> Creature:
         """One row of an archive as a creature: its rule, and its last frame without the margins."""
@@ -120,12 +137,6 @@ class Lenia(Validated):
         return self._family.first_frame(params, self.size)
 
     def _rule(self, params: Params) -> Kernels:
-        """Any rule in the general form."""
-        if not isinstance(params, Genome):
-            return params.rule
-        radius, time_scale = (value.astype(np.float32) for value in params.rule[:2])
-        one, zero = np.ones(1, np.float32), np.zeros(1, np.int32)
-        growth, core = np.int32(list(GROWTHS).index(self.growth)), list(CORES).index(self.core)
-        rows = [value[None] for value in params.rule[2:]]
-        values: Any = radius, time_scale, growth, *rows, one, one, zero + core, zero, zero
-        return Kernels(*values)
+        if isinstance(params, Genome):
+            return kernels.general(params.rule, self.core, self.growth)
+        return params.rule

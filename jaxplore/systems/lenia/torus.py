@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.scipy.ndimage import map_coordinates
-from jaxtyping import Array, Float, PRNGKeyArray, UInt8
+from jaxtyping import Array, Float, PRNGKeyArray, Real, UInt8
 
 from jaxplore.core import draws
 
@@ -32,9 +32,9 @@ def centre_of_mass(world: Float[Array, "height width"]) -> Float[Array, "2"]:
     return jnp.stack([circular_mean(world.sum(axis=1)), circular_mean(world.sum(axis=0))])
 
 
-def centred(image: Float[Array, "height width channels"]) -> Float[Array, "height width channels"]:
+def centred(image: Real[Array, "height width channels"]) -> Real[Array, "height width channels"]:
     """The image rolled by whole cells, so that its centre of mass lies in the middle."""
-    centre = jnp.round(centre_of_mass(image.sum(axis=-1))).astype(jnp.int32)
+    centre = jnp.round(centre_of_mass(image.sum(axis=-1, dtype=jnp.float32))).astype(jnp.int32)
     return jnp.roll(image, jnp.array(image.shape[:2]) // 2 - centre, axis=(0, 1))
 
 

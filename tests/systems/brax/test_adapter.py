@@ -139,7 +139,7 @@ def test_the_policys_clock_counts_repeated_actions_and_a_path_follows_the_body(e
     system, key = jx.Brax(repeated, Clock(), speed, episode_steps=2), jax.random.key(0)
     # No force for 0.3 s, and then 0.3 N for as long.
     np.testing.assert_allclose(system.rollout(key, jnp.ones(1)).observation, [0.09], rtol=1e-5)
-    path = jx.Brax(env, Push(), speed, episode_steps=10)._positions_along(key, jnp.ones(1), 3)
+    path = jx.Brax(env, Push(), speed, episode_steps=10).path(key, jnp.ones(1), 3)
     np.testing.assert_allclose(path, [[0, 0], [0.15, 0], [0.55, 0]], atol=1e-5)
 
 

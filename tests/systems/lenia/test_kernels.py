@@ -55,10 +55,10 @@ def test_updates_match_a_plain_twin_and_a_channel_without_kernels_stays(creature
         world = plain_update(world, creature)
     rule = take(jax.device_put(stacked_rules([creature])), 0)
     planes = jax.device_put(start.astype(np.float32).transpose(2, 0, 1))
-    _, final = jax.jit(kernels.evolve, static_argnums=(2, 3))(planes, rule, 3, method)
-    np.testing.assert_allclose(final.transpose(1, 2, 0), world, atol=2e-5)
+    final = jax.jit(kernels.from_cells(3, method).rollout)(jax.random.key(0), (rule, planes))[0]
+    np.testing.assert_allclose(final, world, atol=2e-5)
     np.testing.assert_allclose(simulate(creature, steps=3, size=24), world, atol=2e-5)
-    np.testing.assert_array_equal(final[2], planes[2])
+    np.testing.assert_array_equal(final[..., 2], planes[2])
 
 
 def test_a_kernel_without_weight_is_left_out_and_with_none_left_the_world_dies(creature):

@@ -4,9 +4,24 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from jaxplore.systems.lenia import DEAD, Lenia, rule
-from jaxplore.systems.lenia.convolution import spectrum_of
-from jaxplore.systems.lenia.rule import CORES, GROWTHS, Rule, evolve, kernel, update
+from jaxplore.systems.lenia import DEAD, Lenia, kernels
+from jaxplore.systems.lenia.rule import CORES, GROWTHS, Rule
+
+
+def update(world, numbers, core, growth):
+    rule = kernels.general(numbers, core, growth)
+    return kernels.update(world[None], rule, kernels.prepare(rule, *world.shape, "fft"))[0]
+
+
+def evolve(world, numbers, updates, core, growth, method="fft"):
+    """The last two frames."""
+    lenia, params = (
+        kernels.from_cells(updates, method),
+        (kernels.general(numbers, core, growth), world[None]),
+    )
+    state = lenia.advanced(params, lenia.start(None, params), updates)
+    return state.previous[0], state.world[0]
+
 
 jit_evolve = jax.jit(evolve, static_argnums=(2, 3, 4))
 
@@ -48,12 +63,9 @@ def plain_update(world, radius, time_scale, rings, m, s, core, growth):
 @pytest.mark.parametrize(("radius", "count"), [(7, 3), (12, 3), (8, 2), (2, 1)])
 def test_an_update_matches_the_formulas_in_float64(random, core, growth, radius, count):
     world, numbers = random.random((30, 33), np.float32), make_rule(radius, count=count)
-    spectrum = spectrum_of(kernel(numbers, core, *world.shape))
     rings = (0.5, 1, 0.3)[:count]
     expected = plain_update(world.astype("f8"), radius, 5, rings, 0.45, 0.06, core, growth)
-    np.testing.assert_allclose(
-        update(jnp.array(world), numbers, spectrum, growth), expected, atol=1e-5
-    )
+    np.testing.assert_allclose(update(jnp.array(world), numbers, core, growth), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("shape", [(32, 32), (30, 33), (256, 256)])
@@ -73,12 +85,11 @@ def test_stopping_early_changes_no_frame(random, updates):
         "blinks": make_rule(time_scale=1, centre=0.0, width=0.05),
         "goes on": make_rule(time_scale=20, centre=0.3, width=0.04),
     }
-    step = jax.jit(update, static_argnums=3)
+    step = jax.jit(update, static_argnums=(2, 3))
     for name, numbers in rules.items():
         frames = [jnp.array(random.random((32, 32), np.float32))]
-        spectrum = spectrum_of(kernel(numbers, "polynomial", 32, 32))
         for _ in range(updates):
-            frames.append(step(frames[-1], numbers, spectrum, "gaussian"))
+            frames.append(step(frames[-1], numbers, "polynomial", "gaussian"))
         found = jit_evolve(frames[0], numbers, updates, "polynomial", "gaussian")
         np.testing.assert_allclose(found, frames[-2:], atol=1e-4, err_msg=name)
         if name == "blinks" and updates > 50:
@@ -88,11 +99,11 @@ def test_stopping_early_changes_no_frame(random, updates):
 def test_a_settled_world_stops_being_updated(monkeypatch):
     calls = []
 
-    def counted(*arguments, **options):
+    def counted(*arguments, real=kernels.update):
         jax.debug.callback(lambda: calls.append(1))
-        return update(*arguments, **options)
+        return real(*arguments)
 
-    monkeypatch.setattr(rule, "update", counted)
+    monkeypatch.setattr(kernels, "update", counted)
     dying = make_rule(time_scale=4, centre=0.9, width=0.01)
     _, final = evolve(jnp.full((16, 16), 0.5), dying, 200, "polynomial", "gaussian")
     jax.effects_barrier()

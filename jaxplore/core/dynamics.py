@@ -1,0 +1,178 @@
+"""Stepped systems: one loop over time, from which rollouts, films and paths are all made."""
+
+import dataclasses
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Protocol, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jax.custom_batching import custom_vmap
+from jaxtyping import Array, PRNGKeyArray, PyTree
+
+from jaxplore.core.checks import require_same_form, traced
+from jaxplore.core.offers import offers
+from jaxplore.core.outcome import Outcome, as_outcome
+from jaxplore.core.settings import JaxploreError, Setting
+
+T = TypeVar("T")
+
+
+class Stepped(Protocol):
+    """A system that says what one step of time does. It needs no `rollout` and no `film`.
+
+    It may also have `settled(state)`, which ends a rollout early: more steps would change nothing,
+    or it has failed.
+    """
+
+    steps: int
+
+    def start(self, key: PRNGKeyArray, params: Any) -> PyTree:
+        """The state before the first step."""
+
+    def advance(self, params: Any, state: Any) -> PyTree:
+        """The state one step later."""
+
+    def observe(self, params: Any, state: Any) -> Any:
+        """The `Outcome` of a rollout that ends in this state, or only its observation."""
+
+
+def repeat(
+    advance: Callable[[T], T],
+    state: T,
+    steps: Any,
+    settled: Callable[[T], Array] | None = None,
+    stride: int = 1,
+) -> T:
+    """The state after so many steps, or as soon as it has settled.
+
+    That is asked whenever the steps that are left are a multiple of `stride`, so a state that
+    repeats with that period can stop, and still end in the right phase.
+    """
+    if settled is None:
+        return lax.fori_loop(0, steps, lambda _, state: advance(state), state)
+
+    def goes_on(carry: tuple[Array, T]) -> Array:
+        return (carry[0] < steps // stride) & jnp.logical_not(settled(carry[1]))
+
+    def one_stride(carry: tuple[Array, T]) -> tuple[Array, T]:
+        turns, state = carry
+        for _ in range(stride):
+            state = advance(state)
+        return turns + 1, state
+
+    state = repeat(advance, state, steps % stride) if stride > 1 else state
+    return lax.while_loop(goes_on, one_stride, (jnp.int32(0), state))[1]
+
+
+@dataclasses.dataclass(frozen=True)
+class Dynamics:
+    """The functions of a `Stepped` system, and all that follows from them.
+
+    Attributes:
+        stride: how many steps go between two calls of `settled`.
+        picture: `(params, state) -> image` for films, if they show more than the observation.
+        population_last: whether `start` and `advance` work with any trailing axes. `vmap` then puts
+            its axis there: first, it would leave a CPU's vector lanes to an axis of two wheels.
+    """
+
+    start: Callable[[PRNGKeyArray, Any], Any]
+    advance: Callable[[Any, Any], Any]
+    observe: Callable[[Any, Any], Any]
+    steps: int
+    settled: Callable[[Any], Array] | None = None
+    stride: int = 1
+    picture: Callable[[Any, Any], Array] | None = None
+    population_last: bool = False
+
+    def check(self, key: Any, params: Any) -> None:
+        """Trace each function alone, so that an error names the one at fault."""
+        Setting(1, "", low=1).check("steps", self.steps)
+        state = traced("start", self.start, key, params)
+        later = traced("advance", self.advance, params, state)
+        require_same_form("advance must keep the form that start gives,", later, state)
+        traced("observe", self.observe, params, state)
+        if self.settled and traced("settled", self.settled, state).shape:
+            raise JaxploreError("settled must return one flag")
+
+    def advanced(self, params: Any, state: T, steps: Any) -> T:
+        return repeat(partial(self.advance, params), state, steps, self.settled, self.stride)
+
+    def rollout(self, key: PRNGKeyArray, params: Any) -> Outcome:
+        def last_state(key: Array, params: Any) -> PyTree:
+            return self.advanced(params, self.start(key, params), self.steps)
+
+        return self._outcome(params, self._laid_out(last_state)(key, params))
+
+    def film(self, key: PRNGKeyArray, params: Any, count: int) -> Array:
+        """Up to `count` pictures, evenly from the first state to the last."""
+        look = self.picture or (lambda *both: self._outcome(*both).observation)
+        return self.seen_at(key, params, self._evenly(min(count, self.steps + 1)), look)
+
+    def path(self, key: PRNGKeyArray, params: Any, count: int) -> Array:
+        """The measure `position`, at so many times from the first state to the last."""
+
+        def position(params: Any, state: Any) -> Array:
+            return self._outcome(params, state).measures["position"]
+
+        return self.seen_at(key, params, self._evenly(count), position)
+
+    def seen_at(self, key: PRNGKeyArray, params: Any, times: Any, look: Callable) -> PyTree:
+        """`look(params, state)` after each of these rising numbers of steps."""
+
+        def states(key: Array, params: Any) -> PyTree:
+            def next_state(state: Any, gap: Array) -> tuple[PyTree, PyTree]:
+                state = self.advanced(params, state, gap)
+                return state, state
+
+            gaps = jnp.diff(jnp.asarray(times, jnp.int32), prepend=jnp.int32(0))
+            return lax.scan(next_state, self.start(key, params), gaps)[1]
+
+        @jax.jit  # which drops the parts of the states that are not looked at
+        def seen(key: PRNGKeyArray, params: Any) -> PyTree:
+            return lax.map(partial(look, params), self._laid_out(states)(key, params))
+
+        return seen(key, params)
+
+    def _evenly(self, count: int) -> np.ndarray:
+        return np.linspace(0, self.steps, count).astype(np.int32)
+
+    def _outcome(self, params: Any, state: Any) -> Outcome:
+        return as_outcome(self.observe(params, state))
+
+    def _laid_out(self, simulate: Callable[..., T]) -> Callable[..., T]:
+        return _with_population_last(simulate) if self.population_last else simulate
+
+
+def dynamics_of(system: Any) -> Dynamics | None:
+    """A system is `Stepped` itself, or has `dynamics`, or is not stepped."""
+    if isinstance(dynamics := getattr(system, "dynamics", None), Dynamics):
+        return dynamics
+    if not offers(system, Stepped):
+        return None
+    functions = system.start, system.advance, system.observe
+    return Dynamics(*functions, system.steps, getattr(system, "settled", None))
+
+
+def function_of(system: Any, name: str) -> Any:
+    """A system's own `rollout`, `film` or `path`; else the one that its steps give; else `None`."""
+    own = getattr(system, name, None)
+    return own if callable(own) else getattr(dynamics_of(system), name, None)
+
+
+def _with_population_last(simulate: Callable[..., T]) -> Callable[..., T]:
+    wrapped = custom_vmap(simulate)
+
+    @wrapped.def_vmap
+    def _(size: int, batched: list, *arguments: Any) -> tuple[Any, Any]:
+        def to_last(array: Array, is_batched: bool) -> Array:
+            array = array if is_batched else jnp.broadcast_to(array, (size, *array.shape))
+            return jnp.moveaxis(array, 0, -1)
+
+        results = wrapped(*jax.tree.map(to_last, list(arguments), batched))
+        first = jax.tree.map(lambda array: jnp.moveaxis(array, -1, 0), results)
+        return first, jax.tree.map(lambda _: True, results)
+
+    return wrapped

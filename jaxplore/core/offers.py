@@ -1,0 +1,128 @@
+"""What a part may offer beyond its protocol. Shared code asks for these, and never for a class."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol, TypeGuard, TypeVar
+
+from jax.sharding import Mesh
+from jaxtyping import Array, PyTree
+from typing_extensions import get_protocol_members
+
+from jaxplore.core.hardware import Hardware
+from jaxplore.core.protocols import GoalSpace, View
+
+T = TypeVar("T")
+
+
+def offers(part: object, protocol: type[T]) -> TypeGuard[T]:
+    """Whether a part has every member of a protocol. One that is `None` counts as missing."""
+    return all(getattr(part, name, None) is not None for name in get_protocol_members(protocol))
+
+
+# Of a system
+
+
+class HasPositions(Protocol):
+    position_bounds: Any
+    """`((x_low, x_high), (y_low, y_high))` of the measure `position`, for coverage."""
+
+
+class HasScenery(Protocol):
+    view: tuple[Any, ...]
+    """The left, right, bottom and top of the scenery."""
+
+    def scenery(self, side: int) -> Array:
+        """A picture of the empty world, to draw positions on."""
+
+
+class HasDescriptors(Protocol):
+    descriptors: Mapping[str, Callable[[Array], Array]]
+    """Hand-defined spaces by name, each a function from an observation to a vector."""
+
+
+class HasFeaturedClass(Protocol):
+    featured_class: str
+    """The class that is most worth finding, which reports and comparisons put first."""
+
+
+class ShowsOutcomes(Protocol):
+    def shown(self, observation: Array, measures: dict[str, Array]) -> Array:
+        """A stored observation as a person should see it, in the same shape and dtype."""
+
+
+class ShowsParams(Protocol):
+    def shown_params(self, params: Any) -> PyTree:
+        """The part of the parameters that a report lists."""
+
+
+class Enlargeable(Protocol):
+    def enlarged(self, size: int) -> Any:
+        """The `Dynamics` of the same individuals in a larger world."""
+
+
+class HasCreatures(Protocol):
+    def creature(self, params: Any, observation: Any) -> Any:
+        """A discovery as a creature, which can be triaged and written to a file."""
+
+
+# Of a goal space
+
+
+class Reconstructs(Protocol):
+    def view(self, state: Any, node: Array, stored: Array, hardware: Hardware) -> View:
+        """What one node makes of a stored observation."""
+
+
+class Variational(Protocol):
+    """Its codes have a standard normal prior, and its error is a cross-entropy."""
+
+    def pooled(self, stored: Array) -> Array:
+        """A stored observation at the size of the network's input."""
+
+
+class Hierarchical(Variational, Protocol):
+    def trail(self, state: Any, stored: Array, hardware: Hardware) -> tuple[Array, Array, Array]:
+        """For each node: whether an observation passes it, and its code and error there."""
+
+    def root_error(self, state: Any, stored: Array, hardware: Hardware) -> Array:
+        """The error with which the root alone reconstructs an observation."""
+
+
+# Of an explorer
+
+
+class HasSpace(Protocol):
+    """Its state has the space's state as `space`, and the archive's codes as `encodings`."""
+
+    goal_space: GoalSpace
+
+
+class Steerable(Protocol):
+    def leaves(self, state: Any) -> list[str]: ...
+
+    def with_scores(self, state: Any, scores: Mapping[str, Any]) -> Any: ...
+
+
+class Rebudgetable(Protocol):
+    batch_size: int
+
+    def with_budget(self, budget: int, mesh: Mesh | None) -> Any:
+        """The same explorer, but for its budget and its devices."""
+
+
+def space_of(explorer: object) -> Any:
+    return explorer.goal_space if offers(explorer, HasSpace) else None
+
+
+def hardware_of(explorer: object) -> Hardware:
+    """An explorer that says nothing of its devices is taken to use one."""
+    hardware = getattr(explorer, "hardware", None)
+    return hardware if isinstance(hardware, Hardware) else Hardware()
+
+
+def featured_label(system: Any) -> int | None:
+    classes = system.spec.classes
+    return (
+        classes.index(system.featured_class)
+        if classes and offers(system, HasFeaturedClass)
+        else None
+    )

@@ -1,0 +1,110 @@
+"""A user's own `Space`, which knows only plain arrays, as the goal space that explorers need."""
+
+import dataclasses
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, PRNGKeyArray, PyTree
+
+from jaxplore.core import draws
+from jaxplore.core.checks import require_same_form, require_vector, traced
+from jaxplore.core.examples import Examples
+from jaxplore.core.hardware import Hardware
+from jaxplore.core.outcome import Outcome, Spec, unpack
+from jaxplore.core.protocols import Encoding, GoalSpace, Nodes, TrainingStats, View, Workload
+from jaxplore.core.settings import JaxploreError, Setting
+
+_SAMPLE_SIZE = Setting(256, "observations that a space learns from in one stage", low=1)
+
+
+def as_goal_space(space: Any) -> GoalSpace:
+    """One of our spaces as it is, and a user's behind an adapter."""
+    has_both = all(callable(getattr(space, name, None)) for name in ("init", "encode"))
+    if isinstance(space, type) or not has_both:
+        raise JaxploreError(
+            "space must be an object such as Fixed(...), VAE() or Holmes(), or one of your own "
+            f"with init and encode, not {space!r}"
+        )
+    if isinstance(space, GoalSpace):
+        return space
+    return _Decoding(space) if hasattr(space, "decode") else _Plain(space)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Plain:
+    space: Any
+
+    @property
+    def learns(self) -> bool:
+        return hasattr(self.space, "learn")
+
+    @property
+    def _sample_size(self) -> Any:
+        return getattr(self.space, "sample_size", _SAMPLE_SIZE.default)
+
+    def check(self, spec: Spec) -> None:
+        _SAMPLE_SIZE.check("sample_size", self._sample_size)
+        key = jax.eval_shape(lambda: jax.random.key(0))
+        state = traced("init", lambda key: self.init(key, spec), key)
+        one = jax.ShapeDtypeStruct(spec.shape, jnp.float32)
+        require_vector("encode", code := traced("encode", self.space.encode, state, one))
+        if hasattr(self.space, "decode"):
+            made = traced("decode", self.space.decode, state, code)
+            require_same_form(
+                "decode must return an observation, of shape", made, one, dtypes=False
+            )
+        if self.learns:
+            sample = jax.ShapeDtypeStruct((self._sample_size, *spec.shape), jnp.float32)
+            learned = traced("learn", self.space.learn, key, state, sample)
+            require_same_form("learn must keep the form that init gives,", learned, state)
+
+    def workload(self, spec: Spec) -> Workload:
+        return Workload()
+
+    def init(self, key: PRNGKeyArray, spec: Spec) -> PyTree:
+        return jax.tree.map(lambda x: jnp.array(x, jnp.result_type(x)), self.space.init(key, spec))
+
+    def encode(
+        self, key: PRNGKeyArray, state: Any, params: PyTree, outcome: Outcome, hardware: Hardware
+    ) -> Encoding:
+        code, error = self._code_and_error(state, unpack(outcome.observation))
+        return Encoding(code.astype(jnp.float32), jnp.int32(0), error.astype(jnp.float32))
+
+    def learn(
+        self,
+        key: PRNGKeyArray,
+        state: Any,
+        spec: Spec,
+        examples: Examples,
+        encodings: Encoding,
+        hardware: Hardware,
+    ) -> tuple[PyTree, TrainingStats]:
+        """The sample has no observation twice until it has each of them once."""
+        sample_key, learn_key = jax.random.split(key)
+        trainable, count = examples.trainable, examples.trainable.sum(dtype=jnp.int32)
+        shuffled = jnp.argsort(jnp.where(trainable, draws.uniform(sample_key, len(trainable)), 2))
+        rows = shuffled[jnp.arange(self._sample_size) % jnp.maximum(count, 1)].astype(jnp.int32)
+        sample = examples.read(rows, unpack, hardware)
+        learned = self.space.learn(learn_key, state, sample)
+        errors = hardware.map(lambda one: self._code_and_error(learned, one)[1], sample)
+        stats = TrainingStats(jnp.int32(1), errors.mean().astype(jnp.float32))
+        return optax.tree.where(count > 0, (learned, stats), (state, TrainingStats.none()))
+
+    def nodes(self, state: Any) -> Nodes:
+        return Nodes.one_leaf()
+
+    def _code_and_error(self, state: Any, observation: Array) -> tuple[Array, Array]:
+        return self.space.encode(state, observation), jnp.float32(0)
+
+
+class _Decoding(_Plain):
+    def view(self, state: Any, node: Array, stored: Array, hardware: Hardware) -> View:
+        code = self.space.encode(state, given := unpack(stored))
+        both = given, self.space.decode(state, code)
+        return View(code, *(jnp.moveaxis(values, -1, 0) for values in both))
+
+    def _code_and_error(self, state: Any, observation: Array) -> tuple[Array, Array]:
+        code = self.space.encode(state, observation)
+        return code, jnp.mean((self.space.decode(state, code) - observation) ** 2)

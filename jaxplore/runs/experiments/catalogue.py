@@ -1,0 +1,108 @@
+"""The table of names: each system and each method that a command can ask for."""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+
+from jaxplore.core.offers import HasDescriptors, offers
+from jaxplore.core.settings import JaxploreError
+from jaxplore.explorers.imgep import IMGEP
+from jaxplore.explorers.novelty import NoveltySearch
+from jaxplore.explorers.random import RandomSearch
+from jaxplore.spaces.autoencoder import Autoencoder
+from jaxplore.spaces.fixed import Fixed, Measured, Noise, Parameters
+from jaxplore.spaces.holmes import Holmes
+from jaxplore.spaces.training import Training
+from jaxplore.spaces.vae import VAE
+from jaxplore.systems.billiard import Billiard
+from jaxplore.systems.brax import Ant, Brax, Kuka
+from jaxplore.systems.lenia import Lenia, creature_files
+from jaxplore.systems.maze import Maze
+
+CUSTOM = "custom"
+"""Stands for a system or a method that came as an object, and that no name can build again."""
+
+SYSTEMS: dict[str, type] = {
+    "lenia": Lenia,
+    "maze": Maze,
+    "billiard": Billiard,
+    "ant": Ant,
+    "kuka": Kuka,
+    "brax": Brax,
+}
+SYSTEM_NAMES = f"one of {', '.join(SYSTEMS)}, or module:object for your own"
+
+
+class Method(NamedTuple):
+    """How to put an explorer together."""
+
+    parts: tuple[type, ...]
+    """The explorer's class; then those of any space that has settings, and of its training."""
+    given: Mapping[str, Any] = {}
+    """Arguments of the explorer, or settings of any part, that make the method what it is."""
+    measure: str | None = None
+    """A measure that the system must have."""
+    towards: str | None = None
+    """A class that the system must have, by whose members leaves are scored."""
+    is_hand_defined: bool = False
+    """Whether its space is the one that the system defines."""
+
+
+_HOLMES, _TAXONS = (IMGEP, Holmes, Training), (NoveltySearch, Autoencoder)
+_BY_POSITION = {"criterion": "novelty", "space": Measured("position")}
+METHODS = {
+    "random": Method((RandomSearch,)),
+    "imgep": Method((IMGEP,), is_hand_defined=True),
+    "imgep-vae": Method((IMGEP, VAE, Training)),
+    "holmes": Method(_HOLMES),
+    "holmes-animals": Method(_HOLMES, towards="animals"),
+    "holmes-non-animals": Method(_HOLMES, towards="non-animals"),
+    "taxons": Method(_TAXONS, {"criterion": "either"}),
+    "taxon": Method(_TAXONS, {"criterion": "novelty"}),
+    "taxos": Method(_TAXONS, {"criterion": "surprise"}),
+    "nt": Method(_TAXONS, {"criterion": "novelty", "epochs": 0}),
+    "ns": Method((NoveltySearch,), _BY_POSITION, measure="position"),
+    "pns": Method((NoveltySearch,), {"criterion": "novelty", "space": Parameters()}),
+    "rns": Method((NoveltySearch,), {"criterion": "novelty", "space": Noise()}),
+    "rs": Method((NoveltySearch,), {"criterion": "none", "space": Noise()}),
+}
+METHOD_NAMES = f"one of {', '.join(METHODS)}, or holmes-CLASS for a class of your own system"
+
+PARTS = {*SYSTEMS.values(), *(part for method in METHODS.values() for part in method.parts)}
+"""Every class that has settings."""
+
+
+def method_named(name: str) -> Method:
+    if name in METHODS or name == CUSTOM:
+        return METHODS.get(name, Method(()))
+    if name.startswith("holmes-"):
+        return Method(_HOLMES, towards=name.removeprefix("holmes-"))
+    raise JaxploreError(f"method must be {METHOD_NAMES}, not {name!r:.80}")
+
+
+def name_of(system: Any) -> str | None:
+    """The name of the system of ours that an object is an instance of."""
+    return next((name for name, kind in SYSTEMS.items() if isinstance(system, kind)), None)
+
+
+def hand_defined_space(system: Any, is_ours: bool) -> Any:
+    """The space of `imgep`: a system's first descriptor, our robots' position, or else a vector."""
+    if offers(system, HasDescriptors):
+        return Fixed(next(iter(system.descriptors.values())))
+    if is_ours:
+        return Measured("position")
+    return None if system.spec.is_image else Fixed(jnp.asarray)
+
+
+# The creatures that a search starts from are stored in Chan's format.
+write_creatures = creature_files.write_creatures
+
+
+def creatures_as_json(creatures: Iterable[Any]) -> list[dict[str, Any]]:
+    return list(map(creature_files.as_json, creatures))
+
+
+def creatures_from_json(entries: list[dict[str, Any]]) -> tuple[Any, ...]:
+    return tuple(creature_files.parse(json.dumps(entries)))

@@ -1,0 +1,74 @@
+"""What may act between two steps of a run: logged scores, a callback, or a person."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+from jaxplore.core.protocols import Info
+from jaxplore.runs import hosts
+from jaxplore.runs.storage.steering import Steering
+
+
+@dataclasses.dataclass
+class Stop:
+    """A request to stop after the step in hand."""
+
+    signal: int = 0
+    fault: str = ""
+    """Why the run gave up by itself."""
+    is_closed: bool = False
+    """Whether a person asked for it on the steering page, which is no interruption."""
+    is_enough: bool = False
+    """Whether a callback asked for it."""
+    error: Exception | None = None
+    """What a callback raised."""
+
+    def is_asked(self) -> bool:
+        """Whether any process has been asked. All must call this."""
+        asked, by_callback = hosts.highest(self.signal, self.is_enough or self.error is not None)
+        if asked:
+            self.signal = asked
+        return bool(asked or by_callback)
+
+
+class Guide:
+    """What the runner calls between steps. This one repeats the scores that a folder has logged."""
+
+    def __init__(self, explorer: Any, steering: Steering) -> None:
+        self.explorer, self.steering = explorer, steering
+
+    def steer(self, step: int, state: Any) -> Any:
+        """The state from which this step is to start."""
+        if all(when != step for when, _ in self.steering.scores):
+            return state
+        leaves = self.explorer.leaves(state)
+        return self.explorer.with_scores(state, self.steering.scores_at(step, leaves))
+
+    def watch(self, state: Any, info: Info, metrics: list[dict[str, Any]]) -> bool:
+        """Take in the state after a step, and say whether the run is to save it and `show` it."""
+        return False
+
+    def show(self, state: Any, metrics: list[dict[str, Any]]) -> None:
+        """Take in a state that is saved."""
+
+    def wait(self) -> bool:
+        """Return when the run is to make its next step, or to stop. Says whether it paused."""
+        return False
+
+
+class Calling(Guide):
+    """Hands each step to a user's callback. The run is saved before any error of that is raised."""
+
+    def __init__(self, explorer: Any, steering: Steering, callback: Callable, stop: Stop) -> None:
+        super().__init__(explorer, steering)
+        self._callback, self._stop = callback, stop
+
+    def watch(self, state: Any, info: Info, metrics: list[dict[str, Any]]) -> bool:
+        try:
+            answer = self._callback(len(metrics) - 1, state, info)
+            # Only a flag counts, so that a callback may end in a call such as `file.write`.
+            is_flag = isinstance(answer, bool) or getattr(answer, "dtype", None) == "bool"
+            self._stop.is_enough = is_flag and bool(answer)
+        except Exception as error:
+            self._stop.error = error
+        return False

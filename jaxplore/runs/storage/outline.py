@@ -1,0 +1,100 @@
+"""Opening a run without the objects that made it, from an outline of them in its folder."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import PyTree
+
+from jaxplore.core.archive import Archive
+from jaxplore.core.hardware import Hardware
+from jaxplore.core.offers import HasPositions, offers
+from jaxplore.core.outcome import Spec
+from jaxplore.core.protocols import Encoding, Nodes
+from jaxplore.core.rollout import example_of
+from jaxplore.core.settings import JaxploreError
+from jaxplore.runs.storage import transfer
+from jaxplore.runs.storage.formats import named
+from jaxplore.runs.storage.saves import Saves
+
+
+def outline_of(explorer: Any, is_system_named: bool) -> dict[str, Any]:
+    def forms(columns: dict[str, Any]) -> dict[str, Any]:
+        return {name: [rows.shape[1:], str(rows.dtype)] for name, rows in columns.items()}
+
+    system, archive = explorer.system, jax.eval_shape(explorer.init, jax.random.key(0)).archive
+    bounds = system.position_bounds if offers(system, HasPositions) else None
+    return {
+        "title": f"{type(explorer).__name__} on {type(system).__name__}",
+        "batch_size": int(explorer.batch_size),
+        "steps": int(explorer.steps),
+        "is_system_named": is_system_named,
+        "shape": list(map(int, explorer.system.spec.shape)),
+        "classes": explorer.system.spec.classes,
+        "position_bounds": np.asarray(bounds).tolist(),
+        "params": forms(named(archive.params)),
+        "measures": forms(archive.measures),
+    }
+
+
+class SavedSystem:
+    """Has the shapes of the system that made a run, but cannot run."""
+
+    def __init__(self, outline: Mapping[str, Any]) -> None:
+        self._params, measures = (
+            {name: np.zeros(shape, jnp.dtype(dtype)) for name, (shape, dtype) in forms.items()}
+            for forms in (outline["params"], outline["measures"])
+        )
+        self.spec = Spec(tuple(outline["shape"]), measures=measures, classes=outline["classes"])
+        self.position_bounds = outline["position_bounds"]
+
+    def sample(self, key: Any) -> PyTree:
+        return self._params.get("", self._params)
+
+
+class SavedSpace:
+    """Knows only the shape of its tree, which is its state."""
+
+    ignores_observations = True
+
+    def nodes(self, state: Nodes) -> Nodes:
+        return state
+
+
+class SavedState(NamedTuple):
+    archive: Archive
+    step: Any = None
+    space: Nodes | None = None
+    encodings: Encoding | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class SavedExplorer:
+    """Stands in for the explorer that made a run. It is enough for reports, but cannot explore."""
+
+    system: Any
+    batch_size: int
+    steps: int
+    goal_space: SavedSpace | None
+
+    def init(self, *arguments: Any) -> Any:
+        raise JaxploreError("to explore further, pass your own explorer: load(path, explorer)")
+
+    ask = tell = step = enlarge = init
+
+
+def stand_in(outline: Mapping[str, Any], system: Any, saves: Saves) -> tuple[SavedExplorer, Any]:
+    """An explorer and a state that hold a run's discoveries, and their places in its space."""
+    rows, hardware = max(saves.total("count"), 1), Hardware()
+    empty = SavedState(Archive.empty(rows, jax.random.key(0), *example_of(system), hardware))
+    state = transfer.restore(empty, {}, saves.blocks(), hardware)._replace(step=saves.step)
+    if (parents := np.array(saves.notes[-1]["nodes"], np.int32)).size and saves.total("count"):
+        is_leaf = ~np.isin(np.arange(len(parents)), parents)
+        places = (jnp.array(saves.state[f"encodings.{name}"]) for name in ("code", "leaf", "error"))
+        nodes = Nodes(jnp.array(parents), jnp.array(is_leaf))
+        state = state._replace(space=nodes, encodings=Encoding(*places))
+    space = SavedSpace() if state.space else None
+    return SavedExplorer(system, outline["batch_size"], outline["steps"], space), state
