@@ -131,7 +131,7 @@ def test_only_lenia_has_creatures(tmp_path, capsys):
     succeed(*NEEDLE, "--budget=20", "--out", tmp_path)
     for command in (
         ("export", "--out=a.json"),
-        ("export", "--out=a.csv", "--only=animal"),
+        ("export", "--out=a.csv", "--only=moving"),
         ("triage",),
     ):
         assert "needs a run of Lenia" in refusal(capsys, command[0], tmp_path, *command[1:])

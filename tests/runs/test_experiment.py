@@ -19,14 +19,14 @@ SENSELESS = {("lenia", "ns")} | {
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_every_pair_builds_at_every_preset_or_is_refused_with_the_reason(system, method):
+    if system in ON_BRAX:
+        skip_without_brax()
     if (system, method) in SENSELESS:
         with pytest.raises(
             jx.JaxploreError, match=f"{method} needs .*, which {system} does not have"
         ):
-            Experiment(system, method)
+            Experiment(system, method).explorer()
         return
-    if system in ON_BRAX:
-        skip_without_brax()
     for preset in PRESETS:
         experiment = Experiment(system, method, preset, changes={"budget": 77})
         assert experiment.explorer().budget == experiment.describe()["budget"] == 77

@@ -175,7 +175,6 @@ def test_a_scripts_own_explorer_is_never_swapped_for_the_recipes(tmp_path, capsy
     succeed("resume", tmp_path, "--budget", 100, build=build)
     explorer = build(folder.read(tmp_path)[0].experiment)
     assert jx.load(tmp_path, explorer).state.step == 5
-    with pytest.raises(jx.JaxploreError, match=r"call load\(path, explorer\)"):
-        jx.load(tmp_path)
+    assert jx.load(tmp_path).state.archive.count == 100
     with pytest.raises(jx.JaxploreError, match=r"it has encodings.code as float32\[2\], where"):
         jx.load(tmp_path, dataclasses.replace(explorer, space=jx.Noise()))

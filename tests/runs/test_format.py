@@ -69,6 +69,8 @@ def test_a_stored_run_of_a_script_opens_and_resumes(tmp_path):
         return jx.IMGEP(Needle(), jx.Fixed(jnp.sin), random_rollouts=10, **sizes)
 
     copy = shutil.copytree(STORED / "script", tmp_path / "run")
+    with pytest.raises(jx.JaxploreError, match=r"call load\(path, explorer\)"):
+        jx.load(copy)
     _, state, found = jx.load(copy, build(folder.read(copy)[0].experiment))
     assert (checksum(state), checksum(found)) == (27576558368, 27960469878)
     succeed("resume", copy, "--budget", 40, "--quiet", "--no-report", build=build)

@@ -99,7 +99,7 @@ def test_under_ulimit_a_large_run_is_refused_and_a_device_count_in_xla_flags_is_
 def test_opening_a_folder_starts_no_device_and_a_mesh_can_be_had_after_one_has_started():
     """Else a resumed run would find JAX started, and go on with one core."""
     script = (
-        "import jax, jaxplore, pathlib; from jaxplore.runs import folder\n"
+        "import jax, jaxplore, pathlib; from jaxplore.runs.storage import folder\n"
         f"folder.read(pathlib.Path({str(STORED / 'creatures')!r}))\n"
         "assert not jax._src.xla_bridge.backends_are_initialized()\n"
         "jax.numpy.zeros(1); print(jaxplore.use_all_cores().size)"

@@ -40,7 +40,7 @@ class Minimal:
     def __init__(self, steps=4):
         self.inner = jx.RandomSearch(Needle(), budget=10 * steps, batch_size=10)
         self.system, self.batch_size, self.steps = Needle(), 10, steps
-        self.ask, self.tell, self.enlarge = None, None, None
+        self.ask, self.tell, self.enlarge = self.inner.ask, self.inner.tell, self.inner.enlarge
 
     def init(self, key):
         state = self.inner.init(key)
