@@ -19,6 +19,18 @@ from jaxplore.core.settings import JaxploreError
 from jaxplore.explorers.guidance import Count
 from jaxplore.explorers.imgep import IMGEP
 from jaxplore.explorers.novelty import NoveltySearch
+from jaxplore.explorers.quality import (
+    CMAMAE,
+    Added,
+    Container,
+    DominatedNovelty,
+    Emitter,
+    Grid,
+    IsoLine,
+    QualityDiversity,
+    Results,
+    Voronoi,
+)
 from jaxplore.explorers.random import RandomSearch
 from jaxplore.runs.running.loading import Run, load
 from jaxplore.runs.running.run import run
@@ -36,20 +48,27 @@ from jaxplore.systems.maze import Maze
 __version__ = "0.2.0"
 
 __all__ = [
+    "CMAMAE",
     "IMGEP",
     "VAE",
+    "Added",
     "Ant",
     "Archive",
     "Autoencoder",
     "Billiard",
     "Brax",
     "Comparison",
+    "Container",
     "Count",
     "Custom",
+    "DominatedNovelty",
+    "Emitter",
     "Explorer",
     "Fixed",
+    "Grid",
     "Holmes",
     "Info",
+    "IsoLine",
     "JaxploreError",
     "Kuka",
     "Lenia",
@@ -60,7 +79,9 @@ __all__ = [
     "Outcome",
     "Parameters",
     "Proposal",
+    "QualityDiversity",
     "RandomSearch",
+    "Results",
     "Run",
     "Space",
     "Spec",
@@ -68,6 +89,7 @@ __all__ = [
     "System",
     "Training",
     "TrainingStats",
+    "Voronoi",
     "compare",
     "load",
     "run",

@@ -9,7 +9,7 @@ from jax.sharding import Mesh
 from jaxtyping import Array
 from tqdm import tqdm
 
-from jaxplore.core.offers import featured_label
+from jaxplore.core.classes import featured_label
 from jaxplore.core.outcome import Outcome
 from jaxplore.core.protocols import System
 from jaxplore.core.rollout import roll_out

@@ -10,6 +10,7 @@ from typing import Any
 from jaxplore.cli import creatures
 from jaxplore.cli.exploring import explore
 from jaxplore.comparisons import running
+from jaxplore.core.classes import classes_of
 from jaxplore.core.hardware import Hardware, use_all_cores
 from jaxplore.core.offers import HasCreatures, offers
 from jaxplore.core.settings import JaxploreError, Setting
@@ -126,7 +127,7 @@ def _classes(record: Record, build: Build | None) -> list[str]:
     if record.outline:
         return exports.as_words(record.outline["classes"])
     system = build(record.experiment).system if build else record.experiment.build_system()
-    return exports.as_words(system.spec.classes)
+    return exports.as_words(classes_of(system))
 
 
 def _with_creatures(record: Record, saves: Saves, build: Build | None, purpose: str) -> Any:

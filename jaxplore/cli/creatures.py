@@ -16,6 +16,7 @@ from jaxplore.core.rollout import example_of
 from jaxplore.core.settings import JaxploreError
 from jaxplore.report import films
 from jaxplore.runs.storage import files, transfer, verdicts
+from jaxplore.runs.storage.discoveries import table
 from jaxplore.runs.storage.exports import as_words
 from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.saves import Saves
@@ -66,13 +67,11 @@ def show(options: Namespace) -> int:
 
 def triage_run(system: Any, saves: Saves, hardware: Hardware, progress: bool) -> dict[int, Verdict]:
     """Judge each animal of a run that has no verdict yet, from its last frame on."""
-    judged, due = verdicts.read(saves.folder, saves.total("count")), np.zeros_like(saves.is_kept)
-    for first, block in saves.blocks(images=False):
-        due[first : first + len(block["parent"])] = block["measures.label"] == ANIMAL
-    due[list(judged)] = False
+    judged, found = verdicts.read(saves.folder, saves.total("count")), table(saves, images=False)
+    due = np.setdiff1d(saves.ids[(found["label"] == ANIMAL) & saves.is_kept], list(judged))
     waiting, size = _discovered(system, saves, due), _EACH_DEVICE * hardware.devices
     steps = min((_TIMES_LONGER - 1) * system.frames, creatures.MOST_UPDATES)
-    with tqdm(total=int(due.sum()), unit=" animals", disable=not (progress and due.any())) as bar:
+    with tqdm(total=len(due), unit=" animals", disable=not (progress and len(due))) as bar:
         while batch := dict(itertools.islice(waiting, size)):
             full = list(itertools.islice(itertools.cycle(batch.values()), min(size, bar.total)))
             judged |= zip(batch, triage_many(full, steps, system.size, hardware), strict=False)
@@ -86,23 +85,27 @@ def triage_run(system: Any, saves: Saves, hardware: Hardware, progress: bool) ->
 def export(system: Any, saves: Saves, out: Path, columns: Columns, wanted: np.ndarray) -> None:
     """Write the wanted discoveries to a new file in Chan's format."""
 
-    def entry(row: int, creature: Creature) -> dict[str, Any]:
-        known = {name: values[row] for name, values in columns.items()}
-        name = str(known.get("note", "")) or f"{as_words(CLASSES)[known['label']]} {row}"
+    rows = {id: row for row, id in enumerate(columns["id"].tolist())}
+
+    def entry(id: int, creature: Creature) -> dict[str, Any]:
+        known = {name: values[rows[id]] for name, values in columns.items()}
+        name = str(known.get("note", "")) or f"{as_words(CLASSES)[known['label']]} {id}"
         verdict = {part: known[part].item() for part in Verdict._fields if known.get("fate")}
-        return as_json(creature) | {"code": f"#{row}", "name": name} | verdict
+        return as_json(creature) | {"code": f"#{id}", "name": name} | verdict
 
     with files.new_file(out) as partial, partial.open("w", encoding="utf-8") as file:
-        file.writelines(as_text(itertools.starmap(entry, _discovered(system, saves, wanted))))
+        file.writelines(
+            as_text(itertools.starmap(entry, _discovered(system, saves, columns["id"][wanted])))
+        )
 
 
-def _discovered(system: Any, saves: Saves, wanted: np.ndarray) -> Iterator[tuple[int, Creature]]:
-    """The discoveries that a mask selects, with their ids."""
+def _discovered(system: Any, saves: Saves, ids: np.ndarray) -> Iterator[tuple[int, Creature]]:
     example = example_of(system)[0]
-    for first, block in saves.blocks():
-        for row in np.flatnonzero(wanted[first : first + len(block["parent"])]).tolist():
-            params = transfer.params_at(example, block, row)
-            yield first + row, system.creature(params, block["observation"][row])
+    for id, block, row in saves.find(ids):
+        yield (
+            id,
+            system.creature(transfer.params_at(example, block, row), block["observation"][row]),
+        )
 
 
 def in_words(verdict: Verdict) -> str:

@@ -82,10 +82,10 @@ def _server() -> ModuleType:
 
 def _open(options: Namespace, build: Build | None, held: contextlib.ExitStack) -> opening.Opened:
     if options.command != "run":
-        return opening.saved(options.folder, options.budget, build, held, options.last_good)
+        return opening.reopen(options.folder, options.budget, build, held, options.last_good)
     if options.resume and folder.holds_run(options.out):
-        return opening.saved(options.out, options.experiment, build, held, options.last_good)
-    return opening.new(options.experiment, options.out, build, held)
+        return opening.reopen(options.out, options.experiment, build, held, options.last_good)
+    return opening.create(options.experiment, options.out, build, held)
 
 
 def _conclude(
@@ -129,6 +129,12 @@ def _headline(summary: dict[str, Any]) -> str:
     shares = summary.get("shares", {})
     facts = [f"{share:.1%} {kind.replace('_', '-')}" for kind, share in shares.items()]
     facts += [f"{summary['coverage']:.1%} coverage"] if "coverage" in summary else []
+    if summary.get("best_fitness") is not None:
+        facts += [
+            f"QD score {summary['qd_score']:.6g}",
+            f"best fitness {summary['best_fitness']:.4g}",
+        ]
+        facts += [f"{summary['outside']:,} outside the grid"] if summary.get("outside") else []
     facts = facts or [f"{summary['discoveries']:,} discoveries"]
     facts += [f"{summary['leaves']} leaves"] if summary.get("leaves", 0) > 1 else []
     facts += [f"{summary['invalid']:,} invalid"] if summary["invalid"] else []

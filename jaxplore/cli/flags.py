@@ -57,7 +57,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     triage = on_a_folder("triage", "Lenia: run the animals ten times longer, and judge them")
     triage.add_argument("--quiet", action="store_true", help="show no progress")
     replay = on_a_folder("replay", "run a discovery again, as an animation")
-    replay.add_argument("id", type=int, metavar="ID", help="its row among the discoveries")
+    replay.add_argument("id", type=int, metavar="ID", help="as the report and exports give it")
     replay.add_argument("--out", type=_path, required=True, help="a new .gif file")
     replay.add_argument("--frames", type=int, metavar="N", help="run for so many frames")
     replay.add_argument("--size", type=int, metavar="N", help="Lenia: in a world of this side")

@@ -24,7 +24,7 @@ RESULT = "settings", "program", "hardware", "summary", "rollouts", "patterns", "
 
 
 def budget_of(out: Path) -> int | None:
-    """That of the comparison in a folder. Any other must hold no file that we write."""
+    """The budget of the comparison in a folder, if any. One that we would harm is refused."""
     if out.exists() and not out.is_dir():
         raise JaxploreError(f"out must be a folder, but {out} is a file")
     if (out / MARK).exists():

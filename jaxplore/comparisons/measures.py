@@ -10,11 +10,12 @@ from jaxtyping import Array, Float, Int, Real
 
 from jaxplore.analysis.bins import coverage, opens_a_bin
 from jaxplore.analysis.placements import described, principal_axes
+from jaxplore.core.classes import classes_of, featured_label
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.offers import HasDescriptors, HasPositions, featured_label, offers
+from jaxplore.core.offers import HasDescriptors, HasPositions, later_measures, offers
 from jaxplore.core.rollout import example_of
 from jaxplore.core.settings import JaxploreError
-from jaxplore.runs.storage.discoveries import column_name
+from jaxplore.runs.storage.discoveries import column_of
 from jaxplore.runs.storage.files import Columns
 
 Measure = Callable[[Columns], Any]
@@ -43,7 +44,7 @@ class Measurer:
 
     def curves(self, found: Columns, counts: Int[np.ndarray, " points"]) -> dict[str, list[Any]]:
         """Each measure of the first so many discoveries."""
-        classes, first = self.system.spec.classes or (), featured_label(self.system) or 0
+        classes, first = classes_of(self.system), featured_label(self.system) or 0
         labels = np.roll(np.arange(len(classes)), -first)
         curves: dict = {classes[label]: _means(found["label"] == label, counts) for label in labels}
         if offers(self.system, HasPositions):
@@ -56,8 +57,8 @@ class Measurer:
 
     def _averaged(self, found: Columns) -> list[tuple[str, np.ndarray]]:
         names = [name for name in example_of(self.system)[1].measures if name.isidentifier()]
-        names = [name for name in names if name != "label" or not self.system.spec.classes]
-        columns = {name: found[column_name(f"measures.{name}")] for name in names}
+        others = *later_measures(self.system), *["label"] * bool(classes_of(self.system))
+        columns: Any = {name: column_of(found, name) for name in names if name not in others}
         return [(f"mean_{name}", 1.0 * rows) for name, rows in columns.items() if rows.ndim == 1]
 
     def _openings(self, found: Columns) -> list[tuple[str, np.ndarray]]:
@@ -65,7 +66,7 @@ class Measurer:
         assert self.reference is not None
         if not len((reference := self.reference())["observation"]):
             return []
-        classes = self.system.spec.classes
+        classes = classes_of(self.system)
         if not offers(self.system, HasDescriptors):
             codes, fixing = _on_main_axes(*self._codes(_thumbnail, found, reference))
             return [("diversity", opens_a_bin(codes, fixing, at_median=True))]
@@ -86,7 +87,7 @@ class Measurer:
 def own_curves(
     measures: Mapping[str, Measure], found: Columns, counts: Int[np.ndarray, " points"]
 ) -> dict[str, list[float]]:
-    """A user's measures of the first so many discoveries. None is asked about no discovery."""
+    """A user's measures at each checkpoint, but for those that have no discovery yet."""
 
     def value(name: str, count: int) -> float:
         result = measures[name]({column: rows[:count] for column, rows in found.items()})

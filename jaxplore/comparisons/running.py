@@ -13,12 +13,14 @@ from jaxplore.comparisons.measures import Measure, own_curves
 from jaxplore.comparisons.methods import Method, check_name, differences, prepare
 from jaxplore.comparisons.tables import TOTALS, Comparison
 from jaxplore.comparisons.trials import Trials
+from jaxplore.core.classes import classes_of
 from jaxplore.core.protocols import System
 from jaxplore.core.settings import JaxploreError, Setting
 
 SEEDS = Setting(3, "runs of each method, with the seeds 0, 1, 2, ...", low=1, high=1000)
 PATTERNS = Setting(750, "random outcomes that fix the bins of diversity; 0: skip it", high=10_000)
 _COLUMNS = "method", "seed", "seeds", "rollouts", "coverage", *TOTALS
+_OF_ELITES = "The curves of a method that keeps elites show when its final ones were found."
 
 
 def compare(
@@ -67,7 +69,7 @@ def compare(
         settings.setdefault("budget", budget)
     compared, rollouts = prepare(system, methods, preset, settings, mesh)
     trials = Trials(out, compared, rollouts, patterns, mesh, progress)
-    classes = tuple(trials.system.spec.classes or ())
+    classes = tuple(classes_of(trials.system))
     _require_new_names("class", classes, _COLUMNS)
     _require_new_names("measure", measures, [*_COLUMNS, *classes])
     turns = [(method, seed) for seed in range(seeds) for method in compared]
@@ -86,7 +88,8 @@ def compare(
 
         name = system if isinstance(system, str) else type(system).__name__
         title = f"{name} at {preset}: {seeds} seed{'s' * (seeds > 1)} of {rollouts:,} rollouts"
-        comparison = Comparison.of(title, found, differences(compared), ("coverage", *classes))
+        notes = [*differences(compared), *[_OF_ELITES] * bool(trials.grid)]
+        comparison = Comparison.of(title, found, notes, ("coverage", "grid_coverage", *classes))
         folder.write_tables(out, comparison)
     return comparison
 

@@ -122,7 +122,9 @@ def curve_rows(comparison: Comparison) -> list[list[Any]]:
 
 
 def heading(name: str, scale: int) -> str:
-    return name.replace("non_", "non-").replace("_", " ") + ", %" * (scale > 1)
+    return name.replace("non_", "non-").replace("qd_", "QD_").replace("_", " ") + ", %" * (
+        scale > 1
+    )
 
 
 def cell(value: Estimate, scale: int = 1) -> str:

@@ -13,6 +13,7 @@ from jax.sharding import Mesh
 
 from jaxplore.analysis.patterns import independent_set
 from jaxplore.comparisons import folder, identity
+from jaxplore.comparisons.common_grid import CommonGrid
 from jaxplore.comparisons.measures import Measurer, checkpoints
 from jaxplore.comparisons.methods import ComparedMethod
 from jaxplore.core.hardware import Hardware
@@ -24,7 +25,7 @@ from jaxplore.runs.experiments.catalogue import SYSTEMS
 from jaxplore.runs.experiments.experiment import Experiment
 from jaxplore.runs.running import memory, opening
 from jaxplore.runs.running.keeping import Keeper
-from jaxplore.runs.running.run import to_the_end
+from jaxplore.runs.running.run import run_and_summarise
 from jaxplore.runs.storage import discoveries, files
 from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.folder import holds_run, read, read_saved
@@ -68,7 +69,7 @@ class Trials:
             path = run.with_suffix(".npz") if method.built else run
             if not path.exists():
                 raise JaxploreError(
-                    f"{path} is gone, but your measures, or other patterns, need its discoveries: "
+                    f"{path} is gone, but your measures, patterns or grid need its discoveries: "
                     f"delete {run.name}.json beside it, and it is run again"
                 )
 
@@ -101,7 +102,11 @@ class Trials:
         reference = self._reference if self.patterns else None
         measurer = Measurer(self.system, reference, Hardware(self.mesh))
         result["patterns"] = self.patterns
-        result["curves"] = measurer.curves(*self.discoveries(method, seed))
+        found = self.discoveries(method, seed)
+        result["curves"] = measurer.curves(*found)
+        if self.grid:
+            result["grid"] = self.grid.described
+            result["curves"] |= self.grid.curves(*found)
         folder.write_json(self._folder(method, seed).with_suffix(".json"), result)
         return result
 
@@ -112,6 +117,9 @@ class Trials:
             found = folder.read_npz(run.with_suffix(".npz"))
         else:
             found = discoveries.table(read_saved(run)[1])
+        if "id" in found:  # elites are in the order of their rows
+            order = np.argsort(found["id"])
+            found = {name: rows[order] for name, rows in found.items()}
         return found, np.searchsorted(found["step"], self._checkpoints(method))
 
     def _run(self, method: ComparedMethod, seed: int) -> dict[str, Any]:
@@ -123,13 +131,13 @@ class Trials:
             else:
                 experiment = Experiment.from_settings(method.settings | {"seed": seed})
                 opened = (
-                    opening.saved(run, experiment, lambda _: explorer, held)
+                    opening.reopen(run, experiment, lambda _: explorer, held)
                     if holds_run(run)
-                    else opening.new(experiment, run, lambda _: explorer, held)
+                    else opening.create(experiment, run, lambda _: explorer, held)
                 )
                 keeper = Keeper(*opened)
             try:
-                state, summary = to_the_end(keeper, seed, self.progress, jitted=step)
+                state, summary = run_and_summarise(keeper, seed, self.progress, jitted=step)
             except JaxploreError as error:
                 raise type(error)(f"{method.name} stops: {error}") from error
         if method.built:
@@ -160,6 +168,11 @@ class Trials:
         return self.methods[0].explorer(self.mesh).system
 
     @functools.cached_property
+    def grid(self) -> CommonGrid | None:
+        may_keep_elites = [m for m in self.methods if m.built or "fitness" in m.settings]
+        return CommonGrid.of([method.explorer(self.mesh) for method in may_keep_elites])
+
+    @functools.cached_property
     def _program(self) -> dict[str, Any]:
         is_ours = self.methods[0].settings["system"] in SYSTEMS  # and so need not be built
         return {} if is_ours else identity.program(self.system)
@@ -176,7 +189,8 @@ class Trials:
         return folder.read_npz(path)
 
     def _is_measured(self, result: Result) -> bool:
-        return result["patterns"] == self.patterns or "coverage" in result["curves"]
+        has_grid = not self.grid or result.get("grid") == self.grid.described
+        return has_grid and (result["patterns"] == self.patterns or "coverage" in result["curves"])
 
     def _checkpoints(self, method: ComparedMethod) -> np.ndarray:
         return checkpoints(self.rollouts // method.settings["batch_size"])

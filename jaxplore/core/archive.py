@@ -1,9 +1,10 @@
 """The archive: discoveries in arrays of fixed capacity, filled from the first row."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Int, PyTree
 
 from jaxplore.core.control import blank, put, take
@@ -11,7 +12,7 @@ from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome
 
-_SMALL_FIELDS = "params", "key", "step", "parent", "measures", "trainable"
+_SMALL_FIELDS = "params", "key", "step", "parent", "measures", "trainable", "ledger"
 
 
 class Proposal(NamedTuple):
@@ -26,6 +27,24 @@ class Proposal(NamedTuple):
     """The leaf in which each goal was drawn, or −1."""
 
 
+class Ledger(NamedTuple):
+    """What else an archive holds of each row, if its rows can be replaced."""
+
+    id: Array
+    """The number of its rollout in the run, from 0, which no other discovery ever has."""
+    fitness: Array
+    founder: Array
+    """The id of its first ancestor, or its own."""
+    depth: Array
+    """How many generations lie between the two."""
+
+    @staticmethod
+    def empty(capacity: int) -> "Ledger":
+        return Ledger(
+            *(jnp.zeros(capacity, kind) for kind in ("int32", "float32", "int32", "int32"))
+        )
+
+
 class Archive(NamedTuple):
     """Discoveries, one a row. Only the first `count` rows are filled."""
 
@@ -34,12 +53,13 @@ class Archive(NamedTuple):
     """The rollout's key as `jax.random.key_data`."""
     step: Array
     parent: Array
-    """The row of the nearest archived ancestor, or −1."""
+    """The id of the nearest archived ancestor, or −1. Without a ledger, an id is a row."""
     measures: dict[str, Array]
     trainable: Array
     observation: Array
     """In the stored form: see `Spec.pack`. On a mesh, each device holds a share of the rows."""
     count: Array  # type: ignore[assignment]
+    ledger: Ledger | None = None
 
     @property
     def capacity(self) -> int:
@@ -48,6 +68,11 @@ class Archive(NamedTuple):
     @property
     def filled(self) -> Bool[Array, " capacity"]:
         return jnp.arange(self.capacity) < self.count
+
+    def ids(self) -> np.ndarray:
+        """The id of each filled row, on the host."""
+        count = int(self.count)
+        return np.array(self.ledger.id)[:count] if self.ledger else np.arange(count, dtype=np.int32)
 
     @staticmethod
     def empty(
@@ -79,17 +104,10 @@ class Archive(NamedTuple):
         rows = self.count + jnp.cumsum(outcomes.valid, dtype=jnp.int32) - 1
         stored = outcomes.valid & (rows < self.capacity)
         rows = jnp.where(stored, rows, len(self.observation))
-        new = {
-            "params": proposal.params,
-            "key": jax.random.key_data(proposal.keys),
-            "step": step,
-            "parent": proposal.parents,
-            "measures": outcomes.measures,
-            "trainable": outcomes.trainable,
-            "observation": outcomes.observation,
-        }
         count = hardware.replicate(self.count + stored.sum(dtype=jnp.int32))
-        return self.set(rows, new, hardware)._replace(count=count), rows
+        return self.set(rows, as_rows(step, proposal, outcomes), hardware)._replace(
+            count=count
+        ), rows
 
     def get(self, rows: Int[Array, " n"], hardware: Hardware) -> dict[str, PyTree]:
         """These rows of every field."""
@@ -110,3 +128,26 @@ class Archive(NamedTuple):
         """The outcomes at these rows."""
         observation = hardware.read(self.observation, rows)
         return Outcome(observation, *take((self.measures, self.filled, self.trainable), rows))
+
+
+def as_rows(step: Array, proposal: Proposal, outcomes: Outcome) -> dict[str, PyTree]:
+    """A batch in the form that `Archive.set` takes."""
+    return {
+        "params": proposal.params,
+        "key": jax.random.key_data(proposal.keys),
+        "step": step,
+        "parent": proposal.parents,
+        "measures": outcomes.measures,
+        "trainable": outcomes.trainable,
+        "observation": outcomes.observation,
+        "ledger": None,
+    }
+
+
+def rows_of(wanted: Any, ids: np.ndarray) -> np.ndarray:
+    """The place of each wanted id among these, or −1."""
+    if not len(ids):
+        return np.full(len(wanted), -1)
+    order = np.argsort(ids)
+    rows = order[np.searchsorted(ids, wanted, sorter=order) % len(ids)]
+    return np.where(ids[rows] == wanted, rows, -1)

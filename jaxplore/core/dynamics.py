@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, cast
 
 import jax
 import jax.numpy as jnp
@@ -94,7 +94,7 @@ class Dynamics:
         later = traced("advance", self.advance, params, state)
         require_same_form("advance must keep the form that start gives,", later, state)
         traced("observe", self.observe, params, state)
-        if self.settled and traced("settled", self.settled, state).shape:
+        if self.settled and getattr(traced("settled", self.settled, state), "shape", None) != ():
             raise JaxploreError("settled must return one flag")
 
     def advanced(self, params: Any, state: T, steps: Any) -> T:
@@ -153,7 +153,14 @@ def dynamics_of(system: Any) -> Dynamics | None:
     if not offers(system, Stepped):
         return None
     functions = system.start, system.advance, system.observe
-    return Dynamics(*functions, system.steps, getattr(system, "settled", None))
+    dynamics = Dynamics(*functions, system.steps, getattr(system, "settled", None))
+    if callable(getattr(own := cast(Any, system), "rollout", None)):
+        try:
+            key = jax.eval_shape(lambda: jax.random.key(0))
+            dynamics.check(key, traced("sample", own.sample, key))
+        except JaxploreError:  # these are just the helpers of its rollout, with the same names
+            return None
+    return dynamics
 
 
 def function_of(system: Any, name: str) -> Any:

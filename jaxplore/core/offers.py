@@ -1,7 +1,7 @@
 """What a part may offer beyond its protocol. Shared code asks for these, and never for a class."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Protocol, TypeGuard, TypeVar
+from typing import Any, Protocol, TypeGuard, TypeVar, get_origin
 
 from jax.sharding import Mesh
 from jaxtyping import Array, PyTree
@@ -14,8 +14,16 @@ T = TypeVar("T")
 
 
 def offers(part: object, protocol: type[T]) -> TypeGuard[T]:
-    """Whether a part has every member of a protocol. One that is `None` counts as missing."""
-    return all(getattr(part, name, None) is not None for name in get_protocol_members(protocol))
+    """Whether a part has every member of a protocol, and not just something else of that name."""
+
+    def has(name: str) -> bool:
+        member = getattr(part, name, None)
+        if callable(getattr(protocol, name, None)):
+            return callable(member)
+        is_table = get_origin(protocol.__annotations__.get(name)) is Mapping
+        return isinstance(member, Mapping) and bool(member) if is_table else member is not None
+
+    return all(map(has, get_protocol_members(protocol)))
 
 
 # Of a system
@@ -39,9 +47,24 @@ class HasDescriptors(Protocol):
     """Hand-defined spaces by name, each a function from an observation to a vector."""
 
 
-class HasFeaturedClass(Protocol):
-    featured_class: str
-    """The class that is most worth finding, which reports and comparisons put first."""
+class HasFitness(Protocol):
+    fitnesses: Mapping[str, Any]
+    """The measures that suit as a fitness, each with its lowest value. The first is the default."""
+
+
+class HasGrid(Protocol):
+    grid_axes: Mapping[str, tuple[Any, Any]]
+    """The measures that span the grid of `map-elites`, each with its low and its high bound."""
+
+
+class HasBounds(Protocol):
+    def clipped(self, params: Any) -> PyTree:
+        """The nearest parameters that are allowed."""
+
+
+class HasLaterMeasures(Protocol):
+    later_measures: tuple[str, ...]
+    """Those that saves, and outcomes given to `tell`, may lack. They are then stored as NaN."""
 
 
 class ShowsOutcomes(Protocol):
@@ -102,11 +125,36 @@ class Steerable(Protocol):
     def with_scores(self, state: Any, scores: Mapping[str, Any]) -> Any: ...
 
 
+class KeepsElites(Protocol):
+    """Its archive has a `ledger`, and its rows are replaced."""
+
+    container: Any
+    fitness_floor: float
+
+    def fitness_of(self, outcome: Any) -> Array: ...
+
+    def figures(self, state: Any) -> dict[str, Any]: ...
+
+
 class Rebudgetable(Protocol):
     batch_size: int
 
     def with_budget(self, budget: int, mesh: Mesh | None) -> Any:
         """The same explorer, but for its budget and its devices."""
+
+
+# Of a container
+
+
+class HasCells(Protocol):
+    slots: int
+
+    def cell_of(self, state: Any, codes: Array) -> Array:
+        """The slot in whose cell each code lies."""
+
+
+def later_measures(system: object) -> tuple[str, ...]:
+    return system.later_measures if offers(system, HasLaterMeasures) else ()
 
 
 def space_of(explorer: object) -> Any:
@@ -117,12 +165,3 @@ def hardware_of(explorer: object) -> Hardware:
     """An explorer that says nothing of its devices is taken to use one."""
     hardware = getattr(explorer, "hardware", None)
     return hardware if isinstance(hardware, Hardware) else Hardware()
-
-
-def featured_label(system: Any) -> int | None:
-    classes = system.spec.classes
-    return (
-        classes.index(system.featured_class)
-        if classes and offers(system, HasFeaturedClass)
-        else None
-    )

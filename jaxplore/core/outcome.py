@@ -1,8 +1,7 @@
 """What a rollout gives, and the form in which its observation is stored."""
 
 import dataclasses
-import re
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -14,7 +13,6 @@ from jaxplore.core.settings import JaxploreError, Setting, warn
 
 OVERSHOOT = 1 / 16
 """How far outside [0, 1] an image's values may lie, and be cut off."""
-MOST_CLASSES = 10
 
 
 class Outcome(NamedTuple):
@@ -43,8 +41,6 @@ class Spec:
         periodic: whether an image wraps round. Resampling would spoil its edges, so a learned space
             then takes only a side that its own divides.
         measures: for a system without `rollout`, an example value of each of its measures.
-        classes: names for the values 0, 1, 2, ... of a measure named `label`. Reports and exports
-            then group discoveries by class, and a search can be guided towards one.
     """
 
     shape: tuple[int, ...]
@@ -52,7 +48,6 @@ class Spec:
     chunk: int = 1
     periodic: bool = False
     measures: Mapping[str, Any] = dataclasses.field(default_factory=dict, compare=False)
-    classes: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
         shape = tuple(self.shape) if isinstance(self.shape, list | tuple) else ()
@@ -68,8 +63,6 @@ class Spec:
             )
         Setting(1, "", low=1).check("chunk", self.chunk)
         object.__setattr__(self, "shape", shape)
-        if self.classes is not None:
-            object.__setattr__(self, "classes", _class_names(self.classes))
 
     @property
     def is_image(self) -> bool:
@@ -86,32 +79,11 @@ class Spec:
             return jnp.isfinite(observation.astype(jnp.float32)).all()
         return (jnp.abs(observation - 0.5) <= 0.5 + OVERSHOOT).all()
 
-    def has_class(self, measures: dict[str, Array]) -> Bool[Array, ""]:
-        """Whether an outcome's label is that of one of the classes, if there are any."""
-        if self.classes is None:
-            return jnp.array(True)
-        label = measures.get("label")
-        if label is None or label.ndim or jnp.issubdtype(label.dtype, jnp.inexact):
-            raise JaxploreError("a system with classes needs a measure label of one whole number")
-        return (label >= 0) & (label < len(self.classes))
-
     def pack(self, observation: Shaped[ArrayLike, "*shape"]) -> Shaped[Array, "*shape"]:
         """The stored form: uint8 for an image, float32 for a vector."""
         if self.is_image:
             return jnp.round(jnp.clip(observation, 0, 1) * 255).astype(jnp.uint8)
         return jnp.asarray(observation, jnp.float32)
-
-
-def _class_names(given: Any) -> tuple[str, ...]:
-    """They become parts of file names, flags and addresses, where `-` stands for `_`."""
-    names = tuple(given) if isinstance(given, list | tuple) else ()
-    plain = {n for n in names if isinstance(n, str) and re.fullmatch("[a-z][a-z0-9_]{0,29}", n)}
-    if not 0 < len(plain - {"all", "starred"}) == len(names) <= MOST_CLASSES:
-        raise JaxploreError(
-            f"classes must be a list of up to {MOST_CLASSES} different names of lower-case "
-            f"letters, digits and _, other than all and starred, not {given!r:.80}"
-        )
-    return names
 
 
 def as_outcome(result: Any) -> Outcome:
@@ -149,11 +121,12 @@ def check_measure_name(name: object) -> None:
         )
 
 
-def measure(measures: dict[str, Array], name: str) -> Array:
+def measure(measures: dict[str, Array], name: Any, purpose: str = "the name") -> Array:
     """The measure of this name."""
-    if name not in measures:
+    if not isinstance(name, Hashable) or name not in measures:
         raise JaxploreError(
-            f"measure must be one of the system's ({', '.join(measures)}), not {name!r}"
+            f"{purpose} must be one of the system's measures ({', '.join(measures) or 'none'}), "
+            f"not {name!r:.60}"
         )
     return measures[name]
 

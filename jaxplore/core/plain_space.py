@@ -29,7 +29,7 @@ def as_goal_space(space: Any) -> GoalSpace:
         )
     if isinstance(space, GoalSpace):
         return space
-    return _Decoding(space) if hasattr(space, "decode") else _Plain(space)
+    return _Decoding(space) if getattr(space, "decode", None) else _Plain(space)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class _Plain:
 
     @property
     def learns(self) -> bool:
-        return hasattr(self.space, "learn")
+        return getattr(self.space, "learn", None) is not None
 
     @property
     def _sample_size(self) -> Any:
@@ -50,7 +50,7 @@ class _Plain:
         state = traced("init", lambda key: self.init(key, spec), key)
         one = jax.ShapeDtypeStruct(spec.shape, jnp.float32)
         require_vector("encode", code := traced("encode", self.space.encode, state, one))
-        if hasattr(self.space, "decode"):
+        if isinstance(self, _Decoding):
             made = traced("decode", self.space.decode, state, code)
             require_same_form(
                 "decode must return an observation, of shape", made, one, dtypes=False

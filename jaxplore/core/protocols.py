@@ -156,7 +156,7 @@ class Info(NamedTuple):
     leaves: Array
     """How many goal spaces there now are; 0 for an explorer that has no space."""
     lesson: Any
-    """Another name for `training`."""
+    """The `TrainingStats` that `training` gives, or `None` for none."""
 
     @property
     def training(self) -> TrainingStats:

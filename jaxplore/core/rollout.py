@@ -10,6 +10,7 @@ from jaxtyping import Array, PRNGKeyArray, PyTree
 
 from jaxplore.core.archive import Archive, Proposal
 from jaxplore.core.checks import require_same_form
+from jaxplore.core.classes import check_label, has_class
 from jaxplore.core.dynamics import function_of
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec, as_outcome, is_usable
@@ -46,7 +47,9 @@ def example_of(system: Any) -> tuple[PyTree, Outcome]:
             return params, screen(spec, rollout(key, params))
         return params, screen(spec, Outcome(jnp.zeros(spec.shape), dict(spec.measures)))
 
-    return jax.eval_shape(individual)
+    params, outcome = jax.eval_shape(individual)
+    check_label(system, outcome.measures)
+    return params, outcome
 
 
 def screen(spec: Spec, result: Any) -> Outcome:
@@ -60,15 +63,15 @@ def screen(spec: Spec, result: Any) -> Outcome:
     for name in ("valid", "trainable"):
         if shape := getattr(outcome, name).shape:
             raise JaxploreError(f"an outcome's {name} must be one flag, not of shape {shape}")
-    is_held = spec.can_hold(observation) & spec.has_class(outcome.measures)
+    is_held = spec.can_hold(observation)
     packed = spec.is_image and observation.dtype == jnp.uint8
     outcome = outcome._replace(observation=observation if packed else spec.pack(observation))
     return outcome._replace(valid=is_usable(outcome) & is_held)
 
 
-def storable(archive: Archive, proposal: Proposal, outcomes: Outcome) -> Outcome:
-    """The outcomes, invalid where a column of whole numbers or flags would change a value."""
-    valid = outcomes.valid
+def storable(system: Any, archive: Archive, proposal: Proposal, outcomes: Outcome) -> Outcome:
+    """The outcomes, invalid where they have no class or a column would change a value."""
+    valid = outcomes.valid & has_class(system, outcomes.measures)
     given = {"params": proposal.params, "measures": outcomes.measures}
     columns = jax.tree.leaves({"params": archive.params, "measures": archive.measures})
     for (path, values), column in zip(jax.tree.leaves_with_path(given), columns, strict=False):
@@ -115,7 +118,10 @@ def rollout_bytes(spec: Spec) -> int:
 def roll_out(system: Any, proposal: Proposal, hardware: Hardware) -> Outcome:
     """The screened outcomes of a proposal. Neither chunks nor devices change a rollout's key."""
     if not has_rollout(system):
-        raise JaxploreError("this system has no rollout: call ask, simulate, and then call tell")
+        raise JaxploreError(
+            "this system has no rollout, nor all of start, advance, observe and steps: "
+            "call ask, simulate, and then call tell"
+        )
 
     def one(key: PRNGKeyArray, params: PyTree) -> Outcome:
         return screen(system.spec, function_of(system, "rollout")(key, params))

@@ -48,6 +48,8 @@ class Setting:
     low: int | float = 0
     high: int | float = math.inf
     choices: tuple[Any, ...] = ()
+    or_object: bool = False
+    """Whether from Python it may be an object in place of a name, which its class then checks."""
 
     @property
     def allowed(self) -> str:
@@ -88,9 +90,10 @@ def setting(
     low: int | float = 0,
     high: int | float = math.inf,
     choices: Collection[Any] = (),
+    or_object: bool = False,
 ) -> T:
     """Declare a dataclass field as a setting."""
-    declared = Setting(default, meaning, low, high, tuple(choices))
+    declared = Setting(default, meaning, low, high, tuple(choices), or_object)
     return dataclasses.field(default=default, metadata={"setting": declared})
 
 
@@ -122,4 +125,5 @@ class Validated:
 
     def __post_init__(self) -> None:
         for name, declared in settings_of(self).items():
-            declared.check(name, getattr(self, name))
+            if not declared.or_object:
+                declared.check(name, getattr(self, name))

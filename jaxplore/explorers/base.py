@@ -13,7 +13,8 @@ from jaxtyping import Array, Int, PRNGKeyArray
 from jaxplore.core.archive import Archive, Proposal
 from jaxplore.core.control import overlay, take
 from jaxplore.core.hardware import PATHS, Hardware
-from jaxplore.core.outcome import Outcome
+from jaxplore.core.offers import later_measures
+from jaxplore.core.outcome import Outcome, as_outcome
 from jaxplore.core.protocols import Info, System, TrainingStats
 from jaxplore.core.rollout import (
     check_parts,
@@ -99,16 +100,24 @@ class BatchedExplorer(Validated, abc.ABC, Generic[State]):
         Args:
             outcomes: an `Outcome`, or only the observations, with a row for each individual.
         """
-        measures = state.archive.measures
-        screened = screen_batch(self.system.spec, outcomes, self.batch_size, measures)
-        return self._store(key, state, proposal, storable(state.archive, proposal, screened))
+        outcomes, measures = as_outcome(outcomes), state.archive.measures
+        absent = [name for name in later_measures(self.system) if name not in outcomes.measures]
+        wanted = {name: rows for name, rows in measures.items() if name not in absent}
+        screened = screen_batch(self.system.spec, outcomes, self.batch_size, wanted)
+        unknown = dict.fromkeys(absent, jnp.full(self.batch_size, jnp.nan, jnp.float32))
+        screened = screened._replace(measures=screened.measures | unknown)
+        return self._store(
+            key, state, proposal, storable(self.system, state.archive, proposal, screened)
+        )
 
     def step(self, key: PRNGKeyArray, state: State) -> tuple[State, Info]:
         """Ask, roll out, tell."""
         ask_key, tell_key = jax.random.split(key)
         proposal = self.ask(ask_key, state)
         outcomes = roll_out(self.system, proposal, self.hardware)
-        return self._store(tell_key, state, proposal, storable(state.archive, proposal, outcomes))
+        return self._store(
+            tell_key, state, proposal, storable(self.system, state.archive, proposal, outcomes)
+        )
 
     def _started(self, step: Int[Array, ""], proposal: Proposal) -> Proposal:
         """The proposal, with the system's `starts` in the places of the run's first rollouts."""

@@ -1,12 +1,10 @@
 """The intrinsically motivated goal exploration process."""
 
 import dataclasses
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 import optax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
@@ -16,10 +14,9 @@ from jaxplore.core.control import put, run_if, take
 from jaxplore.core.neighbours import nearest, points_together
 from jaxplore.core.outcome import Outcome
 from jaxplore.core.protocols import Encoding, Info, TrainingStats
-from jaxplore.core.settings import JaxploreError, Setting, setting, warn
 from jaxplore.explorers.base import account
-from jaxplore.explorers.guidance import Score, choose_leaves, score_leaves
-from jaxplore.explorers.spatial import SpatialExplorer
+from jaxplore.explorers.guidance import choose_leaves
+from jaxplore.explorers.guided import GuidedExplorer, members_by_node
 
 
 class IMGEPState(NamedTuple):
@@ -33,29 +30,12 @@ class IMGEPState(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class IMGEP(SpatialExplorer[IMGEPState]):
+class IMGEP(GuidedExplorer[IMGEPState]):
     """Draws goals in a space, and mutates the discoveries that came nearest to them.
 
-    The defaults are those of Etcheverry, Oudeyer and Reinke (2020, hal-03122039).
-
-    Attributes:
-        score: `(measures, members) -> number`, given the measures of every archive row and the mask
-            of a leaf's members. After each split every leaf is scored, and goals are then drawn in
-            leaves by a softmax of the scores. NaN counts as the lowest score. Without it, leaves
-            are drawn uniformly, or as `with_scores` says.
+    The defaults are those of Etcheverry, Oudeyer and Reinke (2020, hal-03122039). A `score` guides
+    it towards some leaves of a tree: see `GuidedExplorer`.
     """
-
-    _: dataclasses.KW_ONLY
-    score: Score | None = None
-    random_rollouts: int = setting(1000, "rollouts of random parameters before the first goal")
-    inverse_temperature: float = setting(5.0, "of the softmax over the scores of leaves", high=1e6)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if not (self.score is None or callable(self.score)):
-            raise JaxploreError(f"score must be a function or None, not {self.score!r}")
-        if self.score is not None and self._node_slots == 1:
-            warn("score does nothing, as it chooses among leaves and this space has only one")
 
     def init(self, key: PRNGKeyArray) -> IMGEPState:
         """The state before any rollout."""
@@ -70,7 +50,7 @@ class IMGEP(SpatialExplorer[IMGEPState]):
         leaf_key, goal_key, tie_key, vary_key, rollout_key = jax.random.split(key, 5)
         archive, encodings = state.archive, state.encodings
 
-        ready = self.goal_space.nodes(state.space).is_leaf & _members(
+        ready = self.goal_space.nodes(state.space).is_leaf & members_by_node(
             archive, encodings, len(state.scores)
         ).any(axis=1)
         logits = self.inverse_temperature * state.scores
@@ -95,28 +75,6 @@ class IMGEP(SpatialExplorer[IMGEPState]):
         )
         return self._started(state.step, proposal)
 
-    def leaves(self, state: IMGEPState) -> list[str]:
-        """The names of the leaves: the root is `0`, and its children are `00` and `01`."""
-        names = self.goal_space.nodes(state.space).names()
-        return sorted(name for name in names if name + "0" not in names)
-
-    def with_scores(self, state: IMGEPState, scores: Mapping[str, Any]) -> IMGEPState:
-        """The state with scores from 0 to 1 for some leaves, by name. Call it between steps.
-
-        Every leaf starts at 0, and a split leaf's children start with its score.
-        """
-        if self.score is not None:
-            raise JaxploreError("this explorer has a score function, which would undo scores")
-        names, values = (
-            self.goal_space.nodes(state.space).names(),
-            np.full(len(state.scores), np.nan),
-        )
-        check_scores(scores, names)
-        values[[names.index(name) for name in scores]] = list(scores.values())
-        # Made from the old scores, the new ones lie on the same devices: nothing compiles again.
-        new = jnp.where(np.isnan(values), state.scores, values.astype(np.float32))
-        return state._replace(scores=new)
-
     def _store(
         self, key: PRNGKeyArray, state: IMGEPState, proposal: Proposal, outcomes: Outcome
     ) -> tuple[IMGEPState, Info]:
@@ -131,18 +89,7 @@ class IMGEP(SpatialExplorer[IMGEPState]):
             space, encodings, stats = self._learn(
                 learn_key, old, archive.examples(), archive, encodings
             )
-            if self.score is not None:
-                members = _members(archive, encodings, len(scores))
-                split = jnp.any(
-                    self.goal_space.nodes(space).is_leaf != self.goal_space.nodes(old).is_leaf
-                )
-                renewed = score_leaves(self.score, archive.measures, members)
-                scores = jnp.where(split, renewed, scores)
-            else:
-                parents = self.goal_space.nodes(space).parent
-                scores = jnp.where(
-                    parents != self.goal_space.nodes(old).parent, scores[parents], scores
-                )
+            scores = self._rescored(scores, old, space, archive, encodings)
             return space, encodings, scores, stats
 
         carry = state.space, put(state.encodings, rows, new), state.scores, TrainingStats.none()
@@ -152,22 +99,6 @@ class IMGEP(SpatialExplorer[IMGEPState]):
         leaves = self.goal_space.nodes(space).is_leaf.sum(dtype=jnp.int32)
         rest = self.hardware.replicate((state.step + 1, space, encodings, scores))
         return IMGEPState(archive, *rest), account(before, archive, outcomes, leaves, stats)
-
-
-def check_scores(scores: Mapping[str, Any], names: list[str]) -> None:
-    """Refuse all but numbers from 0 to 1 for leaves, among the nodes of these names."""
-    leaves = sorted(name for name in names if name + "0" not in names)
-    for name, score in scores.items():
-        if name not in leaves:
-            fault = "is frozen" if name in names else "is no node"
-            raise JaxploreError(f"{name!r:.40} {fault}; the leaves are {', '.join(leaves)}")
-        Setting(0.0, "", high=1).check(f"the score of {name}", score)
-
-
-def _members(archive: Archive, encodings: Encoding, nodes: int) -> Bool[Array, "nodes capacity"]:
-    return archive.filled[None] & (
-        encodings.leaf[None] == jnp.arange(nodes, dtype=jnp.int32)[:, None]
-    )
 
 
 def _scaled_to_boxes(

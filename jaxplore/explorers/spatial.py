@@ -94,8 +94,10 @@ class SpatialExplorer(BatchedExplorer[State]):
 
     def _is_due(self, step: Int[Array, ""], archive: Archive) -> Bool[Array, ""]:
         """Whether this step, which starts from this archive, ends in a stage of learning."""
-        crosses = (step + 1) * self.batch_size % self.learn_every < self.batch_size
-        return crosses & (archive.count < archive.capacity)
+        return self._ends_a_stage(step) & (archive.count < archive.capacity)
+
+    def _ends_a_stage(self, step: Int[Array, ""]) -> Bool[Array, ""]:
+        return (step + 1) * self.batch_size % self.learn_every < self.batch_size
 
     def _learn(
         self,

@@ -8,12 +8,13 @@ import numpy as np
 
 from jaxplore.analysis import health
 from jaxplore.analysis.placements import principal_axes
-from jaxplore.core.offers import HasCreatures, ShowsParams, Variational, offers
+from jaxplore.core.offers import HasCreatures, HasPositions, ShowsParams, Variational, offers
 from jaxplore.report import figures, thumbnails
 from jaxplore.report.snapshot import Snapshot, spread
 from jaxplore.runs.experiments import pasting
 from jaxplore.runs.storage import formats, verdicts
 from jaxplore.runs.storage.folder import Record
+from jaxplore.runs.storage.outline import grid_of
 
 MOST_SHOWN = 6000
 _NODE_SAMPLES, _RECONSTRUCTED, _MAPPED_IF_FROZEN = 4, 4, 240
@@ -21,10 +22,10 @@ _MOST_NUMBERS = 128
 _MOST_POINTS_OF_A_CURVE = 500
 
 
-def sample(count: int, stars: dict[int, str]) -> np.ndarray:
+def sample(ids: np.ndarray, stars: dict[int, str]) -> np.ndarray:
     """The rows that get a picture: all, or every second, third, ...; and those with a star."""
-    rows = np.arange(count)
-    return rows[(rows % max(1, -(-count // MOST_SHOWN)) == 0) | np.isin(rows, list(stars))]
+    rows = np.arange(len(ids))
+    return rows[(rows % max(1, -(-len(ids) // MOST_SHOWN)) == 0) | np.isin(ids, list(stars))]
 
 
 class Contents:
@@ -45,11 +46,12 @@ class Contents:
     ) -> dict[str, Any]:
         is_shown = np.isin(np.arange(snapshot.count), shown)
         stage = sum(row["gradient_steps"] > 0 for row in metrics) + (snapshot.count > 0)
+        stage += len(metrics) * (snapshot.fitness is not None)  # its elites may be gone
         if snapshot.reconstructs and (
             stage != self._stage or len(self._learned) < len(snapshot.names)
         ):
             self._stage, self._learned = stage, _learned(snapshot, is_shown)
-        if "coverage" in totals and self._scene is None:
+        if offers(snapshot.explorer.system, HasPositions) and self._scene is None:
             scenery, view = snapshot.scenery()
             picture = np.round(255 * scenery.clip(0, 1)).astype(np.uint8)
             self._scene = {"picture": thumbnails.lossless(picture), "view": list(view)}
@@ -69,12 +71,14 @@ class Contents:
             "classes": snapshot.classes,
             "has_creatures": offers(explorer.system, HasCreatures),
             "label": [] if snapshot.labels is None else snapshot.labels.tolist(),
+            "ids": snapshot.ids.tolist(),
+            "elites": self._elites(snapshot, measures),
             "parent": snapshot.filled(archive.parent).tolist(),
             "step": snapshot.filled(archive.step).tolist(),
             "leaf": snapshot.leaves.tolist(),
-            "fates": verdicts.read(self.folder, snapshot.count),
+            "fates": verdicts.read(self.folder, snapshot.ids.max(initial=-1).item() + 1),
             "scene": self._scene and self._scene | {"positions": _short(measures["position"])},
-            "shown": shown.tolist(),
+            "shown": snapshot.ids[shown].tolist(),
             "measures": _numbers(measures, shown),
             "params": _numbers(_genes(snapshot), shown),
             "nodes": nodes,
@@ -82,6 +86,20 @@ class Contents:
             "findings": health.findings(nodes, [loss for _, loss in curves["loss"]], totals),
             "times": health.where_the_time_went(metrics, totals),
         }
+
+    def _elites(self, snapshot: Snapshot, measures: dict[str, np.ndarray]) -> dict[str, Any] | None:
+        """Each elite's fitness and place: in its grid, or else its position or its main axes."""
+        if snapshot.fitness is None or not snapshot.count:
+            return None
+        codes = snapshot.filled(snapshot.state.encodings.code)
+        grid = self.record.outline.get("grid") or grid_of(snapshot.explorer)
+        if grid:
+            places, axes = np.pad(codes, ((0, 0), (0, 1)))[:, :2].tolist(), "grid"
+        elif self._scene:
+            places, axes = _short(measures["position"]), "position"
+        else:
+            places, axes = (_map(snapshot.ids, codes) or {}).get("points"), "main"
+        return {"fitness": snapshot.fitness.tolist(), "places": places, "axes": axes, "grid": grid}
 
     def _command(self, name: str) -> str:
         """Only the script that built an explorer has it, so there the command is that script's."""
@@ -94,11 +112,11 @@ class Contents:
         members = snapshot.members(name)
         node = {
             "name": name,
-            "samples": snapshot.samples(members & is_shown, _NODE_SAMPLES).tolist(),
+            "samples": snapshot.ids[snapshot.samples(members & is_shown, _NODE_SAMPLES)].tolist(),
         }
         if name + "0" not in snapshot.names and snapshot.space:
             codes = snapshot.filled(snapshot.state.encodings.code)
-            node["map"] = _map(np.flatnonzero(members & is_shown), codes[members & is_shown])
+            node["map"] = _map(snapshot.ids[members & is_shown], codes[members & is_shown])
             live = members & snapshot.filled(snapshot.state.archive.trainable)
             node["dead"] = int(members.sum() - live.sum()), int(members.sum())
             if snapshot.reconstructs:
@@ -118,25 +136,25 @@ def _learned(snapshot: Snapshot, is_shown: np.ndarray) -> dict[str, dict[str, An
         nodes = np.concatenate([np.tile(path, len(rows)), np.full(len(mapped), index)])
         views = snapshot.views(nodes, np.concatenate([np.repeat(rows, len(path)), mapped]))
         strips = []
-        for place, row in enumerate(rows.tolist()):
+        for place, row in enumerate(snapshot.ids[rows].tolist()):
             part = slice(place * len(path), (place + 1) * len(path))
             images = figures.as_images(np.concatenate([views.given[part][:1], views.made[part]]))
             strips.append({"id": row, "pictures": list(map(thumbnails.reconstruction, images))})
         codes = views.code[len(rows) * len(path) :]
-        learned[name] = {"reconstructions": strips, "map": _map(mapped, codes)}
+        learned[name] = {"reconstructions": strips, "map": _map(snapshot.ids[mapped], codes)}
     return learned
 
 
-def _map(rows: np.ndarray, codes: np.ndarray) -> dict[str, Any] | None:
+def _map(ids: np.ndarray, codes: np.ndarray) -> dict[str, Any] | None:
     """Codes on their two main axes."""
-    if len(rows) < 3:
+    if len(ids) < 3:
         return None
     codes = np.pad(np.nan_to_num(codes), ((0, 0), (0, 1)))  # so that there are two axes
     centre, lengths, axes = principal_axes(codes)
     points = (codes - centre) @ axes[:2].T
     points *= np.where((points**3).sum(axis=0) < 0, -1, 1)  # so that a live map does not flip
     share = np.sum(lengths[:2] ** 2) / max(np.sum(lengths**2), 1e-300)
-    return {"ids": rows.tolist(), "points": _short(points), "share": round(float(share), 2)}
+    return {"ids": ids.tolist(), "points": _short(points), "share": round(float(share), 2)}
 
 
 def _genes(snapshot: Snapshot) -> dict[str, np.ndarray]:
@@ -172,7 +190,7 @@ def _short(values: np.ndarray) -> Any:
 def _curves(metrics: list[dict[str, Any]]) -> dict[str, list[list[Any]]]:
     """Pairs of rollouts and a value."""
     curves = {}
-    for name in ("loss", "coverage"):
+    for name in ("loss", "coverage", "qd_score", "best_fitness"):
         pairs = [[row["rollouts"], row[name]] for row in metrics if row.get(name) is not None]
         kept = spread(np.ones(len(pairs), bool), _MOST_POINTS_OF_A_CURVE)
         curves[name] = [pairs[index] for index in kept if np.isfinite(pairs[index][1])]

@@ -72,10 +72,9 @@ def durations(pictures: int, milliseconds: int = 50) -> list[int]:
 
 def _discovery(saves: Saves, row: int) -> tuple[files.Columns, int]:
     """The block that holds a discovery, and its row there."""
-    for first, block in saves.blocks():
-        if first <= row < first + len(block["parent"]):
-            return block, row - first
-    raise JaxploreError(f"id must be from 0 to {saves.total('count') - 1}, not {row}")
+    for _, block, place in saves.find([row]):
+        return block, place
+    raise saves.no_such(row)
 
 
 def _varied(system: Any, frames: int | None, size: int | None) -> Any:

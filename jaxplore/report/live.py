@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from jaxplore.core.archive import rows_of
 from jaxplore.core.offers import Hierarchical, Steerable, offers, space_of
 from jaxplore.core.protocols import Info
 from jaxplore.core.settings import JaxploreError, Setting
-from jaxplore.explorers.imgep import check_scores
+from jaxplore.explorers.guided import check_scores
 from jaxplore.report import contents, thumbnails
 from jaxplore.report.snapshot import Snapshot
 from jaxplore.runs.running import results
@@ -44,6 +45,7 @@ class Live(Guide):
         self._changed = threading.Condition()
         self._switches = dict.fromkeys(_SWITCHES, False) | switches
         self._names: list[str] = []
+        self._ids: set[int] = set()
         self._goals: dict[str, int] = {}
         self._count, self._next_step, self._step, self._shown_step = 0, saves.step, saves.step, -1
         self._split: list[str] = []
@@ -61,6 +63,7 @@ class Live(Guide):
         parents = snapshot.filled(state.archive.parent)[
             snapshot.filled(state.archive.step) == step - 1
         ]
+        parents = rows_of(parents, snapshot.ids)
         goals = np.bincount(snapshot.leaves[parents[parents >= 0]], minlength=len(snapshot.names))
         with self._changed:
             split = sorted({name[:-1] for name in snapshot.names[max(len(self._names), 1) :]})
@@ -74,14 +77,17 @@ class Live(Guide):
     def show(self, state: Any, metrics: list[dict[str, Any]]) -> None:
         """The page has only what is saved, so no star can be on a discovery that a crash undoes."""
         snapshot = Snapshot(self.explorer, state)
-        shown = contents.sample(snapshot.count, self.steering.stars)
-        self.pictures |= thumbnails.of_rows(
-            snapshot, shown[~np.isin(shown, list(self.pictures))], _SIDE
-        )
+        shown = contents.sample(snapshot.ids, stars := self.steering.stars)
+        new = shown[~np.isin(snapshot.ids[shown], list(self.pictures))]
+        pictures = self.pictures | dict(thumbnails.of_rows(snapshot, new, _SIDE))
+        pictures |= thumbnails.of_replaced(self._saves, list(stars.keys() - pictures), _SIDE)
+        # The page may still show those of the state before, and ask to star them.
+        recent, self._ids = self._ids, set(snapshot.ids.tolist())
+        self.pictures = {id: pictures[id] for id in pictures.keys() & {*recent, *self._ids, *stars}}
         totals = results.totals(self.explorer, self._saves, metrics)
         data = json.dumps(self._contents.of(snapshot, shown, metrics, totals), allow_nan=False)
         with self._changed:
-            self._names, self._count = snapshot.names, snapshot.count
+            self._names, self._count = snapshot.names, self._saves.total("count")
             self.data, self._shown_step = data, len(metrics)
         spent = time.monotonic() - self._watched_at
         self._next_showing = time.monotonic() + min(spent / _SHARE_OF_THE_TIME, _LONGEST_WAIT)
@@ -132,9 +138,11 @@ class Live(Guide):
             self._log(self.steering.scored(self._next_step, scores))
 
     def set_star(self, star: dict[str, Any]) -> None:
-        """If it says what the note `was`, or None for no star, it replaces only that."""
+        """Set or remove a star, unless its note is no longer what the tab says it `was`."""
         with self._changed:
             Setting(0, "", 0, self._count - 1).check("id", star.get("id"))
+            if self._ids and star["id"] not in {*self._ids, *self.pictures}:
+                raise self._saves.no_such(star["id"])
             now = self.steering.stars.get(star["id"])
             if now not in (None, star.get("was", now), star.get("note")):
                 raise JaxploreError(f"another tab has changed the star of discovery {star['id']}")

@@ -7,9 +7,9 @@ import jax
 import jinja2
 import numpy as np
 
+from jaxplore.core.classes import featured_label
 from jaxplore.core.control import take
 from jaxplore.core.dynamics import function_of
-from jaxplore.core.offers import featured_label
 from jaxplore.report import contents, figures, films, paths, thumbnails
 from jaxplore.report.snapshot import Snapshot, spread
 from jaxplore.runs import hosts
@@ -51,12 +51,17 @@ def write(
     """Write the report of a saved state, by default into the run's folder."""
     out, snapshot = out or saves.folder / REPORT, Snapshot(explorer, state)
     steering = Steering.read(saves.folder)
-    shown = contents.sample(snapshot.count, steering.stars)
+    shown = contents.sample(snapshot.ids, steering.stars)
     data = contents.Contents(record, saves.folder).of(snapshot, shown, saves.metrics, totals)
-    pictures = thumbnails.of_rows(snapshot, shown, thumbnails.fitting_side(snapshot, shown))
+    side, replaced = (
+        thumbnails.fitting_side(snapshot, shown),
+        steering.stars.keys() - snapshot.ids.tolist(),
+    )
+    pictures = dict(thumbnails.of_rows(snapshot, shown, side))
+    pictures |= thumbnails.of_replaced(saves, list(replaced), side)
     data |= {
-        "pictures": {row: thumbnails.as_address(file) for row, file in pictures},
-        "stars": {row: note for row, note in steering.stars.items() if row < snapshot.count},
+        "pictures": {row: thumbnails.as_address(file) for row, file in pictures.items()},
+        "stars": {row: note for row, note in steering.stars.items() if row in pictures},
         "scores": steering.scores_at(saves.step, snapshot.names),
     }
     if data["scene"]:
@@ -73,10 +78,16 @@ def write(
 def _chosen(snapshot: Snapshot, shown: np.ndarray, data: dict[str, Any]) -> list[int]:
     """The starred; then of the most promising kind that there is, the most unlike each other."""
     rows = np.arange(snapshot.count)
-    kinds = [np.isin(rows, [row for row, (fate, *_) in data["fates"].items() if fate == "moving"])]
+    kinds = [
+        np.isin(
+            snapshot.ids, [row for row, (fate, *_) in data["fates"].items() if fate == "moving"]
+        )
+    ]
     if (featured := featured_label(snapshot.explorer.system)) is not None:
         kinds.append(np.equal(snapshot.filled(snapshot.state.archive.measures["label"]), featured))
-    chosen = list(data["stars"])
+    if snapshot.fitness is not None and snapshot.count:
+        kinds.append(snapshot.fitness >= np.median(snapshot.fitness))
+    chosen = np.flatnonzero(np.isin(snapshot.ids, list(data["stars"]))).tolist()
     for kind in (*kinds, snapshot.filled(snapshot.state.archive.trainable), rows >= 0):
         kind &= np.isin(rows, shown) & ~np.isin(rows, chosen)
         chosen += _far_apart(snapshot, spread(kind, 300), _ANIMATED - len(chosen))
@@ -108,6 +119,6 @@ def _animations(snapshot: Snapshot, rows: list[int]) -> list[tuple[int, str]]:
     individuals = jax.device_get((archive.key, archive.params))
     shots = (figures.as_images(shoot(*take(individuals, (row, ...)))) for row in rows)
     return [
-        (row, thumbnails.animation(images, films.durations(len(images), 100)))
+        (int(snapshot.ids[row]), thumbnails.animation(images, films.durations(len(images), 100)))
         for row, images in zip(rows, shots, strict=True)
     ]

@@ -20,7 +20,7 @@ _LEAST, _ROLLOUTS_A_PATH = 500, 20  # so that this takes a small share of a long
 def of_rows(
     snapshot: Snapshot, rows: np.ndarray, view: list[int | float], rollouts: int
 ) -> dict[int, str]:
-    """For as many as is cheap, x and y in turn as bytes across the view, in Base64."""
+    """By id, the paths of a sample of these rows: x and y in turn, as bytes in Base64."""
     system, archive = snapshot.explorer.system, snapshot.state.archive
     if not ((path := function_of(system, "path")) and len(rows)):
         return {}
@@ -37,5 +37,5 @@ def of_rows(
     packed = np.round(255 * shares.clip(0, 1)).astype(np.uint8)
     return {
         row: base64.b64encode(points.tobytes()).decode()
-        for row, points in zip(rows.tolist(), packed, strict=True)
+        for row, points in zip(snapshot.ids[rows].tolist(), packed, strict=True)
     }

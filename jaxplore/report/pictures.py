@@ -8,11 +8,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from jaxplore.analysis.bins import coverage
+from jaxplore.core.classes import classes_of, featured_label
 from jaxplore.core.offers import (
     HasPositions,
     Hierarchical,
     Reconstructs,
-    featured_label,
     offers,
     space_of,
 )
@@ -48,13 +48,15 @@ def gallery(explorer: Explorer, state: Any, only: Any = None, count: int = 40) -
         title = f"{only}: {members.sum():,} of {title}"
     elif only is not None:
         for row in np.ravel(only).tolist():
-            Setting(0, "", 0, snapshot.count - 1).check("an id", row)
-        members = np.isin(np.arange(snapshot.count), only)
+            Setting(0, "", 0, int(snapshot.ids.max(initial=-1))).check("an id", row)
+            if row not in snapshot.ids:
+                raise JaxploreError(f"an id must be that of an elite, not {row}")
+        members = np.isin(snapshot.ids, only)
         title = f"{members.sum():,} of {title}"
     rows = spread(members, count)
     if len(rows) < members.sum():
         title += f" ({len(rows)} shown, evenly through the run)"
-    captions = [f"id {row}" for row in rows]
+    captions = [f"id {id}" for id in snapshot.ids[rows]]
     position = state.archive.measures.get("position")
     if position is not None and position.shape[1:] == (2,):
         places = zip(captions, snapshot.filled(position)[rows].round(2) + 0, strict=True)
@@ -103,7 +105,9 @@ def reconstructions(explorer: Explorer, state: Any, count: int = 8) -> Figure:
     rows = snapshot.samples(np.ones(snapshot.count, bool), count)
     images = figures.as_images(np.concatenate(snapshot.views(snapshot.leaves[rows], rows)[1:]))
     errors = snapshot.filled(state.encodings.error)[rows]
-    captions = [f"id {row}" for row in rows] + [f"error {error:.4g}" for error in errors]
+    captions = [f"id {id}" for id in snapshot.ids[rows]] + [
+        f"error {error:.4g}" for error in errors
+    ]
     title = "observations, and below them their reconstructions"
     return figures.gallery(images, captions, title, max(len(rows), 1))
 
@@ -119,7 +123,7 @@ def draw(folder: Path, explorer: Explorer, state: Any) -> None:
 
 def _applicable(explorer: Explorer, state: Any) -> Iterator[tuple[str, Figure]]:
     space, spec = space_of(explorer), explorer.system.spec
-    for name in as_words(spec.classes) or [""]:
+    for name in as_words(classes_of(explorer.system)) or [""]:
         yield GALLERY.format(f"-{name}" if name else ""), gallery(explorer, state, name or None)
     if offers(explorer.system, HasPositions):
         yield POSITIONS, positions(explorer, state)

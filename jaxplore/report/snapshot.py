@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
+from jaxplore.core.classes import classes_of
 from jaxplore.core.control import in_blocks, take
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.offers import (
@@ -40,12 +41,22 @@ class Snapshot:
         return int(self.state.archive.count)
 
     @functools.cached_property
+    def ids(self) -> np.ndarray:
+        """The id in each row. Pictures are made by row, and named by id."""
+        return self.state.archive.ids()
+
+    @functools.cached_property
+    def fitness(self) -> np.ndarray | None:
+        ledger = self.state.archive.ledger
+        return ledger and self.filled(ledger.fitness)
+
+    @functools.cached_property
     def labels(self) -> np.ndarray | None:
         return self.filled(self.state.archive.measures["label"]) if self.classes else None
 
     @property
     def classes(self) -> list[str]:
-        return as_words(self.explorer.system.spec.classes)
+        return as_words(classes_of(self.explorer.system))
 
     @property
     def space(self) -> Any:

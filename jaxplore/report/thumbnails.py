@@ -11,6 +11,7 @@ from PIL import Image
 
 from jaxplore.report import figures
 from jaxplore.report.snapshot import Snapshot, spread
+from jaxplore.runs.storage.saves import Saves
 
 SIDES = 256, 192, 128, 96, 64, 48, 32
 _MOST_BYTES = 10e6
@@ -18,12 +19,18 @@ _TRIED, _AT_ONCE = 80, 200
 
 
 def of_rows(snapshot: Snapshot, rows: np.ndarray, side: int) -> Iterator[tuple[int, bytes]]:
-    """A WebP file for each discovery, no larger than `side`."""
+    """The id and a WebP file of each discovery, no larger than `side`."""
     with ThreadPoolExecutor() as threads:
         for start in range(0, len(rows), _AT_ONCE):
             some = rows[start : start + _AT_ONCE]
             made = threads.map(lambda image: _webp([picture(image, side)]), snapshot.images(some))
-            yield from zip(some.tolist(), made, strict=True)
+            yield from zip(snapshot.ids[some].tolist(), made, strict=True)
+
+
+def of_replaced(saves: Saves, ids: list[int], side: int) -> Iterator[tuple[int, bytes]]:
+    """`of_rows` for elites that are now only in the saves."""
+    for id, block, row in saves.find(ids) if ids else ():
+        yield id, _webp([picture(figures.as_images(block["observation"][row, None])[0], side)])
 
 
 def fitting_side(snapshot: Snapshot, rows: np.ndarray) -> int:

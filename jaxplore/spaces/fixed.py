@@ -114,6 +114,17 @@ class Measured(_Unlearned):
 
 
 @dataclasses.dataclass(frozen=True)
+class SeveralMeasured(_Unlearned):
+    """The space of some measures, side by side."""
+
+    names: tuple[str, ...]
+    ignores_observations = True
+
+    def _code(self, key: PRNGKeyArray, state: Any, params: PyTree, outcome: Outcome) -> Array:
+        return jnp.hstack([measure(outcome.measures, name).ravel() for name in self.names])
+
+
+@dataclasses.dataclass(frozen=True)
 class Parameters(_Unlearned):
     """The space of the parameters themselves, blind to what they do."""
 

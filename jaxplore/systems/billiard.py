@@ -42,6 +42,7 @@ class Table(NamedTuple):
     """The state of an episode after some steps."""
 
     steps: Array
+    energy: Array
     angles: Array
     ball: Ball
 
@@ -158,7 +159,7 @@ class Billiard(Validated):
     """A 3×3 table with two holes, on which an arm moves a ball.
 
     The observation is a 64×64 picture of the end, without the arm, and the measure `position` is
-    the ball's (x, y).
+    the ball's (x, y). The measure `reward` is minus the sum of the joints' squared speeds.
     """
 
     episode_steps: int = setting(300, "steps of 1/60 s in an episode", low=1)
@@ -168,6 +169,7 @@ class Billiard(Validated):
     """Of x and of y, for coverage."""
     view = (*_TABLE, *_TABLE)
     """The left, right, bottom and top of a picture."""
+    later_measures = ("reward",)
 
     def sample(self, key: PRNGKeyArray) -> Policy:
         weights = jnp.clip(draws.normal(key, 2, 6), -planar.MAX_WEIGHT, planar.MAX_WEIGHT)
@@ -176,8 +178,15 @@ class Billiard(Validated):
     def mutate(self, key: PRNGKeyArray, params: Policy) -> Policy:
         """Every gene gains noise."""
         noise = planar.MUTATION_NOISE * draws.normal(key, 2, 7)
-        weights = jnp.clip(params.weights + noise[:, :-1], -planar.MAX_WEIGHT, planar.MAX_WEIGHT)
-        return Policy(weights, jnp.maximum(params.scale + noise[:, -1], _LEAST_SCALE))
+        return self.clipped(Policy(params.weights + noise[:, :-1], params.scale + noise[:, -1]))
+
+    def clipped(self, params: Policy) -> Policy:
+        weights = jnp.clip(params.weights, -planar.MAX_WEIGHT, planar.MAX_WEIGHT)
+        return Policy(weights, jnp.maximum(params.scale, _LEAST_SCALE))
+
+    @property
+    def fitnesses(self) -> dict[str, float]:
+        return {"reward": -2.0 * self.episode_steps}
 
     @property
     def dynamics(self) -> Dynamics:
@@ -200,17 +209,20 @@ class Billiard(Validated):
 
     def _first_state(self, key: Array, policy: Policy) -> Table:
         still = jnp.zeros_like(policy.scale)
-        return Table(still[0], still, Ball(still.at[0].set(-0.5).at[1].set(0.2), still, still[0]))
+        return Table(
+            still[0], still[0], still, Ball(still.at[0].set(-0.5).at[1].set(0.2), still, still[0])
+        )
 
     def _advance(self, policy: Policy, table: Table) -> Table:
         speeds = joint_speeds(policy, table.steps[None] / self.episode_steps)
-        return Table(table.steps + 1, *advance(table.angles, table.ball, speeds))
+        energy = table.energy + _dot(speeds, speeds)
+        return Table(table.steps + 1, energy, *advance(table.angles, table.ball, speeds))
 
     def _observe(self, policy: Policy, table: Table) -> Outcome:
         (x, down), position = planar.pixel_centres(_TABLE, planar.IMAGE_SIDE), table.ball.position
         ball = jnp.hypot(x - position[0], -down - position[1]) - BALL_RADIUS
         image = planar.paint(self.scenery(planar.IMAGE_SIDE), ball, (0, 0, 1), _TABLE)
-        return Outcome(image, {"position": position})
+        return Outcome(image, {"position": position, "reward": -table.energy})
 
     def _picture(self, policy: Policy, table: Table) -> Float[Array, "side side 3"]:
         """The observation, with the arm in it until the episode ends."""

@@ -13,6 +13,7 @@ from jaxtyping import Array, PRNGKeyArray, PyTree
 
 from jaxplore.core import draws
 from jaxplore.core.checks import traced
+from jaxplore.core.classes import classes_of
 from jaxplore.core.dynamics import Dynamics
 from jaxplore.core.outcome import Outcome, Spec, as_outcome, with_channels
 from jaxplore.core.settings import JaxploreError, warn
@@ -73,6 +74,8 @@ class Custom:
             warn("low and high do nothing, as this system has a sample and a mutate of its own")
         if low is not None and high is not None:
             box = _Box.of((low, high), mutation)
+            if not (sample and mutate):
+                self.clipped = box.clipped
             sample, mutate = sample or box.sample, mutate or box.mutate
         if sample is None or mutate is None:
             raise JaxploreError("a system needs the bounds low and high, or both sample and mutate")
@@ -94,7 +97,8 @@ class Custom:
                 raise JaxploreError("a system without rollout needs spec=Spec(observation_shape)")
             example = traced("rollout", self.rollout, key, traced("sample", sample, key))
             spec = Spec(example.observation.shape)
-        self.spec = spec if classes is None else dataclasses.replace(spec, classes=classes)
+        self.spec, self.class_names = spec, classes
+        classes_of(self)  # which checks them
 
 
 def _giving_outcomes(function: Callable[..., Any]) -> Callable[..., Outcome]:
@@ -149,6 +153,9 @@ class _Box:
         (low, unravel), (high, _) = ravel_pytree(self.low), ravel_pytree(self.high)
         noise = self.mutation * (high - low) * draws.normal(key, len(low))
         return unravel(jnp.clip(ravel_pytree(params)[0] + noise, low, high))
+
+    def clipped(self, params: PyTree) -> PyTree:
+        return jax.tree.map(jnp.clip, params, self.low, self.high)
 
 
 def _is_share(value: Any) -> bool:

@@ -85,6 +85,14 @@ class Robot(NamedTuple):
     """Left and right: 1 if that side met a wall in the last step."""
 
 
+class Episode(NamedTuple):
+    """The state after some steps."""
+
+    steps: Array
+    energy: Array
+    robot: Robot
+
+
 class Policy(NamedTuple):
     """A 5-5-2 network from lasers and bumpers to wheels. Each row ends in its bias."""
 
@@ -172,6 +180,7 @@ class Maze(Validated):
     """A robot of radius 10 in a walled square of side 600, steered by a small network.
 
     The observation is a 64×64 picture of the end, and the measure `position` is the robot's (x, y).
+    The measure `reward` is minus the energy: the sum of the wheels' squared speeds over all steps.
 
     Attributes:
         walls: rows of `x1, y1, x2, y2`, each a wall 14 wide. The border is always there.
@@ -187,6 +196,7 @@ class Maze(Validated):
     """Of x and of y, for coverage."""
     view = (0, SIDE, SIDE, 0)
     """The left, right, bottom and top of a picture."""
+    later_measures = ("reward",)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -209,8 +219,15 @@ class Maze(Validated):
         touched = draws.uniform(coin_key, 43) < 0.2
         noise = jnp.where(touched, planar.MUTATION_NOISE * draws.normal(noise_key, 43), 0)
         weights = jnp.concatenate([params.hidden, params.output]) + noise[:-1].reshape(7, 6)
-        weights = jnp.clip(weights, -planar.MAX_WEIGHT, planar.MAX_WEIGHT)
-        return Policy(weights[:5], weights[5:], jnp.clip(params.stop + noise[-1], 0.5, 1))
+        return self.clipped(Policy(weights[:5], weights[5:], params.stop + noise[-1]))
+
+    def clipped(self, params: Policy) -> Policy:
+        hidden, output = (jnp.clip(w, -planar.MAX_WEIGHT, planar.MAX_WEIGHT) for w in params[:2])
+        return Policy(hidden, output, jnp.clip(params.stop, 0.5, 1))
+
+    @property
+    def fitnesses(self) -> dict[str, float]:
+        return {"reward": -2 * _TOP_SPEED**2 * self.episode_steps}
 
     @property
     def dynamics(self) -> Dynamics:
@@ -228,26 +245,26 @@ class Maze(Validated):
         distance = Walls.of(self.walls, 2).clearance(*planar.pixel_centres(_SQUARE, side))
         return planar.paint(jnp.zeros((side, side, 3), jnp.float32), distance, (1, 1, 1), _SQUARE)
 
-    def _first_state(self, key: Array, policy: Policy) -> tuple[Array, Robot]:
-        """A state is the number of steps so far, and the robot."""
+    def _first_state(self, key: Array, policy: Policy) -> Episode:
         x, y, heading = self.start[0], self.start[1], math.radians(self.start[2])
         zero = jnp.zeros_like(policy.stop)
         pose = (zero + value for value in (x, y, math.cos(heading), math.sin(heading)))
-        return zero, Robot._make([*pose, jnp.stack([zero, zero])])
+        return Episode(zero, zero, Robot._make([*pose, jnp.stack([zero, zero])]))
 
-    def _advance(self, policy: Policy, state: tuple[Array, Robot]) -> tuple[Array, Robot]:
-        (number, robot), walls = state, Walls.of(self.walls, policy.stop.ndim)
+    def _advance(self, policy: Policy, state: Episode) -> Episode:
+        (number, energy, robot), walls = state, Walls.of(self.walls, policy.stop.ndim)
         moving = number < policy.stop * self.episode_steps
         wheels = jnp.where(moving[None], act(policy, sense(walls, robot)), 0)
-        return number + 1, drive(walls, robot, *wheels)
+        energy += wheels[0] ** 2 + wheels[1] ** 2
+        return Episode(number + 1, energy, drive(walls, robot, *wheels))
 
-    def _observe(self, policy: Policy, state: tuple[Array, Robot]) -> Outcome:
-        position = jnp.stack([state[1].x, state[1].y])
+    def _observe(self, policy: Policy, state: Episode) -> Outcome:
+        position = jnp.stack([state.robot.x, state.robot.y])
         x, y = planar.pixel_centres(_SQUARE, planar.IMAGE_SIDE)
         # At three times its size, or the robot would be a single pixel.
         robot = jnp.hypot(x - position[0], y - position[1]) - 3 * RADIUS
         image = planar.paint(self.scenery(planar.IMAGE_SIDE), robot, (1, 1, 1), _SQUARE)
-        return Outcome(image, {"position": position})
+        return Outcome(image, {"position": position, "reward": -state.energy})
 
 
 def _least(by_wall: Array) -> Array:

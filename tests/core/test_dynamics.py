@@ -5,7 +5,7 @@ import pytest
 
 import jaxplore as jx
 from jaxplore.core.dynamics import function_of, repeat
-from jaxplore.core.rollout import screen
+from jaxplore.core.offers import HasDescriptors, ShowsOutcomes, offers
 from jaxplore.testing import check_system
 
 KEY = jax.random.key(0)
@@ -96,6 +96,26 @@ def test_a_faulty_stepped_system_is_refused_with_its_fault(changes, words):
 
 
 def test_a_label_that_is_no_class_is_invalid():
-    spec = jx.Spec((1,), classes=["a", "b"])
-    outcomes = [jx.Outcome(jnp.zeros(1), {"label": label}) for label in (-1, 0, 1, 2)]
-    assert [bool(screen(spec, each).valid) for each in outcomes] == [False, True, True, False]
+    system = jx.Custom(low=0, high=1, spec=jx.Spec((1,), measures={"label": 0}), classes=["a", "b"])
+    explorer, labels = jx.RandomSearch(system, budget=4, batch_size=4), jnp.array([-1, 0, 1, 2])
+    state, outcomes = explorer.init(KEY), jx.Outcome(jnp.zeros((4, 1)), {"label": labels})
+    state, info = explorer.tell(KEY, state, explorer.ask(KEY, state), outcomes)
+    assert (info.invalid, state.archive.measures["label"][:2].tolist()) == (2, [0, 1])
+
+
+def test_attributes_that_only_share_a_name_with_an_offer_are_left_alone():
+    class Helped(Walker):
+        descriptors, shown = ("a", "b"), True
+
+        def start(self):
+            return jnp.zeros(1)
+
+        def rollout(self, key, speed):
+            return self.start() + speed
+
+    check_system(Helped())
+    assert function_of(Helped(), "film") is None
+    assert not any(offers(Helped(), each) for each in (HasDescriptors, ShowsOutcomes))
+    check_system(
+        jx.Custom(lambda key, x: x * jnp.ones((8, 8)), low=0, high=1, spec=jx.Lenia(8).spec)
+    )

@@ -104,6 +104,11 @@ def test_a_callback_sees_each_step_and_stops_a_run_that_then_resumes(saved, tmp_
     ]:
         with pytest.raises(jx.JaxploreError, match=words):
             jx.run(explorer, tmp_path, **given | more)
+    with (
+        pytest.raises(jx.JaxploreError, match="another system"),
+        pytest.warns(UserWarning, match="changed"),
+    ):
+        jx.run(small_imgep(Needle(), jx.Fixed(jnp.sin)), tmp_path, resume=True, **given)
     assert contents(tmp_path) == before
     run = jx.run(local_explorer(), tmp_path, resume=True, callback=lambda *_: 7, **given)
     chex.assert_trees_all_equal(run.state, saved[1].state)
@@ -124,7 +129,8 @@ def test_what_a_callback_raises_and_ctrl_c_come_after_a_save(error, tmp_path):
 def test_an_object_with_only_the_protocol_runs_resumes_and_works_in_the_command(tmp_path):
     whole = jx.run(Minimal(), progress=False)
     jx.run(Minimal(2), tmp_path / "a", progress=False)
-    resumed = jx.run(Minimal(), tmp_path / "a", resume=True, progress=False)
+    with pytest.warns(UserWarning, match="the explorer"):  # its budget is part of its program
+        resumed = jx.run(Minimal(), tmp_path / "a", resume=True, progress=False)
     np.testing.assert_equal(resumed.discoveries, whole.discoveries)
     assert resumed.state.total == 4
     succeed(*NEEDLE[:-1], "--out", tmp_path / "b", build=lambda experiment: Minimal())

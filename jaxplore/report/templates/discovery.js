@@ -24,13 +24,15 @@ function command(name, ...rest) {
   return el("code", {}, `jaxplore.cli.main(${words}, build)  # in the script that built this run`);
 }
 
-function tile(id, source = run.rows.has(id) && hooks.picture(id)) {
-  const words = [run.stars[id], run.fates[id]?.[0]].filter(Boolean).join(", ");
+const hasPicture = (id) => run.rows.has(id) || isStarred(id);
+
+function tile(id, source = hasPicture(id) && hooks.picture(id)) {
+  const words = [run.stars[id], run.fates[id]?.[0], isReplaced(id) && "replaced"].filter(Boolean).join(", ");
   return el(
     "button",
-    { class: "tile", "data-id": id, onclick: () => openDiscovery(id) },
+    { class: "tile", "data-id": id, onclick: () => openDiscovery(id), ...(isReplaced(id) && !isStarred(id) && { disabled: "" }) },
     source ? el("img", { src: source, alt: "", loading: "lazy" }) : el("div", { class: "absent" }, "no picture"),
-    el("span", {}, run.classes.length > 0 && dot(run.label[id]), `${isStarred(id) ? "★ " : ""}${id} ${words}`),
+    el("span", {}, id in run.label && dot(run.label[id]), `${isStarred(id) ? "★ " : ""}${id} ${words}`),
   );
 }
 
@@ -100,12 +102,14 @@ function drawSheet() {
   const part = (title, ...rest) => el("div", { class: "wide" }, el("h3", {}, title), ...rest);
 
   const [kind, first] = [run.classes[run.label[id]], run.step[id] * run.batch + 1];
-  const facts = table([
+  const starred = isStarred(id) && ["★", run.stars[id] || "starred"];
+  const facts = table(isReplaced(id) ? [["replaced", "It is no longer an elite, but the saves keep it for export and replay."], starred] : [
+    run.elites && ["fitness", figure(run.elites.fitness[id])],
     run.classes.length > 0 && ["class", [dot(run.label[id]), kind, faint(meaningOf(kind))]],
     fate && ["fate", [fate, speed > 0 && `, ${speed} cells an update`, period > 0 && `, period ${period}`, faint(FATES[fate])]],
     ["found in", run.batch > 1 ? `rollouts ${whole(first)} to ${whole(first + run.batch - 1)}` : `rollout ${whole(first)}`],
     run.nodes.length > 1 && ["leaf", run.nodes[run.leaf[id]].name],
-    isStarred(id) && ["★", run.stars[id] || "starred"],
+    starred,
     ...(row === undefined ? [] : valuesAt(run.measures, row)),
   ]);
   const sheet = el(
@@ -121,14 +125,14 @@ function drawSheet() {
     el(
       "div",
       { class: "views" },
-      row === undefined
+      !hasPicture(id)
         ? el("div", { class: "absent" }, "Not in this page's sample: replay it to see it.")
         : el("img", { src: (isPlaying && film) || hooks.picture(id), alt: `Discovery ${id}` }),
       run.paths?.[id] && pathOf(id),
     ),
     el("div", {}, facts, row !== undefined && [el("h3", {}, "Parameters"), table(valuesAt(run.params, row))]),
     hooks.inDiscovery(id),
-    part(
+    !isReplaced(id) && part(
       ancestors.length ? `Ancestors, from its parent back (${whole(ancestors.length)})` : "Ancestors",
       ancestors.length
         ? el("div", { class: "lineage" }, ancestors.slice(0, MOST_ANCESTORS).map((above) => tile(above)))

@@ -29,6 +29,7 @@ function keepingFocus(draw) {
 }
 
 const whole = (number) => number.toLocaleString("en-US");
+const figure = (number) => number.toLocaleString("en-US", { maximumSignificantDigits: Math.abs(number) < 1e4 ? 4 : 7 });
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const faint = (...words) => el("p", { class: "faint" }, ...words);
 const colour = (index) => `var(--c${index})`;

@@ -7,7 +7,7 @@ const noteOf = (id) => live.stars[id] ?? null;
 // Another run may come to have the same folder and the same id, but not the same ancestors too.
 function draftKey(id) {
   const line = [];
-  for (let above = id; above >= 0; above = run.parent[above]) line.push(above);
+  for (let above = id; above >= 0; above = run.elites ? -1 : run.parent[above]) line.push(above);
   return JSON.stringify([run.folder, { ...run.settings, budget: 0 }, line]);
 }
 

@@ -16,8 +16,17 @@ const hooks = {
 };
 
 function show(data) {
-  run = { ...data, rows: new Map(data.shown.map((id, row) => [id, row])) };
-  for (const draw of [drawHeader, drawFilms, drawReach, drawTree, drawNode, drawHealth]) keepingFocus(draw);
+  // A column comes with an entry for each of `ids`, which have gaps where elites were replaced.
+  const byId = (column) => column && Object.fromEntries(column.map((value, row) => [data.ids[row], value]));
+  run = {
+    ...data,
+    ...Object.fromEntries(["label", "parent", "step", "leaf"].map((name) => [name, byId(data[name])])),
+    ids: [...data.ids].sort((a, b) => a - b),
+    rows: new Map(data.shown.map((id, row) => [id, row])),
+    scene: data.scene && { ...data.scene, positions: byId(data.scene.positions) },
+    elites: data.elites && { ...data.elites, fitness: byId(data.elites.fitness), places: byId(data.elites.places) },
+  };
+  for (const draw of [drawHeader, drawFilms, drawElites, drawReach, drawTree, drawNode, drawHealth]) keepingFocus(draw);
   followAddress();
   document.body.dataset.rollouts = run.totals.rollouts;
 }
@@ -29,7 +38,7 @@ function matches(id, filter = chosen.filter) {
 
 function drawHeader() {
   const { totals, settings } = run;
-  const count = run.parent.length;
+  const count = run.ids.length;
   const counts = classCounts(members("0"));
   const sampled = run.shown.length < count;
   fill(
@@ -40,9 +49,11 @@ function drawHeader() {
   );
   const figures = [
     ["rollouts", whole(totals.rollouts)],
-    count !== totals.rollouts && ["discoveries", whole(count)],
+    count !== totals.rollouts && [run.elites ? "elites" : "discoveries", whole(count)],
     ...run.classes.map((name, label) => [[dot(label), name], percent(counts[label] / (count || 1))]),
     "coverage" in totals && ["coverage", percent(totals.coverage)],
+    run.elites && ["QD score", figure(totals.qd_score)],
+    run.elites && ["best fitness", figure(totals.best_fitness)],
     run.nodes.length > 1 && ["leaves", (run.nodes.length + 1) / 2],
     ["time", duration(totals.seconds)],
   ];
@@ -60,7 +71,7 @@ function drawFilms() {
   fill(find("#films .films"), run.films.map(([id, film]) => tile(id, isPlaying ? film : undefined)));
 }
 
-const untried = () => run.label.filter((label, id) => label === 1 && !(id in run.fates)).length;
+const untried = () => run.ids.filter((id) => run.label[id] === 1 && !(id in run.fates)).length;
 
 function whichMove(movers) {
   const tried = Object.keys(run.fates).length;
@@ -80,14 +91,14 @@ function playButton() {
 }
 
 function drawReach() {
-  find("#reach").hidden = !run.scene;
-  if (!run.scene) return;
+  find("#reach").hidden = !run.scene || Boolean(run.elites);
+  if (find("#reach").hidden) return;
   const { positions, view, picture } = run.scene;
   fill(
     find("#reach .pair"),
     card(
       "Where they ended",
-      scatter(members("0"), positions, byTime, view, picture),
+      scatter(run.ids, run.ids.map((id) => positions[id]), byTime, view, picture),
       faint("Early discoveries are blue, and late ones pink. Click one."),
     ),
     card(
@@ -102,9 +113,10 @@ const drawNode = () => keepingFocus(fillNode);
 
 function fillNode() {
   const node = run.nodes.find(({ name }) => name === chosen.node);
+  const replaced = chosen.node === "0" ? Object.keys(run.stars).map(Number).filter(isReplaced) : [];
   const ids = members(node.name);
   const kind = node.name === "0" ? "the root" : isLeaf(node.name) ? "a leaf" : "frozen";
-  fill(find("#node h2"), run.nodes.length > 1 ? `Node ${node.name}, ${kind}` : "Discoveries");
+  fill(find("#node h2"), run.nodes.length > 1 ? `Node ${node.name}, ${kind}` : run.elites ? "The fittest first" : "Discoveries");
 
   const fates = [...new Set(Object.values(run.fates).map(([fate]) => fate))].sort();
   const filters = ["all", ...run.classes, ...fates, ...(Object.keys(run.stars).length ? ["starred"] : [])];
@@ -113,15 +125,17 @@ function fillNode() {
       "button",
       { "data-filter": filter, "aria-pressed": filter === chosen.filter, title: meaningOf(filter), onclick: () => go({ filter }) },
       run.classes.includes(filter) && dot(run.classes.indexOf(filter)),
-      `${filter} ${whole(ids.filter((id) => matches(id, filter)).length)}`,
+      `${filter} ${whole(ids.filter((id) => matches(id, filter)).length + (filter === "starred") * replaced.length)}`,
     );
   const advice = run.has_creatures && untried() > 0 && run.totals.finished && ["to learn which last", command("triage")];
   fill(find("#node .chips"), filters.map(chip));
   fill(find("#node .legend"), terms([...filters.map((name) => meaningOf(name) !== "" && [name, meaningOf(name)]), advice]));
-  find("#by-id").max = run.parent.length - 1;
+  find("#by-id").max = run.ids.at(-1);
 
-  // The newest first, and the dead, which all look alike, last.
+  // The fittest or else the newest first, and the dead, which all look alike, last.
   const listed = ids.filter((id) => run.rows.has(id) && matches(id)).reverse();
+  if (run.elites) listed.sort((a, b) => run.elites.fitness[b] - run.elites.fitness[a]);
+  if (chosen.filter === "starred") listed.push(...replaced);
   const dead = run.classes.indexOf("dead");
   listed.sort((a, b) => (run.label[a] === dead) - (run.label[b] === dead));
   fill(find("#node .gallery"), listed.slice(0, chosen.tiles).map((id) => tile(id)), !listed.length && faint("None."));

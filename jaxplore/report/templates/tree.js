@@ -1,5 +1,5 @@
 const isLeaf = (name) => !run.nodes.some((node) => node.name === `${name}0`);
-const members = (name) => run.parent.map((_, id) => id).filter((id) => run.nodes[run.leaf[id]].name.startsWith(name));
+const members = (name) => run.ids.filter((id) => run.nodes[run.leaf[id]].name.startsWith(name));
 const classCounts = (ids) => run.classes.map((_, label) => ids.filter((id) => run.label[id] === label).length);
 
 function drawTree() {

@@ -10,7 +10,9 @@ from jaxplore.core.offers import HasDescriptors, offers
 from jaxplore.core.settings import JaxploreError
 from jaxplore.explorers.imgep import IMGEP
 from jaxplore.explorers.novelty import NoveltySearch
+from jaxplore.explorers.quality import QualityDiversity
 from jaxplore.explorers.random import RandomSearch
+from jaxplore.runs.experiments.quality import Cells, Pool, Strategies, Variation
 from jaxplore.spaces.autoencoder import Autoencoder
 from jaxplore.spaces.fixed import Fixed, Measured, Noise, Parameters
 from jaxplore.spaces.holmes import Holmes
@@ -48,6 +50,8 @@ class Method(NamedTuple):
     """A class that the system must have, by whose members leaves are scored."""
     is_hand_defined: bool = False
     """Whether its space is the one that the system defines."""
+    groups: tuple[type, ...] = ()
+    """Classes of further settings. Each gives the explorer some `arguments(system)`."""
 
 
 _HOLMES, _TAXONS = (IMGEP, Holmes, Training), (NoveltySearch, Autoencoder)
@@ -67,10 +71,17 @@ METHODS = {
     "pns": Method((NoveltySearch,), {"criterion": "novelty", "space": Parameters()}),
     "rns": Method((NoveltySearch,), {"criterion": "novelty", "space": Noise()}),
     "rs": Method((NoveltySearch,), {"criterion": "none", "space": Noise()}),
+    "map-elites": Method((QualityDiversity,), groups=(Cells, Variation)),
+    "cma-mae": Method((QualityDiversity,), groups=(Cells, Strategies)),
+    "aurora": Method((QualityDiversity, Autoencoder), groups=(Pool, Variation)),
+    "holmes-elites": Method((QualityDiversity, Holmes, Training), groups=(Pool, Variation)),
 }
 METHOD_NAMES = f"one of {', '.join(METHODS)}, or holmes-CLASS for a class of your own system"
 
-PARTS = {*SYSTEMS.values(), *(part for method in METHODS.values() for part in method.parts)}
+PARTS = {
+    *SYSTEMS.values(),
+    *(part for method in METHODS.values() for part in method.parts + method.groups),
+}
 """Every class that has settings."""
 
 

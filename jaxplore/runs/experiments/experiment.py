@@ -6,6 +6,7 @@ from typing import Any
 
 from jax.sharding import Mesh
 
+from jaxplore.core.classes import classes_of
 from jaxplore.core.protocols import System
 from jaxplore.core.rollout import example_of
 from jaxplore.core.settings import (
@@ -20,7 +21,7 @@ from jaxplore.explorers.guidance import Count
 from jaxplore.runs.experiments import catalogue
 from jaxplore.runs.experiments.catalogue import CUSTOM, METHOD_NAMES, SYSTEM_NAMES, SYSTEMS, Method
 from jaxplore.runs.experiments.own_system import import_system
-from jaxplore.runs.experiments.presets import BY_SYSTEM, PRESETS
+from jaxplore.runs.experiments.presets import BY_METHOD, BY_SYSTEM, PRESETS
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,7 +73,11 @@ class Experiment(Validated):
     @property
     def parts(self) -> tuple[type, ...]:
         """The classes whose settings apply."""
-        return *([SYSTEMS[self.system]] if self.system in SYSTEMS else []), *self.recipe.parts
+        return (
+            *([SYSTEMS[self.system]] if self.system in SYSTEMS else []),
+            *self.recipe.parts,
+            *self.recipe.groups,
+        )
 
     @property
     def declared(self) -> dict[str, Setting]:
@@ -85,7 +90,10 @@ class Experiment(Validated):
         values = {name: known.default for name, known in settings_of(part).items()}
         system = SYSTEMS.get(self.system, object)
         by_system = [BY_SYSTEM.get(base, {}) for base in reversed(system.__mro__)]
-        for table in (tables.get(self.preset, {}) for tables in (PRESETS, *by_system)):
+        for table in (
+            tables.get(self.preset, {})
+            for tables in (PRESETS, *by_system, BY_METHOD.get(self.method, {}))
+        ):
             for base in reversed(part.__mro__):
                 values |= table.get(base, {})
         values |= {**self.changes, **self.recipe.given}
@@ -113,6 +121,8 @@ class Experiment(Validated):
         arguments = {name: recipe.given[name] for name in recipe.given.keys() & {"space"}}
         if recipe.measure and recipe.measure not in example_of(system)[1].measures:
             raise self._lacks(f"a measure named {recipe.measure}")
+        for group in recipe.groups:
+            arguments |= self._built(group).arguments(system)
         if recipe.towards:
             arguments["score"] = Count("label", self._label(recipe.towards, system))
         if space:
@@ -128,8 +138,8 @@ class Experiment(Validated):
         return part(**arguments | self.settings(part))
 
     def _label(self, words: str, system: System) -> int:
-        """That of the class which a method's name ends in, perhaps in the plural."""
-        classes = system.spec.classes or ()
+        """The label of the class that `holmes-CLASS` names, in the singular or the plural."""
+        classes = classes_of(system)
         for name in (singular := words.replace("-", "_")), singular.removesuffix("s"):
             if name in classes:
                 return classes.index(name)

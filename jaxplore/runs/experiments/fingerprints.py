@@ -22,6 +22,7 @@ from jaxplore.core.rollout import example_of
 Prints = dict[str, int]
 
 _STEPS = 100
+_OF_AN_EXPLORER = "score", "fitness", "container", "emitter"
 
 
 def of_system(system: Any) -> Prints:
@@ -35,15 +36,17 @@ def of_system(system: Any) -> Prints:
 def of_explorer(explorer: Any) -> Prints:
     """Of its system and its space's encoder; and of its step, if that holds code of the user's."""
     key, prints = jax.random.key(0), of_system(explorer.system)
-    parts = [explorer, getattr(explorer, "score", None)]
+    parts = [explorer, *(getattr(explorer, name, None) for name in _OF_AN_EXPLORER)]
     if space := space_of(explorer):
         parts.append(explorer.space)
         state = jax.eval_shape(lambda: space.init(key, explorer.system.spec))
         encode = functools.partial(space.encode, hardware=Hardware(path="cpu"))
         prints |= _print("the space", encode, key, state, *example_of(explorer.system))
         if weights := jax.tree.leaves(getattr(space, "weights", None)):
-            prints["the weights"] = zlib.crc32(b"".join(np.asarray(w).tobytes() for w in weights))
-    if not all(part is None or _is_ours(part) for part in parts):
+            prints["the weights (the saved ones are used)"] = zlib.crc32(
+                b"".join(np.asarray(w).tobytes() for w in weights)
+            )
+    if not all(isinstance(part, str | None) or _is_ours(part) for part in parts):
         with contextlib.suppress(Exception):  # a user's code need not work with another budget
             prints |= _of_a_step(explorer)
     return prints
@@ -69,7 +72,7 @@ def changed(then: Mapping[str, int], now: Mapping[str, int]) -> list[str]:
 
 
 def _part(name: str) -> str:
-    """The first comparisons kept only their system's, under the names of the libraries alone."""
+    """The part that a checksum is of. A name that says none, as old ones do, means the system."""
     return name.partition(",")[0] if name.startswith("the ") else "the system"
 
 
@@ -86,6 +89,6 @@ def _print(part: str, function: Callable, *arguments: Any) -> Prints:
 
 @functools.cache
 def _own_source() -> int:
-    """A version's number would not tell two commits apart."""
+    """A checksum of jaxplore's own source, as a version would not tell two commits apart."""
     sources = sorted(Path(__file__).parents[2].rglob("*.py"))
     return zlib.crc32(b"".join(path.read_bytes() for path in sources))

@@ -12,7 +12,7 @@ from jaxplore.runs.experiments.experiment import Experiment
 
 
 def experiment_of(explorer: Any, seed: int) -> Experiment:
-    """The system and the method are each `custom`, unless a name and settings give just them."""
+    """The experiment that builds this explorer. A system or method without a name is `custom`."""
     values, creatures = settings_in(explorer), creatures_in(explorer)
 
     def with_values(method: str) -> Experiment:
@@ -20,14 +20,14 @@ def experiment_of(explorer: Any, seed: int) -> Experiment:
         changes = {name: values[name] for name in plain.declared if name in values}
         return dataclasses.replace(plain, changes=changes, creatures=creatures)
 
-    if names_the_system(with_values(CUSTOM), explorer.system):
-        for name in (name for name, method in METHODS.items() if type(explorer) in method.parts):
+    unnamed = with_values(CUSTOM)
+    for name, method in METHODS.items() if names_the_system(unnamed, explorer.system) else ():
+        if type(explorer) in method.parts:
             with contextlib.suppress(JaxploreError):  # this method does not suit the system
-                if (named := with_values(name)).explorer(
-                    explorer.mesh, explorer.system
-                ) == explorer:
+                named = with_values(name)
+                if named.explorer(explorer.mesh, explorer.system) == explorer:
                     return named
-    return with_values(CUSTOM)
+    return unnamed
 
 
 def names_the_system(experiment: Experiment, system: Any) -> bool:
@@ -44,6 +44,9 @@ def settings_in(explorer: Any) -> dict[str, Any]:
         if dataclasses.is_dataclass(part)
         for name in settings_of(part)
     }
+    for name in "container", "emitter":
+        if type(part := getattr(explorer, name, None)).__module__.startswith("jaxplore."):
+            values[f"{name}_object"] = repr(part)
     return {name: np.asarray(value).item() for name, value in values.items() if np.isscalar(value)}
 
 

@@ -5,6 +5,8 @@ from typing import Any
 from jaxplore.explorers.base import BatchedExplorer
 from jaxplore.explorers.imgep import IMGEP
 from jaxplore.explorers.novelty import NoveltySearch
+from jaxplore.explorers.quality import QualityDiversity
+from jaxplore.runs.experiments.quality import Cells, Pool
 from jaxplore.spaces.autoencoder import Autoencoder
 from jaxplore.spaces.holmes import Holmes
 from jaxplore.spaces.training import Training
@@ -35,6 +37,8 @@ PRESETS: dict[str, Table] = {
         Holmes: {"max_splits": 3, "split_population": 30, "boundary_sample": 64, "child_steps": 5},
         Training: {"stage_steps": 20, "minibatch": 16},
         Maze: {"episode_steps": 200},
+        Cells: {"bins": 10},
+        Pool: {"pool_size": 64},
         Brax: {"episode_steps": 50},
         NoveltySearch: {"learn_every": 60, "novelty_first": 60, "neighbours": 5, "elites": 3},
         Autoencoder: _SLIM | {"input_size": 32, "channels": 2, "stage_steps": 10, "minibatch": 16},
@@ -78,3 +82,16 @@ BY_SYSTEM: dict[type, dict[str, Table]] = {
         "paper": {NoveltySearch: {"budget": 50_000}, LearnedSpace: {"input_size": 64}},
     },
 }
+
+# A leaf of elites must split well before it holds all of them.
+BY_METHOD: dict[str, dict[str, Table]] = {
+    "holmes-elites": {
+        name: {Holmes: {"split_population": 250}} for name in PRESETS if name != "smoke"
+    }
+}
+
+# Quality diversity has the budgets and the stages of novelty search.
+for tables in (PRESETS, *BY_SYSTEM.values()):
+    for table in tables.values():
+        shared = table.get(NoveltySearch, {}).keys() & {"budget", "batch_size", "learn_every"}
+        table[QualityDiversity] = {name: table[NoveltySearch][name] for name in shared}

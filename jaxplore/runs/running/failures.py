@@ -91,7 +91,7 @@ class InvalidStreak:
         self.length = self.length + rollouts if invalid == rollouts else 0
 
     def is_hopeless(self, budget: int) -> bool:
-        """A system whose valid rollouts were always rare is given longer."""
+        """Whether to give up. A system whose valid rollouts were always rare is given longer."""
         usual_gap = (self.rollouts - self.length) / max(self.valid, 1)
         return self.length >= max(min(budget, _HOPELESS_ROLLOUTS), _HOPELESS_GAPS * usual_gap)
 

@@ -56,7 +56,7 @@ class Guide:
         return False
 
 
-class Calling(Guide):
+class CallbackGuide(Guide):
     """Hands each step to a user's callback. The run is saved before any error of that is raised."""
 
     def __init__(self, explorer: Any, steering: Steering, callback: Callable, stop: Stop) -> None:

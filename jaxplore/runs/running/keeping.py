@@ -12,7 +12,7 @@ from jaxplore.core.offers import hardware_of, space_of
 from jaxplore.core.settings import StepError
 from jaxplore.runs import hosts
 from jaxplore.runs.running.failures import in_words
-from jaxplore.runs.storage import transfer
+from jaxplore.runs.storage import folder, transfer
 from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.folder import Record
 from jaxplore.runs.storage.saves import Saves
@@ -42,6 +42,12 @@ class Keeper:
     def seconds(self) -> float:
         """Of the whole run so far, without its pauses."""
         return time.perf_counter() - self._began
+
+    def adopt_folder(self) -> None:
+        """Write the record of a resumed run. Call this once its saved state is seen to fit."""
+        with hosts.together():
+            if self.record and self.saves.notes and hosts.is_writer():
+                folder.write(self.saves.folder, self.record)
 
     def start(self) -> None:
         """Call this when the step is compiled."""

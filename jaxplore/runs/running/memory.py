@@ -53,6 +53,8 @@ def _of_the_state(explorer: Any, state: Any, devices: int) -> dict[str, int | fl
     stored, ring = _size(state.archive.observation), _size(getattr(recent, "observation", None))
     rows = stored + devices * (_size(state) - stored - ring - space)
     by_budget = "lower budget, or the size of the observations"
+    if state.archive.ledger:
+        by_budget = "use fewer bins or elites, or smaller observations"
     needs = {"lower the space's channels, hidden, latents or max_splits": devices * space}
     if explorer.steps == 1:  # a budget is rounded up to a whole batch
         return needs | {_BY_BATCH: rows + ring}

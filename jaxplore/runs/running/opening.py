@@ -23,7 +23,7 @@ Build = Callable[[Experiment], Any]
 Opened = tuple[Any, Record, Saves]
 
 
-def new(
+def create(
     experiment: Experiment, out: Path | None, build: Build | None, held: contextlib.ExitStack
 ) -> Opened:
     explorer, record = _build(experiment, build)
@@ -39,7 +39,7 @@ def new(
     return explorer, record, Saves(held.enter_context(folder.claimed(out, record)))
 
 
-def saved(
+def reopen(
     out: Path,
     wanted: Experiment | int | None,
     build: Build | None,
@@ -71,7 +71,7 @@ def saved(
             f"this script builds a budget of {budget} whatever it is asked for: "
             "change it there, or take it from experiment.settings(...)"
         )
-    return _taken_up(explorer, record, before, saves)
+    return _ready_to_resume(explorer, record, before, saves)
 
 
 def of_object(
@@ -79,15 +79,18 @@ def of_object(
 ) -> Opened:
     """The run of an explorer that is already built: a new one, or with `resume` the folder's."""
     if not (resume and folder.holds_run(out)):
-        return new(naming.experiment_of(explorer, seed), out, lambda _: explorer, held)
+        return create(naming.experiment_of(explorer, seed), out, lambda _: explorer, held)
     before, saves = _locked(out, held, last_good=False)
     values, creatures = naming.settings_in(explorer) | {"seed": seed}, naming.creatures_in(explorer)
-    shared = {name: values[name] for name in values if name in before.settings}
+    # Without an outline, a script's folder does not say which settings it really had.
+    known = ["seed"] if before.own_explorer and not before.outline else before.settings
+    shared = {name: values[name] for name in values if name in known}
     _require_same(out, before.experiment, before.settings, shared, creatures)
     settings = before.experiment.describe()
-    settings |= {name: values[name] for name in settings.keys() & values.keys() & {"budget"}}
+    if "budget" in settings:
+        settings["budget"] = values.get("budget", settings["budget"])
     _, record = _build(Experiment.from_settings(settings, creatures), lambda _: explorer)
-    return _taken_up(explorer, record, before, saves)
+    return _ready_to_resume(explorer, record, before, saves)
 
 
 def _locked(out: Path, held: contextlib.ExitStack, last_good: bool) -> tuple[Record, Saves]:
@@ -97,7 +100,7 @@ def _locked(out: Path, held: contextlib.ExitStack, last_good: bool) -> tuple[Rec
     return folder.read(out, last_good)
 
 
-def _taken_up(explorer: Any, record: Record, before: Record, saves: Saves) -> Opened:
+def _ready_to_resume(explorer: Any, record: Record, before: Record, saves: Saves) -> Opened:
     if record.own_explorer != before.own_explorer:
         raise JaxploreError(f"this script builds another explorer than that of {saves.folder}")
     runner.check_budget(explorer, saves)
@@ -108,12 +111,13 @@ def _taken_up(explorer: Any, record: Record, before: Record, saves: Saves) -> Op
         )
     if hosts.is_writer():
         _forget_the_unsaved(saves)
-        folder.write(saves.folder, record)
+        if not saves.notes:  # else the runner writes it, once the saved state is seen to fit
+            folder.write(saves.folder, record)
     return explorer, record, saves
 
 
 def _forget_the_unsaved(saves: Saves) -> None:
-    """Other discoveries may now get the ids past the last save, so nothing may still name them."""
+    """Remove the stars, verdicts and summary of unsaved discoveries, whose ids are given anew."""
     count, steering = saves.total("count"), Steering.read(saves.folder)
     if (kept := steering.without_stars_from(count)) != steering:
         kept.write(saves.folder)
@@ -123,7 +127,9 @@ def _forget_the_unsaved(saves: Saves) -> None:
             f"in {saves.folder / folder.STEERING}"
         )
     verdicts.forget_from(saves.folder, count)
-    if folder.summary_of(saves.folder).get("discoveries", 0) > count:
+    if folder.summary_of(saves.folder).get("rollouts", 0) > sum(
+        row["rollouts"] for row in saves.metrics[-1:]
+    ):
         files.remove(saves.folder / folder.SUMMARY)
     saves.tidy()
 
@@ -146,9 +152,10 @@ def _build(experiment: Experiment, build: Build | None) -> tuple[Any, Record]:
     except JaxploreError:  # the script made what the recipe cannot
         is_own = True
     if is_own:
-        asked, values = experiment.describe(), naming.settings_in(explorer)
-        unasked = dict.fromkeys(values) if experiment.method == CUSTOM else values
-        built = {name: value for name, value in values.items() if (unasked | asked)[name] != value}
+        asked, built = experiment.describe(), naming.settings_in(explorer)
+        if experiment.method != CUSTOM:  # whose experiment says nothing of the explorer
+            built = {name: value for name, value in built.items() if name in asked}
+        built = {name: value for name, value in built.items() if asked.get(name) != value}
         shapes = outline.outline_of(explorer, naming.names_the_system(experiment, explorer.system))
         return explorer, Record(experiment, True, built, fingerprints.of_explorer(explorer), shapes)
     programs = {} if experiment.system in SYSTEMS else fingerprints.of_system(explorer.system)

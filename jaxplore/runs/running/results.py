@@ -6,12 +6,15 @@ import jax
 import numpy as np
 
 from jaxplore.analysis.reconstruction import on_discoveries
+from jaxplore.core.classes import classes_of
 from jaxplore.core.offers import Hierarchical, hardware_of, offers, space_of
 from jaxplore.core.protocols import Explorer
 from jaxplore.runs import hosts
 from jaxplore.runs.machine import describe_devices
 from jaxplore.runs.storage import files, folder
 from jaxplore.runs.storage.saves import Saves
+
+_AS_OF_THE_END = "coverage", "qd_score", "best_fitness", "outside"
 
 
 def write(saves: Saves, summary: dict[str, Any]) -> None:
@@ -39,14 +42,14 @@ def totals(
         "seconds": round(max(saves.total("seconds"), last["seconds"]), 1),
         **{name: round(saves.total(name), 1) for name in ("compile_seconds", "save_seconds")},
         "devices": saves.notes[-1]["conditions"]["devices"] if saves.notes else describe_devices(),
-        **({"coverage": last["coverage"]} if "coverage" in last else {}),
+        **{name: last[name] for name in _AS_OF_THE_END if name in last},
     }
 
 
 def summarise(explorer: Explorer, state: Any, saves: Saves) -> dict[str, Any]:
     """The figures of `summary.json`, for a state that has been saved."""
     summary, archive = totals(explorer, saves), state.archive
-    if classes := explorer.system.spec.classes:
+    if classes := classes_of(explorer.system):
         labels = np.asarray(archive.measures["label"])[: summary["discoveries"]]
         shares = np.bincount(labels, minlength=len(classes)) / max(len(labels), 1)
         summary["shares"] = dict(zip(classes, shares.tolist(), strict=True))

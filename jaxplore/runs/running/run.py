@@ -15,7 +15,7 @@ from jaxplore.core.settings import JaxploreError, settings_of
 from jaxplore.runs import hosts
 from jaxplore.runs.experiments.experiment import Experiment
 from jaxplore.runs.running import memory, opening, results, runner
-from jaxplore.runs.running.guide import Calling, Guide, Stop
+from jaxplore.runs.running.guide import CallbackGuide, Guide, Stop
 from jaxplore.runs.running.keeping import Keeper
 from jaxplore.runs.running.loading import Run
 from jaxplore.runs.storage import discoveries
@@ -67,11 +67,11 @@ def run(
             with hosts.together():
                 path = Path(out).expanduser()
                 keeper = Keeper(*opening.of_object(explorer, int(seed), path, resume, held))
-        state, _ = to_the_end(keeper, int(seed), progress and hosts.is_writer(), callback)
+        state, _ = run_and_summarise(keeper, int(seed), progress and hosts.is_writer(), callback)
     return Run(explorer, state, discoveries.of_state(state, hardware_of(explorer)))
 
 
-def to_the_end(
+def run_and_summarise(
     keeper: Keeper, seed: int, progress: bool, callback: Callable | None = None, jitted: Any = None
 ) -> tuple[Any, dict[str, Any]]:
     """The last state and the summary. Whatever stops the run early is raised once it is saved."""
@@ -81,7 +81,9 @@ def to_the_end(
         stop = held.enter_context(runner.deferred_signals(may_kill=False)) if is_saved else Stop()
         steering = Steering.read(saves.folder) if is_saved else Steering()
         guide = (
-            Calling(explorer, steering, callback, stop) if callback else Guide(explorer, steering)
+            CallbackGuide(explorer, steering, callback, stop)
+            if callback
+            else Guide(explorer, steering)
         )
         state = runner.explore(keeper, seed, stop, guide, progress, jitted)
         if saves.notes:

@@ -13,7 +13,7 @@ import jax
 from tqdm import tqdm
 
 from jaxplore.analysis.bins import coverage
-from jaxplore.core.offers import HasPositions, hardware_of, offers
+from jaxplore.core.offers import HasPositions, KeepsElites, hardware_of, later_measures, offers
 from jaxplore.core.protocols import Explorer, Info
 from jaxplore.core.settings import JaxploreError
 from jaxplore.runs.machine import describe_devices
@@ -45,7 +45,9 @@ def saved_state(explorer: Explorer, seed: int, saves: Saves) -> Any:
     state = jax.jit(explorer.init)(keys(seed)[0])
     if not saves.notes:
         return state
-    return transfer.restore(state, saves.state, saves.blocks(), hardware_of(explorer))
+    return transfer.restore(
+        state, saves.state, saves.blocks(), hardware_of(explorer), later_measures(explorer.system)
+    )
 
 
 def explore(
@@ -67,6 +69,7 @@ def explore(
     if progress and saves.step < explorer.steps:
         print(f"compiling for {describe_devices()} ...", file=sys.stderr)
     state, steps_key = saved_state(explorer, seed, saves), keys(seed)[1]
+    keeper.adopt_folder()
     guide.show(state, history)
     if saves.step == explorer.steps or stop.is_asked():
         return state
@@ -133,6 +136,9 @@ def _metrics(explorer: Explorer, number: int, state: Any, info: Info) -> dict[st
     if offers(explorer.system, HasPositions):
         positions = jax.device_get(state.archive.measures["position"])
         row["coverage"] = coverage(positions[:count], explorer.system.position_bounds)
+    if offers(explorer, KeepsElites):
+        row = row | explorer.figures(state)
+        row.setdefault("coverage", count / explorer.container.slots)
     return row
 
 
@@ -140,6 +146,7 @@ def _headlines(row: dict[str, Any], invalid: int) -> dict[str, str]:
     shown = {"leaves": f"{row['leaves']}"} if row["leaves"] > 1 else {}
     shown |= {"error": f"{row['loss']:.4g}"} if row["gradient_steps"] else {}
     shown |= {"invalid": f"{invalid}"} if invalid else {}
+    shown |= {"best": f"{row['best_fitness']:.4g}"} if row.get("best_fitness") is not None else {}
     return shown | ({"coverage": f"{row['coverage']:.1%}"} if "coverage" in row else {})
 
 

@@ -1,11 +1,12 @@
 """What a run found, as a table of arrays: for `run`, `load` and exports."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
 
+from jaxplore.core.archive import rows_of
 from jaxplore.core.hardware import Hardware
 from jaxplore.runs.storage import transfer
 from jaxplore.runs.storage.files import Columns
@@ -15,39 +16,58 @@ _OWN_NAMES = {"id", "step", "parent", "founder", "depth", "trainable", "key", "o
 _OWN_NAMES |= {"params", "leaf", "code", "error", "starred", "note"}
 
 
-def table(saves: Saves, images: bool = True) -> Columns:
-    """The saved discoveries, with their lineage and their places in the space."""
-    return _table(saves.blocks(images), saves.is_kept, saves.state)
+def table(saves: Saves, images: bool = True, replaced: Sequence[int] = ()) -> Columns:
+    """The saved discoveries, with their lineage and their places in the space.
+
+    Args:
+        replaced: the ids of earlier elites, to be added at the end.
+    """
+    ids = np.hstack([saves.ids, np.array(replaced, np.int32)])
+    is_kept = np.pad(saves.is_kept, (0, len(replaced)), constant_values=True)
+    return _table(saves.blocks(images), ids, is_kept, saves.state)
 
 
 def of_state(state: Any, hardware: Hardware) -> Columns:
     """The `table` that a save of this state would give."""
-    blocks, is_kept = (
-        transfer.blocks(state.archive, 0, hardware),
-        np.ones(int(state.archive.count), bool),
-    )
-    return _table(blocks, is_kept, transfer.beside_archive(state, hardware))
+    blocks, ids = transfer.blocks(state.archive, 0, hardware), state.archive.ids()
+    return _table(blocks, ids, np.ones(len(ids), bool), transfer.beside_archive(state, hardware))
 
 
-def _table(blocks: Iterator[tuple[int, Columns]], is_kept: np.ndarray, rest: Columns) -> Columns:
-    count = len(is_kept)
+def _table(
+    blocks: Iterator[tuple[int, Columns]], ids: np.ndarray, is_kept: np.ndarray, rest: Columns
+) -> Columns:
+    count = len(ids)
     stored: Columns = {"parent": np.full(count, -1, np.int32)}
     for first, block in blocks:
-        for name, rows in block.items():
-            rows = _plain(rows)
-            if name not in stored:
-                stored[name] = np.zeros((count, *rows.shape[1:]), rows.dtype)
-            stored[name][first : first + len(rows)] = rows
+        rows = rows_of(transfer.ids_of(first, block), ids)
+        for name, values in block.items():
+            values = _plain(values)
+            if name not in stored:  # a measure that older saves lack is NaN in their rows
+                unknown = np.nan if values.dtype.kind == "f" else 0
+                stored[name] = np.full((count, *values.shape[1:]), unknown, values.dtype)
+            stored[name][rows[rows >= 0]] = values[rows >= 0]
 
     columns = {"parent": stored.pop("parent")}
-    columns |= _lineage(columns["parent"], is_kept)
+    ledger = {
+        name.partition(".")[2]: stored.pop(name)
+        for name in list(stored)
+        if name.startswith("ledger.")
+    }
+    columns |= ledger or _lineage(columns["parent"], is_kept)
     for name, unknown in ("leaf", -1), ("code", np.nan), ("error", np.nan):
         # The last whole state of a damaged run may be older than its last discoveries.
         if (places := rest.get(f"encodings.{name}")) is not None:
             columns[name] = np.full((count, *places.shape[1:]), unknown, places.dtype)
             columns[name][: len(places)] = places
-    columns |= {column_name(name): values for name, values in stored.items()}
+    taken = {"fitness", "elite"} if ledger else set()
+    for name, values in stored.items():
+        columns[name if column_name(name) in taken else column_name(name)] = values
     return dict(sorted(columns.items(), key=lambda column: column[0].startswith("params")))
+
+
+def column_of(found: Columns, measure: str) -> np.ndarray | None:
+    """A measure's column, under whichever name it has."""
+    return found.get(stored := f"measures.{measure}", found.get(column_name(stored)))
 
 
 def _plain(rows: np.ndarray) -> np.ndarray:
@@ -62,7 +82,7 @@ def column_name(stored: str) -> str:
 
 
 def _lineage(parents: np.ndarray, is_kept: np.ndarray) -> Columns:
-    """Both are −1 where an ancestor is lost."""
+    """Each discovery's founder and depth, which are −1 where an ancestor is lost."""
     founder, depth = np.arange(len(parents), dtype=np.int32), np.zeros(len(parents), np.int32)
     founder[~is_kept] = -1
     for row in np.flatnonzero(parents >= 0):

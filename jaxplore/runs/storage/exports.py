@@ -33,9 +33,18 @@ def selection(
     saves: Saves, only: Sequence[str], ids: Sequence[int], classes: list[str], images: bool
 ) -> tuple[Columns, np.ndarray]:
     """All the columns; and a mask of what `only` or `ids` name, or of all if both are empty."""
-    columns = table(saves, images)
-    columns |= _opinions(saves.folder, len(columns["parent"]))
-    return columns, _selected(columns, only, ids, classes) & saves.is_kept
+    stars, current = Steering.read(saves.folder).stars, saves.ids
+    others = np.setdiff1d([id for id in (*stars, *ids) if 0 <= id < saves.total("count")], current)
+    replaced = [id for id, *_ in saves.find(others)] if len(others) else []
+    columns = table(saves, images, replaced)
+    every = np.hstack([current, np.array(replaced, np.int32)])
+    for id in set(ids) - set(every.tolist()):
+        raise saves.no_such(id)
+    if replaced:
+        columns["elite"] = np.arange(len(every)) < len(current)
+    columns = {"id": every} | columns | _opinions(saves, every, stars)
+    is_kept = np.pad(saves.is_kept, (0, len(replaced)), constant_values=True)
+    return columns, _selected(columns, only, ids, classes) & is_kept
 
 
 def write(out: Path, columns: Columns, wanted: np.ndarray) -> None:
@@ -44,32 +53,27 @@ def write(out: Path, columns: Columns, wanted: np.ndarray) -> None:
         columns = {name: values[wanted] for name, values in columns.items()}
     with files.new_file(out) as partial:
         writer = files.write_npz if out.suffix.lower() == ".npz" else _write_csv
-        writer(partial, {"id": np.flatnonzero(wanted)} | columns)
+        writer(partial, columns)
 
 
-def _opinions(folder: Path, count: int) -> Columns:
+def _opinions(saves: Saves, ids: np.ndarray, stars: dict[int, str]) -> Columns:
     """Columns for the triage and for the stars, if there are any."""
     columns: Columns = {}
-    if judged := verdicts.read(folder, count):
-        rows = zip(*(judged.get(row, Verdict("")) for row in range(count)), strict=True)
+    if judged := verdicts.read(saves.folder, saves.total("count")):
+        rows = zip(*(judged.get(id, Verdict("")) for id in ids.tolist()), strict=True)
         columns |= zip(Verdict._fields, map(np.array, rows), strict=True)
-    if stars := Steering.read(folder).stars:
-        if unsaved := [str(row) for row in stars if row >= count]:
+    if stars:
+        if unsaved := [str(id) for id in stars if id not in ids]:
             warn(f"the starred discoveries {', '.join(unsaved)} are in no save, and are left out")
-        columns["starred"] = np.isin(np.arange(count), list(stars))
-        columns["note"] = np.array([stars.get(row, "") for row in range(count)], str)
+        columns["starred"] = np.isin(ids, list(stars))
+        columns["note"] = np.array([stars.get(id, "") for id in ids.tolist()], str)
     return columns
 
 
 def _selected(
     columns: Columns, only: Sequence[str], ids: Sequence[int], classes: list[str]
 ) -> np.ndarray:
-    count = len(columns["parent"])
-    wanted = np.full(count, not (only or ids))
-    for row in ids:
-        if not 0 <= row < count:
-            raise JaxploreError(f"id must be from 0 to {count - 1}, not {row}")
-        wanted[row] = True
+    wanted = np.isin(columns["id"], ids) | (not (only or ids))
     for name in only:
         if name == "starred":
             wanted |= columns.get("starred", False)

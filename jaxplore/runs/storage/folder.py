@@ -61,7 +61,7 @@ class Record(NamedTuple):
         return self.experiment.describe() | dict(self.built)
 
     def as_json(self, whole: bool = False) -> dict[str, Any]:
-        """Only if `whole` with the creatures that it starts from, which may be many."""
+        """The record as JSON. `whole` adds the creatures that it starts from, which may be many."""
         start = creatures_as_json(self.experiment.creatures if whole else ())
         return {
             "format": FORMAT,
@@ -108,10 +108,11 @@ def read(folder: Path, last_good: bool = False, with_state: bool = False) -> tup
     """Open a run. This takes no lock, and works while the run goes on."""
     record, summary = _record(folder, last_good), summary_of(folder)
     saves = Saves.open(folder, last_good, with_state)
-    made = saves.metrics[-1]["rollouts"] if saves.notes else 0
+    last = saves.metrics[-1] if saves.notes else {"rollouts": 0, "discoveries": 0}
+    made = last["rollouts"]
     if summary.get("rollouts", 0) > made and not last_good:
         warn(
-            f"the saves of {folder} end after {made:,} rollouts and {saves.total('count'):,} "
+            f"the saves of {folder} end after {made:,} rollouts and {last['discoveries']:,} "
             f"discoveries, but its {SUMMARY} has {summary['rollouts']:,} and "
             f"{summary['discoveries']:,}: a later save is lost"
         )

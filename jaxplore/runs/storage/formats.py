@@ -6,23 +6,32 @@ from typing import Any
 import jax
 from jaxtyping import PyTree
 
+from jaxplore.core.settings import JaxploreError
 from jaxplore.runs.storage.files import Columns
 
-FORMAT = 1
+FORMAT = 2
 
 MIGRATIONS: dict[int, Callable[[Columns], Columns]] = {}
 """By format, what brings its named arrays to the next one. One that is not listed needs nothing."""
 
 # For each of our named tuples, by module and class, the stored names of its fields in their order.
-# A field may be renamed freely. To change a name here takes a new format, with a migration.
+# A field may be renamed freely; if fields are moved, move their names too. To change a name here
+# takes a new format, with a migration.
 STORED_NAMES = {
-    "archive.Archive": "params key step parent measures trainable observation count",
+    "archive.Archive": "params key step parent measures trainable observation count ledger",
+    "archive.Ledger": "id fitness founder depth",
     "protocols.Encoding": "code leaf error",
     "random.RandomState": "archive step",
     "imgep.IMGEPState": "archive step space encodings scores",
     "novelty.NoveltyState": "archive step space encodings population recent",
     "novelty.Population": "params ancestors viable",
     "novelty.Recent": "observation trainable",
+    "explorer.QualityState": "archive step space encodings scores container slots emitter outside",
+    "explorer.Slots": "row visits tries",
+    "containers.CellState": "fitness centroids",
+    "containers.PoolState": "codes fitness",
+    "cma.CMAState": "strategies origins thresholds",
+    "cma.Strategy": "mean step_size covariance root step_path covariance_path generation",
     "vae.VAEState": "learner seen scale",
     "autoencoder.AutoencoderState": "learner mean scale",
     "tree.Tree": "learners boundaries parent first_child size steps_taken errors seen scale",
@@ -53,8 +62,10 @@ def named(tree: PyTree, *above: str) -> dict[str, Any]:
         if fields := _fields(node):
             for field, child in zip(fields, node, strict=True):
                 leaves |= named(child, *path, field)
+        elif (name := ".".join(path)) in leaves:
+            raise JaxploreError(f"two arrays would both be stored as {name}: rename one")
         else:
-            leaves[".".join(path)] = node
+            leaves[name] = node
     return leaves
 
 

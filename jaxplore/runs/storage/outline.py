@@ -9,9 +9,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import PyTree
 
-from jaxplore.core.archive import Archive
+from jaxplore.core.archive import Archive, Ledger
+from jaxplore.core.classes import classes_of
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.offers import HasPositions, offers
+from jaxplore.core.offers import HasPositions, later_measures, offers
 from jaxplore.core.outcome import Spec
 from jaxplore.core.protocols import Encoding, Nodes
 from jaxplore.core.rollout import example_of
@@ -33,11 +34,23 @@ def outline_of(explorer: Any, is_system_named: bool) -> dict[str, Any]:
         "steps": int(explorer.steps),
         "is_system_named": is_system_named,
         "shape": list(map(int, explorer.system.spec.shape)),
-        "classes": explorer.system.spec.classes,
+        "classes": classes_of(explorer.system),
         "position_bounds": np.asarray(bounds).tolist(),
+        "grid": grid_of(explorer),
         "params": forms(named(archive.params)),
         "measures": forms(archive.measures),
     }
+
+
+def grid_of(explorer: Any) -> dict[str, Any] | None:
+    """The `low` and `high` bounds of an explorer's container, and any `bins`, if it has them."""
+    container = getattr(explorer, "container", None)
+    found = {
+        name: np.asarray(getattr(container, name, None)).tolist()
+        for name in ("low", "high", "bins")
+    }
+    names = getattr(getattr(explorer, "space", None), "names", None)
+    return found | {"names": names if isinstance(names, tuple) else None} if found["low"] else None
 
 
 class SavedSystem:
@@ -48,11 +61,15 @@ class SavedSystem:
             {name: np.zeros(shape, jnp.dtype(dtype)) for name, (shape, dtype) in forms.items()}
             for forms in (outline["params"], outline["measures"])
         )
-        self.spec = Spec(tuple(outline["shape"]), measures=measures, classes=outline["classes"])
+        self.spec = Spec(tuple(outline["shape"]), measures=measures)
+        self.class_names = outline["classes"] or None
         self.position_bounds = outline["position_bounds"]
 
     def sample(self, key: Any) -> PyTree:
         return self._params.get("", self._params)
+
+    def mutate(self, key: Any, params: Any) -> PyTree:
+        return params
 
 
 class SavedSpace:
@@ -88,10 +105,14 @@ class SavedExplorer:
 
 def stand_in(outline: Mapping[str, Any], system: Any, saves: Saves) -> tuple[SavedExplorer, Any]:
     """An explorer and a state that hold a run's discoveries, and their places in its space."""
-    rows, hardware = max(saves.total("count"), 1), Hardware()
-    empty = SavedState(Archive.empty(rows, jax.random.key(0), *example_of(system), hardware))
-    state = transfer.restore(empty, {}, saves.blocks(), hardware)._replace(step=saves.step)
-    if (parents := np.array(saves.notes[-1]["nodes"], np.int32)).size and saves.total("count"):
+    rows, hardware = max(len(saves.ids), 1), Hardware()
+    archive, rest = Archive.empty(rows, jax.random.key(0), *example_of(system), hardware), {}
+    if saves.notes[-1].get("replaces_rows"):
+        archive, rest = archive._replace(ledger=Ledger.empty(rows)), {transfer.IDS: saves.ids}
+    blocks, optional = saves.blocks(), later_measures(system)
+    state = transfer.restore(SavedState(archive), rest, blocks, hardware, optional)
+    state = state._replace(step=saves.step)
+    if (parents := np.array(saves.notes[-1]["nodes"], np.int32)).size and len(saves.ids):
         is_leaf = ~np.isin(np.arange(len(parents)), parents)
         places = (jnp.array(saves.state[f"encodings.{name}"]) for name in ("code", "leaf", "error"))
         nodes = Nodes(jnp.array(parents), jnp.array(is_leaf))

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxplore.runs.storage import saves
+from jaxplore.runs.storage import saves, transfer
 from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.saves import DamageError, Saves
 
@@ -23,7 +23,8 @@ class Salvage(Saves):
     count: int = 0
     """How many discoveries there were, as far as anything still says."""
     _files: list[tuple[int, Path]] = dataclasses.field(default_factory=list)
-    _kept: list[range] = dataclasses.field(default_factory=list)
+    _intact: list[np.ndarray] = dataclasses.field(default_factory=list)
+    _replaces_rows: bool = False
 
     @staticmethod
     def of(folder: Path, least_count: int) -> "Salvage":
@@ -34,10 +35,13 @@ class Salvage(Saves):
                 with contextlib.suppress(
                     EOFError, KeyError, OSError, ValueError, zipfile.BadZipFile, zlib.error
                 ):
-                    first, rows = int(path.stem[-10:]), len(saves.read_block(path)["parent"])
+                    first, block = int(path.stem[-10:]), saves.read_block(path)
                     found._files.append((first, path))
-                    found._kept.append(range(first, first + rows))
-        ends = [note["count"] for note in found.notes] + [rows.stop for rows in found._kept]
+                    found._intact.append(transfer.ids_of(first, block))
+                    found._replaces_rows = "ledger.id" in block
+        ends = [note["count"] for note in found.notes] + [
+            int(ids.max()) + 1 for ids in found._intact
+        ]
         found.count = max([least_count, *ends])
         return found
 
@@ -45,11 +49,19 @@ class Salvage(Saves):
         return self.count if name == "count" else super().total(name)
 
     @functools.cached_property
+    def ids(self) -> np.ndarray:
+        """Of a run of elites: those of the newest whole state, and all that were saved after it."""
+        if not self._replaces_rows:
+            return np.arange(self.count, dtype=np.int32)
+        elites, intact = (
+            self.state.get(transfer.IDS, np.zeros(0, np.int32)),
+            np.hstack(self._intact),
+        )
+        return np.hstack([elites, intact[intact > elites.max(initial=-1)]])
+
+    @functools.cached_property
     def is_kept(self) -> np.ndarray:
-        kept = np.zeros(self.count, bool)
-        for rows in self._kept:
-            kept[rows.start : rows.stop] = True
-        return kept
+        return np.isin(self.ids, np.hstack([[], *self._intact]))
 
     @functools.cached_property
     def state(self) -> Columns:
@@ -61,6 +73,10 @@ class Salvage(Saves):
 
     def lost(self) -> str:
         """The ids that are lost, in words."""
+        if self._replaces_rows:
+            return (
+                f"{np.sum(~self.is_kept):,} elites are lost, and some others may since be replaced"
+            )
         edges = np.flatnonzero(np.diff(~self.is_kept, prepend=False, append=False)).reshape(-1, 2)
         spans = ", ".join(f"{first} to {end - 1}" for first, end in edges)
         return f"the ids {spans} are lost" if spans else "no discovery is lost"

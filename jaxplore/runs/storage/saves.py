@@ -105,9 +105,28 @@ class Saves:
         return self.state
 
     @property
+    def ids(self) -> np.ndarray:
+        """Those of the discoveries, in the order of the archive's rows."""
+        if self.notes and self.notes[-1].get("replaces_rows"):
+            return self.state.get(transfer.IDS, np.zeros(0, np.int32))
+        return np.arange(self.total("count"), dtype=np.int32)
+
+    @property
     def is_kept(self) -> np.ndarray:
-        """For each id, whether its discovery can be read."""
-        return np.ones(self.total("count"), bool)
+        """For each of `ids`, whether its discovery can be read."""
+        return np.ones(len(self.ids), bool)
+
+    def no_such(self, id: int) -> JaxploreError:
+        if self.notes[-1:] and self.notes[-1].get("replaces_rows"):
+            return JaxploreError(f"id must be that of an elite, as an export lists them, not {id}")
+        return JaxploreError(f"id must be from 0 to {self.total('count') - 1}, not {id}")
+
+    def find(self, ids: Any) -> Iterator[tuple[int, Columns, int]]:
+        """The id, block and row of each of these that was ever saved, even if since replaced."""
+        for first, block in self.blocks():
+            own = transfer.ids_of(first, block)
+            for row in np.flatnonzero(np.isin(own, ids)).tolist():
+                yield int(own[row]), block, row
 
     @property
     def step(self) -> int:
@@ -123,7 +142,7 @@ class Saves:
         return self.notes[-1][name] if self.notes else 0
 
     def blocks(self, images: bool = True) -> Iterator[tuple[int, Columns]]:
-        """All discoveries in order, some at a time, each lot with its first id."""
+        """All that was saved, by rising id and some at a time, each lot with its first id."""
         formats = {self._path(note["step"]): note["format"] for note in self.notes}
         for first, path in self._block_files():
             rows = upgraded(read_block(path), formats.get(path.parent, FORMAT))
@@ -136,8 +155,13 @@ class Saves:
 
     def note_of(self, state: Any, step: int) -> dict[str, Any]:
         """The place in the chain of a save of the state after so many steps."""
-        place = {"step": step, "after": self.step, "count": int(state.archive.count)}
-        return place | {"save_seconds": self.total("save_seconds")}
+        return {
+            "step": step,
+            "after": self.step,
+            "count": max(int(state.archive.ids().max(initial=-1)) + 1, self.total("count")),
+            "replaces_rows": state.archive.ledger is not None,
+            "save_seconds": self.total("save_seconds"),
+        }
 
     def add(self, state: Any, hardware: Hardware, note: dict[str, Any]) -> None:
         """Save the state, and with it `note_of` it, the `seconds`, and the new `metrics`."""

@@ -9,13 +9,16 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Int, PyTree
 
-from jaxplore.core.archive import Archive
+from jaxplore.core.archive import Archive, rows_of
+from jaxplore.core.control import take
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.settings import JaxploreError
 from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.formats import named
 
 _BLOCK_BYTES = 2**24
+IDS = "archive.ids"
+"""Where rows are replaced, the id in each row."""
 _BY_BUDGET = ("encodings.", "recent.")
 """The arrays beside the archive whose number of rows follows the budget or the devices."""
 
@@ -27,13 +30,22 @@ _whole = jax.jit(Hardware.replicate, static_argnums=0)
 def blocks(
     archive: Archive, first: int, hardware: Hardware, most: int = 2**31
 ) -> Iterator[tuple[int, Columns]]:
-    """The discoveries from row `first` on, some at a time, each lot with its first row."""
-    size, count = min(_block_size(archive), most), int(archive.count)
-    if np.any(np.diff(np.asarray(archive.step)[:count]) < 0):
+    """The discoveries from the id `first` on, some at a time, each lot with its first id."""
+    size, ids = min(_block_size(archive), most), archive.ids()
+    if archive.ledger is None and np.any(np.diff(np.asarray(archive.step)[: len(ids)]) < 0):
         raise JaxploreError("an explorer must only add to its archive, in order")
-    for start in range(first, count, size):
-        block = named(_get(archive, jnp.arange(start, start + size, dtype=jnp.int32), hardware))
-        yield start, {name: np.asarray(rows)[: count - start] for name, rows in block.items()}
+    new = np.argsort(ids)[np.count_nonzero(ids < first) :].astype(np.int32)
+    for rows in (new[start : start + size] for start in range(0, len(new), size)):
+        block = named(_get(archive, jnp.asarray(np.resize(rows, size)), hardware))
+        yield (
+            int(ids[rows[0]]),
+            {name: np.asarray(values)[: len(rows)] for name, values in block.items()},
+        )
+
+
+def ids_of(first: int, block: Columns) -> np.ndarray:
+    """The id of each row of a block."""
+    return block.get("ledger.id", first + np.arange(len(block["parent"])))
 
 
 @partial(jax.jit, static_argnums=2)
@@ -47,23 +59,38 @@ def beside_archive(state: Any, hardware: Hardware) -> Columns:
     for name, array in arrays.items():
         arrays[name] = np.asarray(array if array.is_fully_addressable else _whole(hardware, array))
     arrays |= {name: rows[:count] for name, rows in arrays.items() if name.startswith("encodings.")}
+    arrays |= {IDS: state.archive.ids()} if state.archive.ledger else {}
     return {name: array for name, array in arrays.items() if array.size}
 
 
 def restore(
-    fresh: Any, rest: Columns, saved: Iterable[tuple[int, Columns]], hardware: Hardware
+    fresh: Any,
+    rest: Columns,
+    saved: Iterable[tuple[int, Columns]],
+    hardware: Hardware,
+    optional: Iterable[str] = (),
 ) -> Any:
-    """Fill a state from `init`, which is used up, with `beside_archive` and all of `blocks`."""
+    """Fill a state from `init`, which is used up, with `beside_archive` and all of `blocks`.
+
+    Args:
+        optional: the measures that are NaN where a block lacks them.
+    """
     archive, size, count = fresh.archive, _block_size(fresh.archive), 0
     template = jax.eval_shape(lambda: archive.get(jnp.zeros(size, jnp.int32), hardware))
-    for _, columns in saved:
-        length = len(columns["parent"])
-        for start in range(0, length, size):
-            block = {name: rows[start : start + size] for name, rows in columns.items()}
-            rows = np.arange(start, start + size, dtype=np.int32)
-            rows = np.where(rows < length, count + rows, len(archive.observation))
-            archive = _set(archive, jnp.asarray(rows), shaped(template, block, ("",)), hardware)
-        count += length
+    kept = (rest := dict(rest)).pop(IDS, np.zeros(0, np.int32))
+    absent = {f"measures.{name}" for name in optional} & named(template).keys()
+    for first, columns in saved:
+        rows = ids_of(first, columns)
+        columns = dict.fromkeys(absent, np.full(len(rows), np.nan, np.float32)) | columns
+        rows = rows_of(rows, kept) if "ledger.id" in columns else rows
+        wanted = np.flatnonzero(rows >= 0)  # the others have been replaced
+        for some in (wanted[start : start + size] for start in range(0, len(wanted), size)):
+            places = np.pad(
+                rows[some], (0, size - len(some)), constant_values=len(archive.observation)
+            )
+            block = shaped(template, take(columns, some), ("",))
+            archive = _set(archive, jnp.asarray(places, jnp.int32), block, hardware)
+        count += len(wanted)
 
     empty = _without_archive(fresh)
     places = jax.tree.map(lambda leaf: leaf.sharding, empty)

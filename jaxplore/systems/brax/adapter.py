@@ -12,11 +12,15 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, PRNGKeyArray, PyTree
 
 from jaxplore.core.hardware import Hardware
+from jaxplore.core.offers import HasBounds, offers
 from jaxplore.core.outcome import Outcome, Spec, unpack, with_channels
-from jaxplore.core.settings import JaxploreError, setting, settings_of
+from jaxplore.core.settings import JaxploreError, Validated, setting
 from jaxplore.systems.brax import library
 from jaxplore.systems.brax.camera import Camera
 from jaxplore.systems.brax.policies import Policy, Sinusoids
+
+Episode = tuple[Array, Any, Array]
+"""The number of steps so far, the environment's state, and the sum of the rewards."""
 
 _DIVERGED_SPEED = 1e3  # m/s or rad/s
 _CHUNK = 50
@@ -24,11 +28,12 @@ _TRAVELLING_JOINTS = 0, 2  # free and slide, in MuJoCo's mjtJoint
 
 
 @dataclasses.dataclass(frozen=True)
-class Brax:
+class Brax(Validated):
     """One episode of a Brax environment, on the MJX back end. It needs the extra `brax`.
 
     The outcome is that of the state in which the episode ended, and its measure `position` is the
-    (x, y) of one body. A simulation that diverges is invalid. Building one starts JAX's devices, so
+    (x, y) of one body. The measure `reward` is the sum of the environment's rewards.
+    A simulation that diverges is invalid. Building one starts JAX's devices, so
     call `use_all_cores` first.
 
     Attributes:
@@ -41,7 +46,9 @@ class Brax:
         position_bounds: `((x_low, x_high), (y_low, y_high))`. With them, runs report coverage.
     """
 
-    environment: Any = setting("halfcheetah", "the name of one of Brax's environments")
+    environment: Any = setting(
+        "halfcheetah", "the name of one of Brax's environments", or_object=True
+    )
     policy: Policy = dataclasses.field(default_factory=Sinusoids)
     observer: Callable[[Any, Any], Array] | None = None
     _: dataclasses.KW_ONLY
@@ -49,10 +56,12 @@ class Brax:
     body: str | None = None
     position_bounds: Any = None
 
+    later_measures = ("reward",)
+    _counts_energy = False
+    """Whether the reward is minus the sum of the squared actions, in place of Brax's own."""
+
     def __post_init__(self) -> None:
-        for name, declared in settings_of(self).items():
-            if name != "environment":  # which only on the command line has to be a name
-                declared.check(name, getattr(self, name))
+        super().__post_init__()
         library.check(self.env)
         if isinstance(self.policy, type) or not isinstance(self.policy, Policy):
             raise JaxploreError(f"policy must be such as Sinusoids() or MLP(), not {self.policy!r}")
@@ -82,6 +91,13 @@ class Brax:
 
     def mutate(self, key: PRNGKeyArray, params: Any) -> PyTree:
         return self.policy.mutate(key, params)
+
+    def clipped(self, params: Any) -> PyTree:
+        return self.policy.clipped(params) if offers(self.policy, HasBounds) else params
+
+    @property
+    def fitnesses(self) -> dict[str, float]:
+        return {"reward": -1.0 * self._counts_energy * self.env.action_size * self.episode_steps}
 
     def rollout(self, key: PRNGKeyArray, params: Any) -> Outcome:
         return self._rollout(key, params, jnp.int32(self.episode_steps))
@@ -143,40 +159,42 @@ class Brax:
 
         def rollout(key: PRNGKeyArray, params: Any, steps: Array) -> Outcome:
             with library.tracing_physics():
-                state = self._episode(key, params, steps)
+                _, state, reward = self._until(params, steps, self._first(key))
                 valid, state = _is_sound(state), self._placed(state, steps == self.episode_steps)
-            position = self._position(state)
-            return Outcome(self._observe(state), {"position": position}, valid, jnp.array(True))
+            measures = {"position": self._position(state), "reward": reward}
+            return Outcome(self._observe(state), measures, valid, jnp.array(True))
 
         return jax.jit(rollout)
 
-    def _episode(self, key: PRNGKeyArray, params: Any, steps: Array) -> Any:
-        return self._until(params, steps, (jnp.int32(0), _reset(self.env, key)))[1]
+    def _first(self, key: PRNGKeyArray) -> Episode:
+        return jnp.int32(0), _reset(self.env, key), jnp.float32(0)
 
     def path(self, key: PRNGKeyArray, params: Any, count: int) -> Float[Array, "count 2"]:
         """Where the measured body is, evenly through an episode."""
 
-        def next_position(carry: tuple[Array, Any], steps: Array) -> tuple[tuple, Array]:
+        def next_position(carry: Episode, steps: Array) -> tuple[tuple, Array]:
             carry = self._until(params, steps, carry)
             return carry, self._position(self._placed(carry[1], jnp.array(False)))
 
         ends = jnp.array(np.linspace(0, self.episode_steps, count).astype(np.int32))
         with library.tracing_physics():
-            return lax.scan(next_position, (jnp.int32(0), _reset(self.env, key)), ends)[1]
+            return lax.scan(next_position, self._first(key), ends)[1]
 
-    def _until(self, params: Any, steps: Array, start: tuple[Array, Any]) -> tuple[Array, Any]:
-        """From a step's number and state, the last ones. Under `vmap` they wait for the others."""
+    def _until(self, params: Any, steps: Array, start: Episode) -> Episode:
+        """Go on until so many steps are made, or the episode ends."""
 
-        def goes_on(carry: tuple[Array, Any]) -> Array:
-            number, state = carry
+        def goes_on(carry: Episode) -> Array:
+            number, state, _ = carry
             return (number < steps) & ~self._has_ended(state) & _is_sound(state)
 
-        def step(carry: tuple[Array, Any]) -> tuple[Array, Any]:
-            number, state = carry
+        def step(carry: Episode) -> Episode:
+            number, state, total = carry
             sensed = _flat(state.obs)
             clock = number * library.step_seconds(self.env), number / self.episode_steps
             action = self.policy.act(params, sensed, *clock).astype(state.pipeline_state.ctrl.dtype)
-            return number + 1, self.env.step(state, action)
+            state = self.env.step(state, action)
+            reward = -jnp.sum(action**2) if self._counts_energy else state.reward
+            return number + 1, state, total + jnp.asarray(reward, jnp.float32)
 
         return lax.while_loop(goes_on, step, start)
 

@@ -51,6 +51,8 @@ class Ant(Brax):
     torque: float = setting(30.0, "of a motor at full power, in N m; Brax's own is 150", high=1000)
     position_bounds: Any = ((-3.5, 3.5), (-3.5, 3.5))
 
+    _counts_energy = True
+
     @functools.cached_property
     def env(self) -> Any:
         return _environment(self.torque)

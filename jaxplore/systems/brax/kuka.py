@@ -73,6 +73,8 @@ class Kuka(Brax):
     body: str | None = "cube"
     position_bounds: Any = dataclasses.field(default=BOX, init=False)
 
+    _counts_energy = True
+
     @functools.cached_property
     def env(self) -> Any:
         return _environment()

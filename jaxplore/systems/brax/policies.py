@@ -52,7 +52,10 @@ class Sinusoids:
         )
 
     def mutate(self, key: PRNGKeyArray, params: Sines) -> Sines:
-        amplitude, period, stop = _with_noise(key, params)
+        return self.clipped(_with_noise(key, params))
+
+    def clipped(self, params: Sines) -> Sines:
+        amplitude, period, stop = params
         return Sines(_bounded(amplitude), jnp.clip(period, 10, 50), jnp.clip(stop, 0.5, 1))
 
     def act(
@@ -74,6 +77,9 @@ class Trajectories(Validated):
     def mutate(self, key: PRNGKeyArray, params: Array) -> Float[Array, "actions modes"]:
         return _bounded(_with_noise(key, params))
 
+    def clipped(self, params: Any) -> PyTree:
+        return _bounded(params)
+
     def act(
         self, params: Array, sensed: Array, seconds: Array, progress: Array
     ) -> Float[Array, " actions"]:
@@ -93,6 +99,9 @@ class MLP(Validated):
 
     def mutate(self, key: PRNGKeyArray, params: Any) -> PyTree:
         return _bounded(_with_noise(key, params))
+
+    def clipped(self, params: Any) -> PyTree:
+        return _bounded(params)
 
     def act(
         self, params: Any, sensed: Array, seconds: Array, progress: Array

@@ -14,7 +14,7 @@ from jaxtyping import Array, Float, PRNGKeyArray, UInt8
 
 from jaxplore.core import draws
 from jaxplore.core.control import take
-from jaxplore.systems.lenia import cppn, creatures
+from jaxplore.systems.lenia import cppn, creatures, genome
 from jaxplore.systems.lenia.creatures import Creature
 from jaxplore.systems.lenia.genome import MAX_RINGS, Gene
 from jaxplore.systems.lenia.kernels import Kernels, Planes
@@ -97,6 +97,9 @@ class MultiKernel:
         mutants = jax.lax.map(lambda pair: cppn.mutate(*pair), networks)
         return MultiKernelGenome(params.rule._replace(**values), mutants)
 
+    def clipped(self, params: MultiKernelGenome) -> MultiKernelGenome:
+        return genome.clipped(params, GENES)
+
     def first_frame(self, params: MultiKernelGenome, size: int) -> Planes:
         return jax.lax.map(lambda network: cppn.draw(network, size), params.cppn)
 
@@ -135,8 +138,14 @@ class Descendants:
         new["time_scale"] = jnp.maximum(new["time_scale"], jnp.minimum(old["time_scale"], 1))
         for name in ("rings", "growth_centre", "growth_width", "weight", "reach"):
             new[name] = jnp.minimum(new[name], jnp.maximum(old[name], 1))
-        bounded = {name: jnp.clip(value, *creatures.RANGES[name]) for name, value in new.items()}
-        return Descendant(params.rule._replace(**bounded), _rippled(cells_key, params.cells))
+        return self.clipped(
+            Descendant(params.rule._replace(**new), _rippled(cells_key, params.cells))
+        )
+
+    def clipped(self, params: Descendant) -> Descendant:
+        old = params.rule._asdict()
+        new = {name: jnp.clip(old[name], *bounds) for name, bounds in creatures.RANGES.items()}
+        return params._replace(rule=params.rule._replace(**new))
 
     def first_frame(self, params: Descendant, size: int) -> Planes:
         spare = size - len(params.cells)

@@ -1,6 +1,6 @@
 """What the search varies: a rule and the CPPN of the initial world, within the paper's ranges."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -25,15 +25,15 @@ class Gene(NamedTuple):
     def sample(self, uniform: Float[Array, " rings"]) -> Array:
         margin = 0.5 if self.whole else 0  # so that rounding gives the ends their full share
         width = self.high - self.low + 2 * margin
-        return self._within_range(self.low - margin + width * self._needed(uniform))
+        return self.within_range(self.low - margin + width * self._needed(uniform))
 
     def mutate(self, normal: Float[Array, " rings"], value: Array) -> Array:
-        return self._within_range(value.astype(jnp.float32) + self.noise * self._needed(normal))
+        return self.within_range(value.astype(jnp.float32) + self.noise * self._needed(normal))
 
     def _needed(self, numbers: Array) -> Array:
         return numbers if self.per_ring else numbers[0]
 
-    def _within_range(self, value: Array) -> Array:
+    def within_range(self, value: Array) -> Array:
         value = jnp.clip(value, self.low, self.high)
         return jnp.round(value).astype(jnp.int32) if self.whole else value
 
@@ -68,3 +68,13 @@ def mutate(key: PRNGKeyArray, genome: Genome) -> Genome:
     old = genome.rule._asdict()
     values = {name: gene.mutate(normal[name], old[name]) for name, gene in GENES.items()}
     return Genome(Rule(**values), cppn.mutate(cppn_key, genome.cppn))
+
+
+def clipped(params: Any, genes: dict[str, Gene] = GENES) -> Any:
+    """A rule and its CPPN, within the ranges of these genes."""
+    old = params.rule._asdict()
+    values = {
+        name: gene.within_range(old[name]).astype(old[name].dtype) for name, gene in genes.items()
+    }
+    weights = jnp.clip(params.cppn.weights, -cppn.MAX_WEIGHT, cppn.MAX_WEIGHT)
+    return type(params)(params.rule._replace(**values), params.cppn._replace(weights=weights))

@@ -154,7 +154,9 @@ def dynamics(
     def observe(params: Any, state: State) -> Outcome:
         previous, final = state.previous.transpose(1, 2, 0), state.world.transpose(1, 2, 0)
         label = classify(previous, final, rule_of(params).radius)
-        return Outcome(final, {"label": label}, jnp.array(True), label != DEAD)
+        stillness = 1 - jnp.abs(final - previous).mean()
+        measures = {"stillness": stillness, "mass": final.mean(), "contrast": final.std()}
+        return Outcome(final, measures | {"label": label}, jnp.array(True), label != DEAD)
 
     return Dynamics(start, advance, observe, updates, lambda s: _if_alone(s.repeats), stride=2)
 

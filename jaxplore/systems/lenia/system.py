@@ -31,8 +31,9 @@ Params = Genome | MultiKernelGenome | Descendant
 class Lenia(Validated):
     """A continuous cellular automaton on a torus. The defaults are those of the HOLMES paper.
 
-    The observation is the last frame, of shape `(size, size, channels)`. The one measure is
-    `label`, the class that `classify` gives. A dead world is not trainable.
+    The observation is the last frame, of shape `(size, size, channels)`. A dead world is not
+    trainable. The measures are `label`, the class that `classify` gives; `mass` and `contrast`, the
+    mean and the deviation of the cells; and `stillness`, 1 less their mean change in an update.
 
     Attributes:
         start_from: creatures, which a search tries first and then mutates, in place of random rules
@@ -52,6 +53,10 @@ class Lenia(Validated):
     start_from: Sequence[Creature] = dataclasses.field(default=(), repr=False)
 
     descriptors: ClassVar = {"shape": shape_statistics, "texture": texture_statistics}
+    fitnesses: ClassVar = {"stillness": 0, "mass": 0, "contrast": 0}
+    grid_axes: ClassVar = {"mass": (0, 1), "contrast": (0, 0.5)}
+    later_measures = tuple(fitnesses)
+    class_names = CLASSES
     featured_class = CLASSES[ANIMAL]
 
     def __post_init__(self) -> None:
@@ -80,7 +85,7 @@ class Lenia(Validated):
     @property
     def spec(self) -> Spec:
         channels = self._family.channels if self._family else 1
-        return Spec((self.size, self.size, channels), augment, periodic=True, classes=CLASSES)
+        return Spec((self.size, self.size, channels), augment, periodic=True)
 
     @property
     def starts(self) -> Descendant | None:
@@ -91,6 +96,9 @@ class Lenia(Validated):
 
     def mutate(self, key: PRNGKeyArray, params: Params) -> Params:
         return (self._family or genome).mutate(key, params)
+
+    def clipped(self, params: Params) -> Params:
+        return (self._family or genome).clipped(params)
 
     @property
     def dynamics(self) -> Dynamics:
@@ -124,7 +132,7 @@ class Lenia(Validated):
         return jax.lax.cond(measures["label"] == ANIMAL, centred, jnp.asarray, observation)
 
     def shown_params(self, params: Params) -> Rule | Kernels:
-        """Not the links of a CPPN, nor cells."""
+        """A report lists only the numbers of the rule."""
         return params.rule
 
     def creature(self, params: Params, observation: UInt8[ArrayLike, "size size c"]) -> Creature:

@@ -1,0 +1,53 @@
+"""jaxplore's side."""
+
+import tempfile
+import time
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array
+
+import jaxplore as jx
+from benchmarks.quality.tasks import BATCH, BINS, EMITTERS, GENES, LEARNING_RATE, TASKS
+from benchmarks.trial import peak_bytes
+
+
+def explorer_for(task: str, method: str, steps: int) -> jx.QualityDiversity:
+    evaluate, (low, high), start, iso, line, bounds = TASKS[task]
+
+    def rollout(key: Array, x: Array) -> jx.Outcome:
+        fitness, descriptors = evaluate(jnp, x)
+        return jx.Outcome(descriptors, {"objective": fitness})
+
+    def mutate(key: Array, x: Array) -> Array:
+        return x + iso * jax.random.normal(key, (GENES,))
+
+    system: Any = jx.Custom(
+        rollout, lambda key: mutate(key, start), mutate, spec=jx.Spec((2,), chunk=BATCH)
+    )
+    system.clipped = bounds and (lambda x: jnp.clip(x, *bounds))
+    emitters = {
+        "map-elites": {},
+        "iso+line": {"emitter": jx.IsoLine(iso, line)},
+        "cma-mae": {"emitter": jx.CMAMAE(iso, EMITTERS, LEARNING_RATE)},
+    }
+    parts = system, jx.Fixed(jnp.asarray), jx.Grid([low, low], [high, high], BINS)
+    sizes = {"budget": steps * BATCH, "batch_size": BATCH}
+    return jx.QualityDiversity(*parts, fitness="objective", **sizes, **emitters[method])
+
+
+def search(task: str, method: str, steps: int, seed: int) -> dict[str, Any]:
+    """By `jx.run`. The clock starts after the first step, and so after compilation."""
+    explorer, times = explorer_for(task, method, steps), []
+    run = jx.run(
+        explorer, seed=seed, progress=False, callback=lambda *_: times.append(time.perf_counter())
+    )
+    return explorer.figures(run.state) | {"rate": (steps - 1) * BATCH / (times[-1] - times[0])}
+
+
+def memory(steps: int) -> int:
+    """The peak of a process that makes and saves a run."""
+    with tempfile.TemporaryDirectory() as out:
+        jx.run(explorer_for("sphere", "iso+line", steps), out, progress=False)
+    return peak_bytes()

@@ -1,0 +1,20 @@
+"""Quality diversity: a search for outcomes that are both diverse and good."""
+
+from jaxplore.explorers.quality.cma import CMAMAE
+from jaxplore.explorers.quality.containers import Added, Container, DominatedNovelty, Grid, Voronoi
+from jaxplore.explorers.quality.emitters import Emitter, IsoLine, Mutation, Results
+from jaxplore.explorers.quality.explorer import QualityDiversity
+
+__all__ = [
+    "CMAMAE",
+    "Added",
+    "Container",
+    "DominatedNovelty",
+    "Emitter",
+    "Grid",
+    "IsoLine",
+    "Mutation",
+    "QualityDiversity",
+    "Results",
+    "Voronoi",
+]

@@ -1,0 +1,152 @@
+"""CMA-MAE (Fontaine and Nikolaidis 2023, arXiv 2205.10752), and the CMA-ES within it."""
+
+import dataclasses
+import math
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jaxtyping import Array, Bool, Float, PRNGKeyArray, PyTree
+
+from jaxplore.core import draws
+from jaxplore.core.control import blank
+from jaxplore.core.offers import HasCells, offers
+from jaxplore.core.settings import JaxploreError, Validated, setting
+from jaxplore.explorers.quality.emitters import Draw, Results, count_floats, floats_of, with_floats
+
+_WORST_CONDITION, _LEAST_STEP, _LEAST_SPREAD = 1e14, 1e-11, 1e-12
+
+
+class Strategy(NamedTuple):
+    """One CMA-ES, in the terms of Hansen's tutorial (arXiv 1604.00772)."""
+
+    mean: Array
+    step_size: Array
+    covariance: Array
+    root: Array
+    """The Cholesky factor of that. The usual eigenvectors would cost more than all else."""
+    step_path: Array
+    covariance_path: Array
+    generation: Array
+
+    @staticmethod
+    def at(mean: Float[Array, " n"], step_size: int | float) -> "Strategy":
+        eye, zeros = jnp.eye(len(mean), dtype=jnp.float32), jnp.zeros_like(mean)
+        return Strategy(mean, jnp.float32(step_size), eye, eye, zeros, zeros, jnp.float32(0))
+
+    def sample(self, normal: Float[Array, "size n"]) -> Float[Array, "size n"]:
+        return self.mean[None] + self.step_size * jnp.dot(normal, self.root.T, precision="highest")
+
+    def updated(self, ranked: Float[Array, "size n"]) -> "Strategy":
+        """After a generation, whose best come first. The better half is recombined."""
+        n, parents = len(self.mean), len(ranked) // 2
+        weights = math.log(parents + 0.5) - np.log(np.arange(1, parents + 1))
+        weights = (weights / weights.sum()).astype(np.float32)
+        mu = 1 / float(np.sum(weights**2))
+        c_c, c_s = (4 + mu / n) / (n + 4 + 2 * mu / n), (mu + 2) / (n + mu + 5)
+        c_1 = 2 / ((n + 1.3) ** 2 + mu)
+        c_mu = min(1 - c_1, 2 * (mu - 2 + 1 / mu) / ((n + 2) ** 2 + mu))
+        damping = 1 + 2 * max(0, math.sqrt((mu - 1) / (n + 1)) - 1) + c_s
+
+        steps = (ranked[:parents] - self.mean[None]) / self.step_size
+        shift, generation = jnp.sum(weights[:, None] * steps, axis=0), self.generation + 1
+        whitened = jax.scipy.linalg.solve_triangular(self.root, shift, lower=True)
+        step_path = (1 - c_s) * self.step_path + math.sqrt(c_s * (2 - c_s) * mu) * whitened
+        length = jnp.mean(step_path**2)
+        is_calm = length / (1 - (1 - c_s) ** (2 * generation)) < 2 + 4 / (n + 1)
+        push = jnp.where(is_calm, math.sqrt(c_c * (2 - c_c) * mu) * shift, 0)
+        path = (1 - c_c) * self.covariance_path + push
+        kept = 1 - c_1 - c_mu + jnp.where(is_calm, 0, c_1 * c_c * (2 - c_c))
+        rank_mu = jnp.dot(steps.T, weights[:, None] * steps, precision="highest")
+        covariance = kept * self.covariance + c_1 * jnp.outer(path, path) + c_mu * rank_mu
+        step_size = self.step_size * jnp.exp(jnp.minimum(1, c_s / damping * (length - 1) / 2))
+        root = jax.lax.linalg.cholesky(covariance, symmetrize_input=False)
+        mean = self.mean + self.step_size * shift
+        return Strategy(mean, step_size, covariance, root, step_path, path, generation)
+
+    @property
+    def is_sound(self) -> Bool[Array, ""]:
+        """False once it has collapsed, or is NaN."""
+        scales = jnp.diagonal(self.root)
+        is_round = (scales.max() / scales.min()) ** 2 < _WORST_CONDITION
+        return is_round & (self.step_size * scales.max() > _LEAST_STEP)
+
+
+class CMAState(NamedTuple):
+    strategies: Strategy
+    origins: PyTree
+    """The elite at which each last started, whose other parameters it keeps."""
+    thresholds: Array | None
+    """The fitness that a candidate must exceed in each cell."""
+
+
+@dataclasses.dataclass(frozen=True)
+class CMAMAE(Validated):
+    """Several CMA-ES over the parameters that are floats. Each has an equal share of a batch.
+
+    A candidate is ranked by its fitness beyond its cell's threshold, which rises as the cell is
+    visited. In a container without cells, it is ranked by its gain. A strategy that has collapsed,
+    or whose gains are all alike, starts again at an elite.
+    """
+
+    sigma: float = setting(0.5, "first step size of each strategy", low=1e-9)
+    emitters: int = setting(5, "strategies, which share a batch equally", low=1)
+    learning_rate: float = setting(0.01, "how fast a cell's threshold follows its visitors", high=1)
+
+    def init(self, key: PRNGKeyArray, search: Any) -> CMAState:
+        if search.batch_size % self.emitters or search.batch_size < 2 * self.emitters:
+            raise JaxploreError(
+                f"batch_size must be a multiple of emitters ({self.emitters}), and at least twice "
+                f"that, not {search.batch_size}"
+            )
+        means = jnp.zeros((self.emitters, count_floats(search.system)), jnp.float32)
+        origins = blank(jax.eval_shape(search.system.sample, key), self.emitters)
+        thresholds = jnp.full(search.container.slots, search.fitness_floor, jnp.float32)
+        has_cells = offers(search.container, HasCells)
+        return CMAState(self._started(means), origins, thresholds if has_cells else None)
+
+    def ask(
+        self, key: PRNGKeyArray, state: CMAState, search: Any, draw: Draw
+    ) -> tuple[PyTree, Array]:
+        share, floats = search.batch_size // self.emitters, state.strategies.mean.shape[1]
+        normal = draws.normal(key, self.emitters, share, floats)
+        samples = jax.vmap(Strategy.sample)(state.strategies, normal).reshape(-1, floats)
+        origins = jax.tree.map(lambda rows: jnp.repeat(rows, share, axis=0), state.origins)
+        params = jax.vmap(lambda *one: with_floats(search.system, *one))(origins, samples)
+        return params, jnp.full(search.batch_size, -1, jnp.int32)
+
+    def tell(
+        self, key: PRNGKeyArray, state: CMAState, search: Any, draw: Draw, results: Results
+    ) -> CMAState:
+        gains, thresholds = results.gain, state.thresholds
+        if thresholds is not None and results.cell is not None:
+            gains = results.fitness - thresholds[results.cell]
+            thresholds = annealed(thresholds, results.cell, results.fitness, self.learning_rate)
+        gains = gains.reshape(self.emitters, -1)
+        tried = jax.vmap(floats_of)(results.params).reshape(*gains.shape, -1)
+        ranked = jnp.take_along_axis(tried, jnp.argsort(-gains, axis=1)[..., None], axis=1)
+        updated = jax.vmap(Strategy.updated)(state.strategies, ranked)
+
+        goes_on = results.is_own & (jnp.ptp(gains, axis=1) > _LEAST_SPREAD)
+        goes_on &= jax.vmap(lambda strategy: strategy.is_sound)(updated)
+        elites, _ = draw(key, self.emitters)
+        restarted = self._started(jax.vmap(floats_of)(elites)), elites
+        strategies, origins = jax.vmap(optax.tree.where)(
+            goes_on, (updated, state.origins), restarted
+        )
+        return CMAState(strategies, origins, thresholds)
+
+    def _started(self, means: Float[Array, "emitters n"]) -> Strategy:
+        return jax.vmap(lambda mean: Strategy.at(mean, self.sigma))(means)
+
+
+def annealed(
+    thresholds: Float[Array, " cells"], cells: Array, fitness: Array, rate: int | float
+) -> Float[Array, " cells"]:
+    """`t ← (1 − α)ⁿ t + (1 − (1 − α)ⁿ) f̄`, for the n candidates of a cell that exceed its t."""
+    exceeds = fitness > thresholds[cells]
+    visitors = jnp.zeros_like(thresholds).at[cells].add(exceeds.astype(jnp.float32))[cells]
+    excess = jnp.where(exceeds, fitness - thresholds[cells], 0) / jnp.maximum(visitors, 1)
+    return thresholds.at[cells].add((1 - (1 - rate) ** visitors) * excess)

@@ -1,0 +1,112 @@
+"""Emitters propose the parameters that a quality-diversity search tries next."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+import jax
+import jax.numpy as jnp
+from jax.flatten_util import ravel_pytree
+from jaxtyping import Array, Float, PRNGKeyArray, PyTree
+
+from jaxplore.core import draws
+from jaxplore.core.offers import HasBounds, offers
+from jaxplore.core.settings import JaxploreError, Validated, setting
+
+Draw = Callable[[Array, int], tuple[PyTree, Array]]
+"""`(key, count) -> (params, rows)` of elites, drawn as the search's `parents` says."""
+
+
+class Results(NamedTuple):
+    """What came of a batch, with a row for each individual."""
+
+    params: PyTree
+    fitness: Array
+    """−∞ for an invalid one."""
+    gain: Array
+    """As the container counts it."""
+    cell: Array | None
+    """Where it fell, if the container has cells."""
+    is_own: Array
+    """One flag: false for a batch of random parameters, with which a search begins."""
+
+
+@runtime_checkable
+class Emitter(Protocol):
+    """Its functions are pure JAX, and are given the `QualityDiversity` that it serves."""
+
+    def init(self, key: PRNGKeyArray, search: Any) -> PyTree: ...
+
+    def ask(self, key: PRNGKeyArray, state: Any, search: Any, draw: Draw) -> tuple[PyTree, Array]:
+        """`search.batch_size` parameters, and the row of each one's parent, or −1."""
+
+    def tell(
+        self, key: PRNGKeyArray, state: Any, search: Any, draw: Draw, results: Results
+    ) -> PyTree:
+        """The next state. `draw` now knows of this batch's elites too."""
+
+
+class _Stateless:
+    def init(self, key: PRNGKeyArray, search: Any) -> None:
+        return None
+
+    def tell(self, key: Array, state: None, search: Any, draw: Draw, results: Results) -> None:
+        return None
+
+
+@dataclasses.dataclass(frozen=True)
+class Mutation(_Stateless):
+    """Mutates elites with the system's own `mutate`."""
+
+    def ask(self, key: PRNGKeyArray, state: None, search: Any, draw: Draw) -> tuple[PyTree, Array]:
+        draw_key, vary_key = jax.random.split(key)
+        parents, rows = draw(draw_key, search.batch_size)
+        keys = jax.random.split(vary_key, search.batch_size)
+        return search.map(search.system.mutate, keys, parents), rows
+
+
+@dataclasses.dataclass(frozen=True)
+class IsoLine(_Stateless, Validated):
+    """Iso+line variation (Vassiliades and Mouret 2018) of the parameters that are floats.
+
+    From two elites, a child is `x + iso·N(0, I) + line·N(0, 1)·(y − x)`. Its other parameters are
+    those of `x`. With `line=0`, this is plain Gaussian mutation.
+    """
+
+    iso: float = setting(0.005, "deviation of the noise on each parameter")
+    line: float = setting(0.05, "deviation of the step along the line to another elite")
+
+    def init(self, key: PRNGKeyArray, search: Any) -> None:
+        count_floats(search.system)
+
+    def ask(self, key: PRNGKeyArray, state: None, search: Any, draw: Draw) -> tuple[PyTree, Array]:
+        (x_key, y_key, noise_key), size = jax.random.split(key, 3), search.batch_size
+        parents, rows = draw(x_key, size)
+        x, y = jax.vmap(floats_of)(parents), jax.vmap(floats_of)(draw(y_key, size)[0])
+        noise = draws.normal(noise_key, size, x.shape[1] + 1)
+        children = x + self.iso * noise[:, 1:] + self.line * noise[:, :1] * (y - x)
+        return jax.vmap(lambda *one: with_floats(search.system, *one))(parents, children), rows
+
+
+def floats_of(params: PyTree) -> Float[Array, " floats"]:
+    """One individual's float leaves, as one vector."""
+    return ravel_pytree(list(filter(_is_float, jax.tree.leaves(params))))[0].astype(jnp.float32)
+
+
+def with_floats(system: Any, params: PyTree, floats: Float[Array, " floats"]) -> PyTree:
+    """The parameters with these in place of their `floats_of`, within the system's bounds."""
+    old, unravel = ravel_pytree(list(filter(_is_float, jax.tree.leaves(params))))
+    new = iter(unravel(floats.astype(old.dtype)))
+    changed = jax.tree.map(lambda leaf: next(new) if _is_float(leaf) else leaf, params)
+    return system.clipped(changed) if offers(system, HasBounds) else changed
+
+
+def count_floats(system: Any) -> int:
+    count = jax.eval_shape(lambda: floats_of(system.sample(jax.random.key(0)))).size
+    if not count:
+        raise JaxploreError("this emitter varies floats, but the system's parameters have none")
+    return count
+
+
+def _is_float(leaf: Array) -> bool:
+    return jnp.issubdtype(leaf.dtype, jnp.floating)

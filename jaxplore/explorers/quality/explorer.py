@@ -1,0 +1,362 @@
+"""The quality-diversity loop, of which MAP-Elites, CMA-MAE and AURORA are settings."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar, cast
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
+
+from jaxplore.core.archive import Archive, Ledger, Proposal, as_rows
+from jaxplore.core.checks import traced
+from jaxplore.core.control import put, run_if, take
+from jaxplore.core.hardware import Hardware
+from jaxplore.core.offers import HasCells, HasFitness, offers
+from jaxplore.core.outcome import Outcome, measure, unpack
+from jaxplore.core.protocols import Encoding, Info, TrainingStats
+from jaxplore.core.rollout import example_of
+from jaxplore.core.settings import JaxploreError, setting
+from jaxplore.explorers.guided import GuidedExplorer
+from jaxplore.explorers.quality.containers import Container, DominatedNovelty
+from jaxplore.explorers.quality.emitters import Emitter, Mutation, Results
+
+T = TypeVar("T")
+
+_LEAVES_APART = 1e6
+_ROWS_MOVED_AT_ONCE = 64
+_TRIES_A_VISIT = 5
+
+
+class Slots(NamedTuple):
+    """What the explorer knows of each of the container's slots."""
+
+    row: Array
+    """The archive row of its elite, or −1."""
+    visits: Array
+    """How many candidates have fallen in its cell."""
+    tries: Array
+    """How many children its elites have had."""
+
+
+class QualityState(NamedTuple):
+    archive: Archive
+    """The elites. Its `ledger` has their ids and their fitness."""
+    step: Array
+    space: PyTree
+    encodings: Encoding
+    scores: Array
+    container: PyTree
+    slots: Slots
+    emitter: PyTree
+    outside: Array
+    """How many valid codes have lain beyond the container's bounds."""
+
+
+@dataclasses.dataclass(frozen=True)
+class QualityDiversity(GuidedExplorer[QualityState]):
+    """Keeps the fittest of each kind of outcome, and varies those to find more and better ones.
+
+        grid = Grid([0, 0], [600, 600], bins=50)
+        explorer = QualityDiversity(Maze(), Measured("position"), grid, fitness="reward")
+
+    The archive holds only these elites, so memory follows the container and not the budget. In a
+    learned space they are encoded and added afresh after each stage. In a tree, they compete only
+    within their leaves, which can be scored as for `IMGEP`.
+
+    Attributes:
+        container: decides which candidates are kept, such as `Grid` or `DominatedNovelty`.
+        fitness: the name of a measure, or a function from one `Outcome` to a number.
+        emitter: proposes parameters. By default, the system's own `mutate` does.
+    """
+
+    container: Any = DominatedNovelty()
+    _: dataclasses.KW_ONLY
+    emitter: Any = Mutation()
+    budget: int = setting(100_000, "rollouts in all, rounded up to whole batches", low=1)
+    batch_size: int = setting(100, "rollouts in a step", low=1)
+    learn_every: int = setting(3000, "rollouts between two stages of learning", low=1)
+    random_rollouts: int = setting(100, "rollouts of random parameters, rounded up to batches")
+    fitness: Any = setting(
+        "", "the measure to make high; by default, the system's usual one", or_object=True
+    )
+    minimise: bool = setting(False, "make it low: the fitness is minus the measure")
+    least_fitness: float = setting(
+        0.0, "where the QD score and thresholds start; 0: as the system says", low=-1e30, high=1e30
+    )
+    parents: str = setting(
+        "uniform",
+        "how elites are drawn; rare: more where few have come and few were tried",
+        choices=("uniform", "rare"),
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, protocol in ("container", Container), ("emitter", Emitter):
+            if isinstance(part := getattr(self, name), type) or not isinstance(part, protocol):
+                raise JaxploreError(
+                    f"{name} must be an object that is a {protocol.__name__}, not {part!r:.60}"
+                )
+        if self._node_slots > 1 and offers(self.container, HasCells):
+            raise JaxploreError("the leaves of a tree share no axes: use DominatedNovelty in it")
+        if self.steps * self.batch_size >= 2**31:
+            raise JaxploreError("budget must be below 2³¹ when rounded up, as it numbers the ids")
+        fitness = traced("fitness", self.fitness_of, example_of(self.system)[1])
+        if fitness.shape:
+            raise JaxploreError(f"a fitness must be one number, not of shape {fitness.shape}")
+        jax.eval_shape(lambda: self.init(jax.random.key(0)))  # the parts refuse what does not fit
+
+    @property
+    def hardware(self) -> Hardware:
+        """Without a network, encoding and mutating are as small as the system says its work is."""
+        is_small = not self.goal_space.workload(self.system.spec).working_bytes
+        chunk = self.system.spec.chunk if is_small and not self.system.spec.is_image else 1
+        return dataclasses.replace(super().hardware, cpu_chunk=chunk)
+
+    @property
+    def fitness_floor(self) -> float:
+        """The fitness that adds nothing to the QD score."""
+        if self.least_fitness or self.minimise or not offers(self.system, HasFitness):
+            return float(self.least_fitness)
+        return float(self.system.fitnesses.get(self._fitness, 0))
+
+    def fitness_of(self, outcome: Outcome) -> Array:
+        """Of one stored outcome."""
+        if callable(self._fitness):
+            value = self._fitness(outcome._replace(observation=unpack(outcome.observation)))
+        else:
+            value = measure(outcome.measures, self._fitness, "fitness")
+        return (-1 if self.minimise else 1) * jnp.asarray(value).astype(jnp.float32)
+
+    def map(self, function: Callable[..., T], *population: PyTree) -> T:
+        """`jax.vmap(function)(*population)`, laid out as suits the devices."""
+        return self.hardware.map(function, *population)
+
+    def figures(self, state: QualityState) -> dict[str, Any]:
+        """The `qd_score` and `best_fitness`; with cells, also `coverage` and `outside`."""
+        assert state.archive.ledger is not None
+        count = int(state.archive.count)
+        fitness = np.asarray(state.archive.ledger.fitness)[:count].astype(np.float64)
+        figures = {
+            "qd_score": float(np.sum(fitness - self.fitness_floor)),
+            "best_fitness": float(fitness.max()) if count else None,
+        }
+        if offers(self.container, HasCells):
+            figures |= {"coverage": count / self.container.slots, "outside": int(state.outside)}
+        return figures
+
+    def init(self, key: PRNGKeyArray) -> QualityState:
+        """The state before any rollout."""
+        capacity = min(self.container.slots, self.steps * self.batch_size)
+        space, encodings = self._new_space(key, capacity)
+        ledger = self.hardware.replicate(Ledger.empty(capacity))
+        rest = (
+            jnp.int32(0),
+            space,
+            encodings,
+            jnp.zeros(self._node_slots, jnp.float32),
+            *self._emptied(encodings),
+            self.emitter.init(key, self),
+            jnp.zeros((), jnp.int32),
+        )
+        archive = self._empty_archive(key, capacity)._replace(ledger=ledger)
+        return QualityState(archive, *self.hardware.replicate(rest))
+
+    def ask(self, key: PRNGKeyArray, state: QualityState) -> Proposal:
+        vary_key, rollout_key = jax.random.split(key)
+        none = jnp.full(self.batch_size, -1, jnp.int32)
+
+        def random() -> tuple[PyTree, Array]:
+            return self.map(self.system.sample, jax.random.split(vary_key, self.batch_size)), none
+
+        def emitted() -> tuple[PyTree, Array]:
+            return self.emitter.ask(
+                vary_key, state.emitter, self, functools.partial(self._draw, state)
+            )
+
+        params, rows = lax.cond(self._is_random(state), random, emitted)
+        keys, leaves = jax.random.split(rollout_key, self.batch_size), state.encodings.leaf[rows]
+        return self._started(
+            state.step, Proposal(params, keys, rows, jnp.where(rows < 0, -1, leaves))
+        )
+
+    def _store(
+        self, key: PRNGKeyArray, state: QualityState, proposal: Proposal, outcomes: Outcome
+    ) -> tuple[QualityState, Info]:
+        encode_key, emitter_key, learn_key = jax.random.split(key, 3)
+        new, outcomes = self._encode(encode_key, state.space, proposal.params, outcomes)
+        fitness = self.map(self.fitness_of, outcomes)
+        valid = outcomes.valid & jnp.isfinite(fitness)
+        fitness, codes = jnp.where(valid, fitness, -jnp.inf), self._as_placed(new, valid)
+
+        container, (slots, gains) = self.container.add(state.container, codes, fitness)
+        cells = None
+        if offers(self.container, HasCells):
+            cells = self.container.cell_of(container, codes)
+        after = state._replace(container=container, step=state.step + 1)
+        after = self._counted(after, proposal.parents, slots, cells, valid)
+        after, is_stored = self._seated(after, state.step, slots, proposal, outcomes, new, fitness)
+        if hasattr(self.container, "outside"):
+            outside = jnp.sum(valid & self.container.outside(codes), dtype=jnp.int32)
+            after = after._replace(outside=state.outside + outside)
+
+        results = Results(proposal.params, fitness, gains, cells, ~self._is_random(state))
+        draw = functools.partial(self._draw, after)
+        after = after._replace(
+            emitter=self.emitter.tell(emitter_key, state.emitter, self, draw, results)
+        )
+        stats = TrainingStats.none()
+        if self.goal_space.learns:
+            after, stats = self._relearned(learn_key, after, self._ends_a_stage(state.step))
+
+        stored, invalid, wanted = (
+            jnp.sum(x, dtype=jnp.int32) for x in (is_stored, ~valid, slots >= 0)
+        )
+        leaves = self.goal_space.nodes(after.space).is_leaf.sum(dtype=jnp.int32)
+        after = QualityState(after.archive, *self.hardware.replicate(after[1:]))
+        return after, Info(stored, invalid, wanted - stored, leaves, stats)
+
+    @property
+    def _fitness(self) -> Any:
+        is_usual = not self.fitness and offers(self.system, HasFitness)
+        return next(iter(cast(Any, self.system).fitnesses)) if is_usual else self.fitness
+
+    def _is_random(self, state: QualityState) -> Bool[Array, ""]:
+        starts = jax.tree.leaves(getattr(self.system, "starts", None))
+        first = max(self.random_rollouts, len(starts[0]) if starts else 0)
+        return (state.step * self.batch_size < first) | (state.archive.count == 0)
+
+    def _draw(self, state: QualityState, key: Array, count: int) -> tuple[PyTree, Array]:
+        """Some elites' parameters, and their rows."""
+        if self.parents == "uniform" and self._node_slots == 1:
+            rows = jax.random.randint(key, (count,), 0, state.archive.count, jnp.int32)
+            return take(state.archive.params, rows), rows
+        rows, visits, tries = state.slots
+        weights = (rows >= 0) / (1 + visits + tries / _TRIES_A_VISIT).astype(jnp.float32)
+        leaves = state.encodings.leaf[rows]
+        totals = jax.ops.segment_sum(weights, leaves, self._node_slots)
+        chances = jax.nn.softmax(self.inverse_temperature * state.scores, where=totals > 0)
+        weights *= (chances / jnp.where(totals > 0, totals, 1))[leaves]
+        rows = jnp.maximum(jax.random.choice(key, rows, (count,), p=weights), 0)
+        return take(state.archive.params, rows), rows
+
+    def _counted(
+        self, state: QualityState, parents: Array, slots: Array, cells: Array | None, valid: Array
+    ) -> QualityState:
+        """With this batch's visits and tries. Without cells, a new elite starts with none."""
+        if self.parents == "uniform":
+            return state
+        rows, visits, tries = state.slots
+        children = jnp.zeros(state.archive.capacity, jnp.int32).at[parents].add(parents >= 0)
+        tries += jnp.where(rows >= 0, children[rows], 0)
+        if cells is None:
+            tries = put(tries, jnp.where(slots >= 0, slots, len(rows)), jnp.zeros_like(slots))
+        else:
+            visits = visits.at[cells].add(valid)
+        return state._replace(slots=Slots(rows, visits, tries))
+
+    def _seated(
+        self,
+        state: QualityState,
+        step: Int[Array, ""],
+        slots: Int[Array, " batch"],
+        proposal: Proposal,
+        outcomes: Outcome,
+        new: Encoding,
+        fitness: Float[Array, " batch"],
+    ) -> tuple[QualityState, Bool[Array, " batch"]]:
+        """Write each winner to its slot's row. A slot's first elite takes the next free row."""
+        archive, rows = state.archive, state.slots.row[slots]
+        is_first = (slots >= 0) & (rows < 0)
+        rows = jnp.where(is_first, archive.count + jnp.cumsum(is_first, dtype=jnp.int32) - 1, rows)
+        is_stored = (slots >= 0) & (rows < archive.capacity)
+        rows = jnp.where(is_stored, rows, len(archive.observation))
+
+        assert archive.ledger is not None
+        ids = step * self.batch_size + jnp.arange(self.batch_size, dtype=jnp.int32)
+        has_parent, parent = proposal.parents >= 0, take(archive.ledger, proposal.parents)
+        founders, depths = (
+            jnp.where(has_parent, parent.founder, ids),
+            has_parent * (parent.depth + 1),
+        )
+        written = as_rows(
+            step, proposal._replace(parents=jnp.where(has_parent, parent.id, -1)), outcomes
+        )
+        written["ledger"] = Ledger(ids, fitness, founders, depths)
+        count = self.hardware.replicate(
+            archive.count + jnp.sum(is_first & is_stored, dtype=jnp.int32)
+        )
+        seats = put(state.slots.row, jnp.where(is_stored, slots, self.container.slots), rows)
+        return state._replace(
+            archive=archive.set(rows, written, self.hardware)._replace(count=count),
+            encodings=put(state.encodings, rows, new),
+            slots=state.slots._replace(row=seats),
+        ), is_stored
+
+    def _relearned(
+        self, key: PRNGKeyArray, state: QualityState, due: Bool[Array, ""]
+    ) -> tuple[QualityState, TrainingStats]:
+        """If it is due, train the space, and add the elites afresh by their new codes."""
+        archive = state.archive
+
+        def learn(carry: tuple[Any, Array, TrainingStats]) -> tuple[Any, Array, TrainingStats]:
+            old = carry[0]
+            space, encodings, stats = self._learn(
+                key, old.space, archive.examples(), archive, old.encodings
+            )
+            assert archive.ledger is not None
+            valid = archive.filled & jnp.isfinite(encodings.code).all(axis=1)
+            fitness = jnp.where(valid, archive.ledger.fitness, -jnp.inf)
+            empty, slots = self._emptied(encodings)
+            container, (seats, _) = self.container.add(
+                empty, self._as_placed(encodings, valid), fitness
+            )
+            stays = seats >= 0
+            rows = jnp.cumsum(stays, dtype=jnp.int32) - 1
+            new = old._replace(
+                space=space,
+                encodings=take(encodings, jnp.argsort(~stays)),
+                scores=self._rescored(old.scores, old.space, space, archive, encodings),
+                container=container,
+                slots=slots._replace(
+                    row=put(slots.row, jnp.where(stays, seats, len(slots.row)), rows)
+                ),
+            )
+            return new, stays, stats
+
+        # The archive stays out of the carry, where `vmap` would copy it.
+        unchanged = state._replace(archive=cast(Any, None)), archive.filled, TrainingStats.none()
+        rest, stays, stats = run_if(due, learn, unchanged)
+        return rest._replace(archive=_closed_up(archive, stays, self.hardware)), stats
+
+    def _emptied(self, encodings: Encoding) -> tuple[PyTree, Slots]:
+        axes, size = encodings.code.shape[1] + (self._node_slots > 1), self.container.slots
+        counts = (jnp.full(size, start, jnp.int32) for start in (-1, 0, 0))
+        return self.container.init(axes), Slots(*counts)
+
+    def _as_placed(self, encodings: Encoding, valid: Array) -> Array:
+        """The codes for the container. In a tree, one more axis sets the leaves far apart."""
+        codes = jnp.where(valid[:, None], encodings.code, 0)
+        if self._node_slots == 1:
+            return codes
+        return jnp.column_stack([codes, _LEAVES_APART * encodings.leaf.astype(jnp.float32)])
+
+
+def _closed_up(archive: Archive, stays: Bool[Array, " capacity"], hardware: Hardware) -> Archive:
+    """The archive with the rows that stay moved up in place. If all stay, nothing is moved."""
+    size, count = min(_ROWS_MOVED_AT_ONCE, archive.capacity), stays.sum(dtype=jnp.int32)
+    sources = jnp.argsort(~stays).astype(jnp.int32)
+
+    def move(block: Array, archive: Archive) -> Archive:
+        rows = block * size + jnp.arange(size, dtype=jnp.int32)
+        moved = archive.get(sources[rows], hardware)
+        return archive.set(jnp.where(rows < count, rows, len(archive.observation)), moved, hardware)
+
+    blocks = jnp.where(count < archive.count, -(-count // size), 0)
+    archive = lax.fori_loop(jnp.int32(0), blocks, move, archive)
+    trainable = archive.trainable & (jnp.arange(archive.capacity) < count)
+    count, trainable = hardware.replicate((count, trainable))
+    return archive._replace(count=count, trainable=trainable)
