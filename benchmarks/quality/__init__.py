@@ -1,1 +1,1 @@
-"""Quality diversity on the sphere and the arm: scores, speed beside pyribs and QDax, and memory."""
+"""Quality diversity on the sphere and the arm, beside pyribs and QDax."""

@@ -12,6 +12,7 @@ PUBLISHED = {"map-elites": 416_112, "iso+line": 491_014, "cma-mae": 633_369}
 """pyribs's means of 20 trials, after 10,000 batches."""
 PEERS = {"pyribs": ("ribs", 3), "qdax": ("qdax", 1.5)}
 """Each with its package, and how many times faster jaxplore should be."""
+NAMES = {"ours": "jaxplore, one scan", "run": "`jx.run`", "pyribs": "pyribs", "qdax": "QDax"}
 RACES = ("sphere", "iso+line"), ("arm", "iso+line"), ("sphere", "cma-mae")
 SEEDS = range(3)
 
@@ -39,7 +40,9 @@ def speed(steps: int) -> str:
     rows = []
     for task, method in RACES:
         peers = [name for name, (package, _) in PEERS.items() if importlib.util.find_spec(package)]
-        sides = {side: [] for side in ["ours", *peers] if (side, method) != ("qdax", "cma-mae")}
+        sides = {
+            side: [] for side in ["ours", "run", *peers] if (side, method) != ("qdax", "cma-mae")
+        }
         for seed in SEEDS:  # in turns, so that a busy minute falls on all sides
             for side, runs in sides.items():
                 runs.append(_search(side, task, method, steps, seed))
@@ -49,9 +52,9 @@ def speed(steps: int) -> str:
             ratio = (
                 f"{rates['ours'] / rates[side]:.1f}× ({PEERS[side][1]}×)" if side in PEERS else ""
             )
-            name = "jaxplore" if side == "ours" else side
+            name = NAMES[side]
             rows.append([f"{task}, {method}", name, f"{rates[side]:,.0f}", f"{score:,.0f}", ratio])
-    return grid(["search", "by", "rollouts a second", "QD score", "jaxplore is (target)"], rows)
+    return grid(["search", "by", "rollouts a second", "QD score", "the scan is (target)"], rows)
 
 
 def memory(steps: int) -> str:
@@ -63,7 +66,8 @@ def memory(steps: int) -> str:
 
 
 def _search(side: str, task: str, method: str, steps: int, seed: int) -> dict[str, float]:
-    return apart.call(f"quality.{side}:search", task=task, method=method, steps=steps, seed=seed)
+    function = "ours:by_run" if side == "run" else f"{side}:search"
+    return apart.call(f"quality.{function}", task=task, method=method, steps=steps, seed=seed)
 
 
 def main() -> None:

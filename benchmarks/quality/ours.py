@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from functools import partial
 from typing import Any
 
 import jax
@@ -38,6 +39,19 @@ def explorer_for(task: str, method: str, steps: int) -> jx.QualityDiversity:
 
 
 def search(task: str, method: str, steps: int, seed: int) -> dict[str, Any]:
+    """In one scan, as QDax is run."""
+    explorer, (init_key, steps_key) = (
+        explorer_for(task, method, steps),
+        jax.random.split(jax.random.key(seed)),
+    )
+    given = explorer.init(init_key), jax.random.split(steps_key, steps)
+    whole = jax.jit(partial(jax.lax.scan, lambda state, key: explorer.step(key, state)))
+    compiled, began = whole.lower(*given).compile(), time.perf_counter()
+    state, _ = jax.block_until_ready(compiled(*given))
+    return {"rate": steps * BATCH / (time.perf_counter() - began)} | explorer.figures(state)
+
+
+def by_run(task: str, method: str, steps: int, seed: int) -> dict[str, Any]:
     """By `jx.run`. The clock starts after the first step, and so after compilation."""
     explorer, times = explorer_for(task, method, steps), []
     run = jx.run(

@@ -7,7 +7,6 @@ import json
 from pathlib import Path
 from typing import Any
 
-import jax
 import numpy as np
 from jax.sharding import Mesh
 
@@ -26,6 +25,7 @@ from jaxplore.runs.experiments.experiment import Experiment
 from jaxplore.runs.running import memory, opening
 from jaxplore.runs.running.keeping import Keeper
 from jaxplore.runs.running.run import run_and_summarise
+from jaxplore.runs.running.runner import jitted_step
 from jaxplore.runs.storage import discoveries, files
 from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.folder import holds_run, read, read_saved
@@ -153,7 +153,7 @@ class Trials:
             memory.check(explorer)
             if self._program and not self._built:
                 check_image_range(explorer.system)
-            self._built[method.name] = explorer, jax.jit(explorer.step, donate_argnums=1)
+            self._built[method.name] = explorer, jitted_step(explorer)
         return self._built[method.name]
 
     def _programs(self, method: ComparedMethod) -> fingerprints.Prints:

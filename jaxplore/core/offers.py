@@ -1,5 +1,6 @@
 """What a part may offer beyond its protocol. Shared code asks for these, and never for a class."""
 
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol, TypeGuard, TypeVar, get_origin
 
@@ -16,14 +17,19 @@ T = TypeVar("T")
 def offers(part: object, protocol: type[T]) -> TypeGuard[T]:
     """Whether a part has every member of a protocol, and not just something else of that name."""
 
-    def has(name: str) -> bool:
-        member = getattr(part, name, None)
-        if callable(getattr(protocol, name, None)):
-            return callable(member)
-        is_table = get_origin(protocol.__annotations__.get(name)) is Mapping
-        return isinstance(member, Mapping) and bool(member) if is_table else member is not None
+    return all(fits(getattr(part, name, None)) for name, fits in _members(protocol))
 
-    return all(map(has, get_protocol_members(protocol)))
+
+@functools.cache
+def _members(protocol: type) -> list[tuple[str, Callable[[Any], bool]]]:
+    def test_for(name: str) -> Callable[[Any], bool]:
+        if callable(getattr(protocol, name, None)):
+            return callable
+        if get_origin(protocol.__annotations__.get(name)) is Mapping:
+            return lambda member: isinstance(member, Mapping) and bool(member)
+        return lambda member: member is not None
+
+    return [(name, test_for(name)) for name in sorted(get_protocol_members(protocol))]
 
 
 # Of a system

@@ -111,7 +111,7 @@ class CMAMAE(Validated):
         self, key: PRNGKeyArray, state: CMAState, search: Any, draw: Draw
     ) -> tuple[PyTree, Array]:
         share, floats = search.batch_size // self.emitters, state.strategies.mean.shape[1]
-        normal = draws.normal(key, self.emitters, share, floats)
+        normal = draws.many_normal(key, self.emitters, share, floats)
         samples = jax.vmap(Strategy.sample)(state.strategies, normal).reshape(-1, floats)
         origins = jax.tree.map(lambda rows: jnp.repeat(rows, share, axis=0), state.origins)
         params = jax.vmap(lambda *one: with_floats(search.system, *one))(origins, samples)

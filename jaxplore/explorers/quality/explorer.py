@@ -116,7 +116,7 @@ class QualityDiversity(GuidedExplorer[QualityState]):
         chunk = self.system.spec.chunk if is_small and not self.system.spec.is_image else 1
         return dataclasses.replace(super().hardware, cpu_chunk=chunk)
 
-    @property
+    @functools.cached_property
     def fitness_floor(self) -> float:
         """The fitness that adds nothing to the QD score."""
         if self.least_fitness or self.minimise or not offers(self.system, HasFitness):
@@ -138,14 +138,17 @@ class QualityDiversity(GuidedExplorer[QualityState]):
     def figures(self, state: QualityState) -> dict[str, Any]:
         """The `qd_score` and `best_fitness`; with cells, also `coverage` and `outside`."""
         assert state.archive.ledger is not None
-        count = int(state.archive.count)
-        fitness = np.asarray(state.archive.ledger.fitness)[:count].astype(np.float64)
+        count = int(np.asarray(state.archive.count))
+        fitness = np.asarray(state.archive.ledger.fitness)[:count]
         figures = {
-            "qd_score": float(np.sum(fitness - self.fitness_floor)),
+            "qd_score": float(fitness.sum(dtype=np.float64) - count * self.fitness_floor),
             "best_fitness": float(fitness.max()) if count else None,
         }
         if offers(self.container, HasCells):
-            figures |= {"coverage": count / self.container.slots, "outside": int(state.outside)}
+            figures |= {
+                "coverage": count / self.container.slots,
+                "outside": int(np.asarray(state.outside)),
+            }
         return figures
 
     def init(self, key: PRNGKeyArray) -> QualityState:

@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 import jax
+import numpy as np
 from tqdm import tqdm
 
 from jaxplore.analysis.bins import coverage
@@ -50,6 +51,15 @@ def saved_state(explorer: Explorer, seed: int, saves: Saves) -> Any:
     )
 
 
+def jitted_step(explorer: Explorer) -> Any:
+    """`(steps_key, number, state) -> (state, info)`, which takes over the state's memory."""
+
+    def step(steps_key: jax.Array, number: jax.Array, state: Any) -> tuple[Any, Any]:
+        return explorer.step(jax.random.fold_in(steps_key, number), state)
+
+    return jax.jit(step, donate_argnums=2)
+
+
 def explore(
     keeper: Keeper,
     seed: int,
@@ -60,7 +70,7 @@ def explore(
 ) -> Any:
     """Spend the rest of an explorer's budget, and give its last state, which is then saved.
 
-    Runs that share a `jitted` step, which donates its state, compile it once.
+    Runs that share a `jitted_step` compile it once.
 
     Raises:
         StepError: if a step fails. Nearly all that came before it is then saved.
@@ -73,7 +83,7 @@ def explore(
     guide.show(state, history)
     if saves.step == explorer.steps or stop.is_asked():
         return state
-    step = (jitted or jax.jit(explorer.step, donate_argnums=1)).lower(steps_key, state).compile()
+    step = (jitted or jitted_step(explorer)).lower(steps_key, np.int32(0), state).compile()
     keeper.start()
 
     size, total = explorer.batch_size, explorer.steps * explorer.batch_size
@@ -95,9 +105,8 @@ def explore(
             state = guide.steer(number, state)
             try:
                 with callbacks_raising_here(partial(keeper.failure, number)):
-                    key = jax.random.fold_in(steps_key, number)
-                    state, info = jax.block_until_ready(step(key, state))
-                row = _metrics(explorer, number, state, jax.device_get(info))
+                    state, info = jax.block_until_ready(step(steps_key, np.int32(number), state))
+                row = _metrics(explorer, number, state, jax.tree.map(np.asarray, info))
             except Exception as error:
                 if (failure := keeper.failure(number, error)) is error:
                     raise
@@ -123,7 +132,7 @@ def explore(
 
 
 def _metrics(explorer: Explorer, number: int, state: Any, info: Info) -> dict[str, Any]:
-    count = int(state.archive.count)
+    count = int(np.asarray(state.archive.count))
     row = {
         "step": number,
         "rollouts": (number + 1) * explorer.batch_size,
