@@ -41,3 +41,8 @@ def test_inside_a_scan_each_seed_reaches_further(tmp_path):
     assert len(reaches) == 4
     assert len(set(reaches)) > 1
     assert all(float(first) < float(last) <= 1 for first, last in reaches)
+
+
+def test_the_arms_elites_cover_most_of_the_disc_that_it_can_reach(tmp_path):
+    (coverage,) = re.findall(r"'coverage': ([\d.]+)", output("arm_elites.py", tmp_path))
+    assert 0.75 < float(coverage) < 0.84  # π/4, and the cells that the rim cuts

@@ -80,6 +80,16 @@ def small_search(system, space, **changes):
     return jx.NoveltySearch(system, space, **settings | {"neighbours": 3, "elites": 2} | changes)
 
 
+def small_elites(system=None, space=None, container=None, **changes):
+    parts = (
+        system or Needle(),
+        space or jx.Fixed(jnp.asarray),
+        container or jx.Grid([0, 0], [1, 1], 5),
+    )
+    settings = {"budget": 120, "batch_size": 10, "random_rollouts": 20, "learn_every": 30}
+    return jx.QualityDiversity(*parts, **settings | {"fitness": "luck"} | changes)
+
+
 def skip_without_brax():
     if importlib.util.find_spec("brax") is None:
         pytest.skip('needs the extra: pip install -e ".[brax]"')

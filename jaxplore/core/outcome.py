@@ -121,7 +121,7 @@ def check_measure_name(name: object) -> None:
         )
 
 
-def measure(measures: dict[str, Array], name: Any, purpose: str = "the name") -> Array:
+def measure(measures: dict[str, Any], name: Any, purpose: str = "the name") -> Any:
     """The measure of this name."""
     if not isinstance(name, Hashable) or name not in measures:
         raise JaxploreError(

@@ -15,6 +15,7 @@ from tests.toys import (
     scan,
     slow,
     small_autoencoder,
+    small_elites,
     small_holmes,
     small_imgep,
     small_search,
@@ -36,6 +37,11 @@ EXPLORERS = {
     "holmes on the maze": small_imgep(jx.Maze(), small_holmes()),
     "holmes, vectors": small_imgep(Needle(), small_holmes()),
     "taxons, vectors": small_search(Needle(), small_autoencoder(), criterion="either"),
+    "map-elites": small_elites(parents="rare"),
+    "cma-mae": small_elites(container=jx.Voronoi([0, 0], [1, 1], 9), emitter=jx.CMAMAE(0.1, 2)),
+    "holmes-elites": small_elites(
+        None, small_holmes(), jx.DominatedNovelty(40), emitter=jx.IsoLine()
+    ),
     "vae": small_imgep(Blobs(), jx.VAE(**SIZES)),
     "holmes": small_imgep(LENIA, small_holmes(), score=jx.Count("label", 1)),
     "later holmes, wide": small_imgep(
@@ -43,7 +49,7 @@ EXPLORERS = {
     ),
 }
 ON_VECTORS = [name for name in EXPLORERS if name.endswith("on vectors")]
-PLAIN = [*ON_VECTORS, "taxons on lenia", "holmes"]
+PLAIN = [*ON_VECTORS, "taxons on lenia", "holmes", "cma-mae"]
 
 
 @pytest.mark.parametrize("x64", [slow(False), True])

@@ -18,7 +18,7 @@ from jaxplore.runs.storage import folder, formats
 from jaxplore.systems.brax import MLP, Sinusoids, Trajectories
 from jaxplore.systems.lenia import Creature, Kernel
 from tests.commands import succeed
-from tests.toys import Needle
+from tests.toys import Needle, small_elites
 
 STORED = Path(__file__).parent / "format-1"
 CHECKSUMS = {
@@ -37,7 +37,9 @@ def checksum(tree):
 
 @pytest.mark.parametrize("name", CHECKSUMS)
 def test_a_stored_run_opens_whole(name):
-    _, state, found = jx.load(STORED / name)
+    explorer, state, found = jx.load(STORED / name)
+    for later in getattr(explorer.system, "later_measures", ()):
+        assert np.isnan(state.archive.measures.pop(later)[: state.archive.count]).all()
     assert (checksum(state), checksum(found)) == CHECKSUMS[name]
 
 
@@ -99,6 +101,7 @@ def test_each_of_our_tuples_in_a_state_is_in_the_table_of_stored_names():
         Experiment("tests.toys:Needle", m, "smoke").explorer().init
         for m in ("random", "imgep-vae", "holmes", "taxons")
     ]
+    makers += [small_elites(emitter=jx.CMAMAE()).init, lambda key: jx.DominatedNovelty().init(2)]
     systems = jx.Lenia(), jx.Lenia(kernels=2), jx.Lenia(start_from=[blob]), jx.Maze(), jx.Billiard()
     makers += [system.sample for system in systems]
     makers += [
@@ -125,7 +128,6 @@ def test_a_migration_is_applied_to_the_discoveries_and_to_the_state(monkeypatch)
         }
 
     before = jx.load(STORED / "vectors").discoveries
-    monkeypatch.setattr(formats, "FORMAT", 2)
     monkeypatch.setitem(formats.MIGRATIONS, 1, doubled)
     after = jx.load(STORED / "vectors").discoveries
     for name in "params", "code":

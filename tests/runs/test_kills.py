@@ -15,7 +15,11 @@ from tests.toys import slow
 
 KILLS = int(os.environ.get("JAXPLORE_KILLS", "2"))
 # A step that fits an SVM is not cached, and would compile again after every kill.
-SHORT = [slow("tests.toys:Blobs holmes --boundary 2-means"), "tests.toys:Needle taxons"]
+SHORT = [
+    slow("tests.toys:Blobs holmes --boundary 2-means"),
+    "tests.toys:Needle taxons",
+    "tests.toys:Needle aurora --fitness luck --pool-size 16",
+]
 LONG = ["tests.toys:Blobs holmes", "maze taxons"]
 
 
@@ -63,4 +67,4 @@ def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(names, tmp
 
     chex.assert_trees_all_equal(jx.load(killed)[1:], jx.load(unbroken)[1:])
     assert not saves(".partial-*")
-    assert "taxons" in names or json.loads((killed / "summary.json").read_text())["leaves"] > 1
+    assert "holmes" not in names or json.loads((killed / "summary.json").read_text())["leaves"] > 1

@@ -164,3 +164,9 @@ def test_a_mutation_touches_a_fifth_of_the_genes_and_keeps_their_bounds():
 def test_a_bad_maze_is_refused_with_the_cause(arguments, message):
     with pytest.raises(jx.JaxploreError, match=message):
         jx.Maze(**arguments)
+
+
+def test_the_reward_is_minus_the_energy_of_the_wheels_until_they_stop():
+    maze, flat_out = jx.Maze(episode_steps=10), jnp.zeros((2, 6)).at[:, -1].set(5)
+    outcome = maze.rollout(jax.random.key(0), Policy(jnp.zeros((5, 6)), flat_out, jnp.float32(0.5)))
+    assert outcome.measures["reward"] == -5 * (4**2 + 4**2) == maze.fitnesses["reward"] / 2
