@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping
-from typing import Any, Protocol, TypeGuard, TypeVar, get_origin
+from typing import Any, Protocol, TypeGuard, TypeVar, cast, get_origin
 
 from jax.sharding import Mesh
 from jaxtyping import Array, PyTree
@@ -17,7 +17,7 @@ T = TypeVar("T")
 def offers(part: object, protocol: type[T]) -> TypeGuard[T]:
     """Whether a part has every member of a protocol, and not just something else of that name."""
 
-    return all(fits(getattr(part, name, None)) for name, fits in _members(protocol))
+    return all(fits(getattr(part, name, None)) for name, fits in _members(cast(Any, protocol)))
 
 
 @functools.cache

@@ -13,7 +13,13 @@ from jaxplore.core.checks import require_same_form, require_vector, traced
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec, unpack
-from jaxplore.core.protocols import Encoding, GoalSpace, Nodes, TrainingStats, View, Workload
+from jaxplore.core.protocols import (
+    Encoding,
+    FlatSpace,
+    GoalSpace,
+    TrainingStats,
+    View,
+)
 from jaxplore.core.settings import JaxploreError, Setting
 
 _SAMPLE_SIZE = Setting(256, "observations that a space learns from in one stage", low=1)
@@ -33,7 +39,7 @@ def as_goal_space(space: Any) -> GoalSpace:
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class _Plain:
+class _Plain(FlatSpace):
     space: Any
 
     @property
@@ -59,9 +65,6 @@ class _Plain:
             sample = jax.ShapeDtypeStruct((self._sample_size, *spec.shape), jnp.float32)
             learned = traced("learn", self.space.learn, key, state, sample)
             require_same_form("learn must keep the form that init gives,", learned, state)
-
-    def workload(self, spec: Spec) -> Workload:
-        return Workload()
 
     def init(self, key: PRNGKeyArray, spec: Spec) -> PyTree:
         return jax.tree.map(lambda x: jnp.array(x, jnp.result_type(x)), self.space.init(key, spec))
@@ -91,9 +94,6 @@ class _Plain:
         errors = hardware.map(lambda one: self._code_and_error(learned, one)[1], sample)
         stats = TrainingStats(jnp.int32(1), errors.mean().astype(jnp.float32))
         return optax.tree.where(count > 0, (learned, stats), (state, TrainingStats.none()))
-
-    def nodes(self, state: Any) -> Nodes:
-        return Nodes.one_leaf()
 
     def _code_and_error(self, state: Any, observation: Array) -> tuple[Array, Array]:
         return self.space.encode(state, observation), jnp.float32(0)

@@ -47,10 +47,6 @@ class Nodes(NamedTuple):
     """−1 for the root and for an unused slot. A parent comes before its children."""
     is_leaf: Array
 
-    @staticmethod
-    def one_leaf() -> "Nodes":
-        return Nodes(jnp.full(1, -1, jnp.int32), jnp.ones(1, bool))
-
     def names(self) -> list[str]:
         """The paper's name for each node in use: the root is `0`, its children `00` and `01`."""
         names, parents = ["0"], np.asarray(self.parent)
@@ -142,6 +138,19 @@ class GoalSpace(Protocol):
         """Train, and perhaps grow. The encodings are the archive's, and out of date afterwards."""
 
     def nodes(self, state: Any) -> Nodes: ...
+
+
+class FlatSpace:
+    """A base for goal spaces of one leaf. As it stands, it suits any observation and is no work."""
+
+    def check(self, spec: Spec) -> None:
+        return None
+
+    def workload(self, spec: Spec) -> Workload:
+        return Workload()
+
+    def nodes(self, state: Any) -> Nodes:
+        return Nodes(jnp.full(1, -1, jnp.int32), jnp.ones(1, bool))
 
 
 class Info(NamedTuple):

@@ -13,7 +13,7 @@ from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec
-from jaxplore.core.protocols import Encoding, Nodes, TrainingStats, View, Workload
+from jaxplore.core.protocols import Encoding, FlatSpace, TrainingStats, View, Workload
 from jaxplore.core.settings import Validated, setting
 from jaxplore.spaces.convolutions import double, halve
 from jaxplore.spaces.descent import (
@@ -104,7 +104,7 @@ class AutoencoderState(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class Autoencoder(Validated):
+class Autoencoder(Validated, FlatSpace):
     """A space of one leaf, whose error is the mean squared one. The defaults are the paper's."""
 
     input_size: int = setting(64, "side that images are brought to", choices=(16, 32, 64, 128, 256))
@@ -186,9 +186,6 @@ class Autoencoder(Validated):
         optimiser = optax.adam(self.learning_rate)
         learner, errors = descend(descent_key, state.learner, gradient, optimiser, steps)
         return AutoencoderState(learner, mean, scale), TrainingStats(steps, errors.mean())
-
-    def nodes(self, state: AutoencoderState) -> Nodes:
-        return Nodes.one_leaf()
 
     def _network(self, native: bool) -> EncoderDecoder:
         return EncoderDecoder(self.channels, self.latents, self.batch_norm, native)

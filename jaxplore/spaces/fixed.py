@@ -12,26 +12,19 @@ from jaxtyping import Array, PRNGKeyArray, PyTree
 
 from jaxplore.core import draws
 from jaxplore.core.checks import require_vector, traced
-from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec, check_measure_name, measure, unpack
-from jaxplore.core.protocols import Encoding, Nodes, TrainingStats, Workload
+from jaxplore.core.protocols import Encoding, FlatSpace, TrainingStats
 from jaxplore.core.settings import JaxploreError
 
 
-class _Unlearned(abc.ABC):
+class _Unlearned(FlatSpace, abc.ABC):
     """A space of one leaf that never changes."""
 
     learns = False
 
     @abc.abstractmethod
     def _code(self, key: PRNGKeyArray, state: Any, params: PyTree, outcome: Outcome) -> Array: ...
-
-    def check(self, spec: Spec) -> None:
-        return None
-
-    def workload(self, spec: Spec) -> Workload:
-        return Workload()
 
     def init(self, key: PRNGKeyArray, spec: Spec) -> PyTree:
         return None
@@ -42,19 +35,8 @@ class _Unlearned(abc.ABC):
         code = self._code(key, state, params, outcome).astype(jnp.float32).ravel()
         return Encoding(code, jnp.int32(0), jnp.float32(0))
 
-    def learn(
-        self,
-        key: PRNGKeyArray,
-        state: Any,
-        spec: Spec,
-        examples: Examples,
-        encodings: Encoding,
-        hardware: Hardware,
-    ) -> tuple[PyTree, TrainingStats]:
+    def learn(self, key: Any, state: Any, *examples: Any) -> Any:
         return state, TrainingStats.none()
-
-    def nodes(self, state: Any) -> Nodes:
-        return Nodes.one_leaf()
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

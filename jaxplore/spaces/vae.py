@@ -11,7 +11,7 @@ from jaxtyping import Array, PRNGKeyArray, PyTree
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec
-from jaxplore.core.protocols import Encoding, Nodes, TrainingStats, View, Workload
+from jaxplore.core.protocols import Encoding, FlatSpace, TrainingStats, View, Workload
 from jaxplore.core.settings import JaxploreError, Validated, setting
 from jaxplore.spaces.descent import Learner
 from jaxplore.spaces.inputs import (
@@ -69,7 +69,7 @@ class VAEState(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class VAE(LearnedSpace):
+class VAE(LearnedSpace, FlatSpace):
     """A space of one leaf, whose code is the encoder's mean. The defaults are the paper's."""
 
     @partial(jax.jit, static_argnums=(0, 2))
@@ -121,6 +121,3 @@ class VAE(LearnedSpace):
             hardware=hardware,
         )
         return VAEState(learner, examples.archived, scale), TrainingStats(steps, errors.mean())
-
-    def nodes(self, state: VAEState) -> Nodes:
-        return Nodes.one_leaf()

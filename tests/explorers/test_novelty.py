@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import jaxplore as jx
-from jaxplore.core.protocols import Encoding, Nodes, TrainingStats
+from jaxplore.core.protocols import Encoding, TrainingStats
 from jaxplore.explorers.novelty import novelty
 from jaxplore.runs.experiments.experiment import Experiment
 from tests.toys import (
@@ -106,9 +106,6 @@ class Watched(jx.Autoencoder):
 
     def init(self, key, spec):
         return jnp.int32(0)
-
-    def nodes(self, state):
-        return Nodes.one_leaf()
 
     def encode(self, key, state, params, outcome, hardware):
         return Encoding(params[:1] + state.astype("f4"), jnp.int32(0), params[1])

@@ -9,9 +9,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
+from jaxtyping import Array, Bool, PRNGKeyArray, PyTree
 
-from jaxplore.core.archive import Archive, Ledger, Proposal, as_rows
+from jaxplore.core.archive import Archive, Ledger, Proposal
 from jaxplore.core.checks import traced
 from jaxplore.core.control import put, run_if, take
 from jaxplore.core.hardware import Hardware
@@ -23,23 +23,11 @@ from jaxplore.core.settings import JaxploreError, setting
 from jaxplore.explorers.guided import GuidedExplorer
 from jaxplore.explorers.quality.containers import Container, DominatedNovelty
 from jaxplore.explorers.quality.emitters import Emitter, Mutation, Results
+from jaxplore.explorers.quality.slots import Slots, closed_up, with_ledger
 
 T = TypeVar("T")
 
 _LEAVES_APART = 1e6
-_ROWS_MOVED_AT_ONCE = 64
-_TRIES_A_VISIT = 5
-
-
-class Slots(NamedTuple):
-    """What the explorer knows of each of the container's slots."""
-
-    row: Array
-    """The archive row of its elite, or −1."""
-    visits: Array
-    """How many candidates have fallen in its cell."""
-    tries: Array
-    """How many children its elites have had."""
 
 
 class QualityState(NamedTuple):
@@ -195,16 +183,24 @@ class QualityDiversity(GuidedExplorer[QualityState]):
         valid = outcomes.valid & jnp.isfinite(fitness)
         fitness, codes = jnp.where(valid, fitness, -jnp.inf), self._as_placed(new, valid)
 
-        container, (slots, gains) = self.container.add(state.container, codes, fitness)
-        cells = None
-        if offers(self.container, HasCells):
-            cells = self.container.cell_of(container, codes)
-        after = state._replace(container=container, step=state.step + 1)
-        after = self._counted(after, proposal.parents, slots, cells, valid)
-        after, is_stored = self._seated(after, state.step, slots, proposal, outcomes, new, fitness)
+        container, (won, gains) = self.container.add(state.container, codes, fitness)
+        has_cells, slots, outside = offers(self.container, HasCells), state.slots, state.outside
+        cells = self.container.cell_of(container, codes) if has_cells else None
         if hasattr(self.container, "outside"):
-            outside = jnp.sum(valid & self.container.outside(codes), dtype=jnp.int32)
-            after = after._replace(outside=state.outside + outside)
+            outside += jnp.sum(valid & self.container.outside(codes), dtype=jnp.int32)
+        if self.parents == "rare":
+            slots = slots.counted(proposal.parents, won, cells, valid, state.archive.capacity)
+        slots, rows, count = slots.seated(won, state.archive)
+        written = with_ledger(state.archive, state.step, proposal, outcomes, fitness)
+        archive = state.archive.set(rows, written, self.hardware)
+        after = state._replace(
+            archive=archive._replace(count=self.hardware.replicate(count)),
+            step=state.step + 1,
+            encodings=put(state.encodings, rows, new),
+            container=container,
+            slots=slots,
+            outside=outside,
+        )
 
         results = Results(proposal.params, fitness, gains, cells, ~self._is_random(state))
         draw = functools.partial(self._draw, after)
@@ -216,7 +212,7 @@ class QualityDiversity(GuidedExplorer[QualityState]):
             after, stats = self._relearned(learn_key, after, self._ends_a_stage(state.step))
 
         stored, invalid, wanted = (
-            jnp.sum(x, dtype=jnp.int32) for x in (is_stored, ~valid, slots >= 0)
+            jnp.sum(x, dtype=jnp.int32) for x in (rows < archive.capacity, ~valid, won >= 0)
         )
         leaves = self.goal_space.nodes(after.space).is_leaf.sum(dtype=jnp.int32)
         after = QualityState(after.archive, *self.hardware.replicate(after[1:]))
@@ -237,67 +233,9 @@ class QualityDiversity(GuidedExplorer[QualityState]):
         if self.parents == "uniform" and self._node_slots == 1:
             rows = jax.random.randint(key, (count,), 0, state.archive.count, jnp.int32)
             return take(state.archive.params, rows), rows
-        rows, visits, tries = state.slots
-        weights = (rows >= 0) / (1 + visits + tries / _TRIES_A_VISIT).astype(jnp.float32)
-        leaves = state.encodings.leaf[rows]
-        totals = jax.ops.segment_sum(weights, leaves, self._node_slots)
-        chances = jax.nn.softmax(self.inverse_temperature * state.scores, where=totals > 0)
-        weights *= (chances / jnp.where(totals > 0, totals, 1))[leaves]
-        rows = jnp.maximum(jax.random.choice(key, rows, (count,), p=weights), 0)
+        logits = self.inverse_temperature * state.scores
+        rows = state.slots.draw(key, count, state.encodings.leaf, logits)
         return take(state.archive.params, rows), rows
-
-    def _counted(
-        self, state: QualityState, parents: Array, slots: Array, cells: Array | None, valid: Array
-    ) -> QualityState:
-        """With this batch's visits and tries. Without cells, a new elite starts with none."""
-        if self.parents == "uniform":
-            return state
-        rows, visits, tries = state.slots
-        children = jnp.zeros(state.archive.capacity, jnp.int32).at[parents].add(parents >= 0)
-        tries += jnp.where(rows >= 0, children[rows], 0)
-        if cells is None:
-            tries = put(tries, jnp.where(slots >= 0, slots, len(rows)), jnp.zeros_like(slots))
-        else:
-            visits = visits.at[cells].add(valid)
-        return state._replace(slots=Slots(rows, visits, tries))
-
-    def _seated(
-        self,
-        state: QualityState,
-        step: Int[Array, ""],
-        slots: Int[Array, " batch"],
-        proposal: Proposal,
-        outcomes: Outcome,
-        new: Encoding,
-        fitness: Float[Array, " batch"],
-    ) -> tuple[QualityState, Bool[Array, " batch"]]:
-        """Write each winner to its slot's row. A slot's first elite takes the next free row."""
-        archive, rows = state.archive, state.slots.row[slots]
-        is_first = (slots >= 0) & (rows < 0)
-        rows = jnp.where(is_first, archive.count + jnp.cumsum(is_first, dtype=jnp.int32) - 1, rows)
-        is_stored = (slots >= 0) & (rows < archive.capacity)
-        rows = jnp.where(is_stored, rows, len(archive.observation))
-
-        assert archive.ledger is not None
-        ids = step * self.batch_size + jnp.arange(self.batch_size, dtype=jnp.int32)
-        has_parent, parent = proposal.parents >= 0, take(archive.ledger, proposal.parents)
-        founders, depths = (
-            jnp.where(has_parent, parent.founder, ids),
-            has_parent * (parent.depth + 1),
-        )
-        written = as_rows(
-            step, proposal._replace(parents=jnp.where(has_parent, parent.id, -1)), outcomes
-        )
-        written["ledger"] = Ledger(ids, fitness, founders, depths)
-        count = self.hardware.replicate(
-            archive.count + jnp.sum(is_first & is_stored, dtype=jnp.int32)
-        )
-        seats = put(state.slots.row, jnp.where(is_stored, slots, self.container.slots), rows)
-        return state._replace(
-            archive=archive.set(rows, written, self.hardware)._replace(count=count),
-            encodings=put(state.encodings, rows, new),
-            slots=state.slots._replace(row=seats),
-        ), is_stored
 
     def _relearned(
         self, key: PRNGKeyArray, state: QualityState, due: Bool[Array, ""]
@@ -333,12 +271,11 @@ class QualityDiversity(GuidedExplorer[QualityState]):
         # The archive stays out of the carry, where `vmap` would copy it.
         unchanged = state._replace(archive=cast(Any, None)), archive.filled, TrainingStats.none()
         rest, stays, stats = run_if(due, learn, unchanged)
-        return rest._replace(archive=_closed_up(archive, stays, self.hardware)), stats
+        return rest._replace(archive=closed_up(archive, stays, self.hardware)), stats
 
     def _emptied(self, encodings: Encoding) -> tuple[PyTree, Slots]:
         axes, size = encodings.code.shape[1] + (self._node_slots > 1), self.container.slots
-        counts = (jnp.full(size, start, jnp.int32) for start in (-1, 0, 0))
-        return self.container.init(axes), Slots(*counts)
+        return self.container.init(axes), Slots.empty(size)
 
     def _as_placed(self, encodings: Encoding, valid: Array) -> Array:
         """The codes for the container. In a tree, one more axis sets the leaves far apart."""
@@ -346,20 +283,3 @@ class QualityDiversity(GuidedExplorer[QualityState]):
         if self._node_slots == 1:
             return codes
         return jnp.column_stack([codes, _LEAVES_APART * encodings.leaf.astype(jnp.float32)])
-
-
-def _closed_up(archive: Archive, stays: Bool[Array, " capacity"], hardware: Hardware) -> Archive:
-    """The archive with the rows that stay moved up in place. If all stay, nothing is moved."""
-    size, count = min(_ROWS_MOVED_AT_ONCE, archive.capacity), stays.sum(dtype=jnp.int32)
-    sources = jnp.argsort(~stays).astype(jnp.int32)
-
-    def move(block: Array, archive: Archive) -> Archive:
-        rows = block * size + jnp.arange(size, dtype=jnp.int32)
-        moved = archive.get(sources[rows], hardware)
-        return archive.set(jnp.where(rows < count, rows, len(archive.observation)), moved, hardware)
-
-    blocks = jnp.where(count < archive.count, -(-count // size), 0)
-    archive = lax.fori_loop(jnp.int32(0), blocks, move, archive)
-    trainable = archive.trainable & (jnp.arange(archive.capacity) < count)
-    count, trainable = hardware.replicate((count, trainable))
-    return archive._replace(count=count, trainable=trainable)

@@ -42,7 +42,7 @@ function heatMap() {
   const ids = rising.filter((id) => winners.get(String(places[id].map(centre))) === id);
   const [least, most] = [fitness[ids[0]], fitness[ids.at(-1)]];
   const paint = (id) => heat((fitness[id] - least) / (most - least || 1));
-  const backdrop = axes === "position" && run.scene.picture;
+  const backdrop = run.scene && String(view) === String(run.scene.view) && run.scene.picture;
   const scale = el("i", { style: `background:linear-gradient(to right,${HEAT.map((rgb) => `rgb(${rgb})`)})` });
   return card(
     "Fitness",

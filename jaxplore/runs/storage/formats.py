@@ -27,7 +27,7 @@ STORED_NAMES = {
     "novelty.Population": "params ancestors viable",
     "novelty.Recent": "observation trainable",
     "explorer.QualityState": "archive step space encodings scores container slots emitter outside",
-    "explorer.Slots": "row visits tries",
+    "slots.Slots": "row visits tries",
     "containers.CellState": "fitness centroids",
     "containers.PoolState": "codes fitness",
     "cma.CMAState": "strategies origins thresholds",

@@ -1,0 +1,101 @@
+"""From a container's slots to the archive's rows, of which the filled ones stay at the front."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
+
+from jaxplore.core.archive import Archive, Ledger, Proposal, as_rows
+from jaxplore.core.control import put, take
+from jaxplore.core.hardware import Hardware
+from jaxplore.core.outcome import Outcome
+
+_ROWS_MOVED_AT_ONCE = 64
+_TRIES_A_VISIT = 5
+
+
+class Slots(NamedTuple):
+    """What the explorer knows of each of the container's slots."""
+
+    row: Array
+    """The archive row of its elite, or −1."""
+    visits: Array
+    """How many candidates have fallen in its cell. Only a search for rare parents counts them."""
+    tries: Array
+    """How many children its elites have had, likewise."""
+
+    @staticmethod
+    def empty(size: int) -> "Slots":
+        return Slots(*(jnp.full(size, start, jnp.int32) for start in (-1, 0, 0)))
+
+    def draw(
+        self, key: PRNGKeyArray, count: int, leaf_of_row: Array, logits: Float[Array, " nodes"]
+    ) -> Int[Array, " count"]:
+        """Rows of elites: in leaves by a softmax, and there by how little visited and tried."""
+        weights = (self.row >= 0) / (1 + self.visits + self.tries / _TRIES_A_VISIT).astype(
+            jnp.float32
+        )
+        leaves = leaf_of_row[self.row]
+        totals = jax.ops.segment_sum(weights, leaves, len(logits))
+        chances = jax.nn.softmax(logits, where=totals > 0)
+        weights *= (chances / jnp.where(totals > 0, totals, 1))[leaves]
+        return jnp.maximum(jax.random.choice(key, self.row, (count,), p=weights), 0)
+
+    def counted(
+        self, parents: Array, won: Array, cells: Array | None, valid: Array, capacity: int
+    ) -> "Slots":
+        """With a batch's visits and tries. Without cells, a new elite starts with no tries."""
+        children = jnp.zeros(capacity, jnp.int32).at[parents].add(parents >= 0)
+        tries = self.tries + jnp.where(self.row >= 0, children[self.row], 0)
+        if cells is None:
+            return self._replace(tries=put(tries, jnp.where(won >= 0, won, len(tries)), 0 * won))
+        return self._replace(visits=self.visits.at[cells].add(valid), tries=tries)
+
+    def seated(
+        self, won: Int[Array, " batch"], archive: Archive
+    ) -> tuple["Slots", Int[Array, " batch"], Int[Array, ""]]:
+        """Give each winner of a slot that slot's row, or for its first elite the next free row.
+
+        Returns:
+            The slots; each candidate's row, past the end if it has none; and the archive's count.
+        """
+        is_first = (won >= 0) & (self.row[won] < 0)
+        free = archive.count + jnp.cumsum(is_first, dtype=jnp.int32) - 1
+        rows = jnp.where(is_first, free, self.row[won])
+        is_stored = (won >= 0) & (rows < archive.capacity)
+        seats = put(self.row, jnp.where(is_stored, won, len(self.row)), rows)
+        count = archive.count + jnp.sum(is_first & is_stored, dtype=jnp.int32)
+        return self._replace(row=seats), jnp.where(is_stored, rows, len(archive.observation)), count
+
+
+def with_ledger(
+    archive: Archive, step: Array, proposal: Proposal, outcomes: Outcome, fitness: Array
+) -> dict[str, PyTree]:
+    """A batch as rows for `Archive.set`, with ids for themselves and their parents."""
+    assert archive.ledger is not None
+    ids = step * len(fitness) + jnp.arange(len(fitness), dtype=jnp.int32)
+    has_parent, parent = proposal.parents >= 0, take(archive.ledger, proposal.parents)
+    founders = jnp.where(has_parent, parent.founder, ids)
+    return as_rows(step, proposal, outcomes) | {
+        "parent": jnp.where(has_parent, parent.id, -1),
+        "ledger": Ledger(ids, fitness, founders, jnp.where(has_parent, parent.depth + 1, 0)),
+    }
+
+
+def closed_up(archive: Archive, stays: Bool[Array, " capacity"], hardware: Hardware) -> Archive:
+    """The archive with the rows that stay moved up in place. If all stay, nothing is moved."""
+    size, count = min(_ROWS_MOVED_AT_ONCE, archive.capacity), stays.sum(dtype=jnp.int32)
+    sources = jnp.argsort(~stays).astype(jnp.int32)
+
+    def move(block: Array, archive: Archive) -> Archive:
+        rows = block * size + jnp.arange(size, dtype=jnp.int32)
+        moved = archive.get(sources[rows], hardware)
+        return archive.set(jnp.where(rows < count, rows, len(archive.observation)), moved, hardware)
+
+    blocks = jnp.where(count < archive.count, -(-count // size), 0)
+    archive = lax.fori_loop(jnp.int32(0), blocks, move, archive)
+    trainable = archive.trainable & (jnp.arange(archive.capacity) < count)
+    count, trainable = hardware.replicate((count, trainable))
+    return archive._replace(count=count, trainable=trainable)
