@@ -12,7 +12,7 @@ from jaxtyping import PyTree
 from jaxplore.core.checks import called, require_same_form, traced
 from jaxplore.core.control import take
 from jaxplore.core.dynamics import dynamics_of, function_of
-from jaxplore.core.offers import HasPositions, offers
+from jaxplore.core.offers import HasPositions, KeepsElites, offers
 from jaxplore.core.outcome import Outcome, as_outcome, is_usable
 from jaxplore.core.rollout import CAUSES, check_parts, example_of, has_rollout
 from jaxplore.core.settings import JaxploreError
@@ -63,7 +63,7 @@ def why_invalid(explorer: Any, state: Any) -> str:
         keys = jax.random.split(jax.random.key(0), len(jax.tree.leaves(params)[0]))
         if fault := _range_fault(explorer.system, _outcomes(explorer.system, keys, params)):
             return fault
-    return CAUSES
+    return CAUSES + ", or their fitness is not finite" * offers(explorer, KeepsElites)
 
 
 def _outcomes(system: Any, keys: jax.Array, params: PyTree) -> Outcome:

@@ -15,12 +15,13 @@ from jaxplore.core.control import in_blocks
 from jaxplore.core.offers import HasCells, KeepsElites, offers
 from jaxplore.core.outcome import Outcome
 from jaxplore.core.rollout import example_of
-from jaxplore.core.settings import JaxploreError
+from jaxplore.core.settings import JaxploreError, warn
 from jaxplore.runs.experiments.quality import Cells
 from jaxplore.runs.storage.discoveries import column_of
 from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.formats import named
 
+FIGURES = "grid_coverage", "qd_score", "best_fitness"
 _ROWS_AT_ONCE = 250
 
 
@@ -53,7 +54,9 @@ class CommonGrid:
     def curves(self, found: Columns, counts: Int[np.ndarray, " points"]) -> dict[str, list[Any]]:
         """The figures of the first so many discoveries, of which each cell counts its fittest."""
         cells, fitness = self._placed(found)
-        curves: dict[str, list[Any]] = {"grid_coverage": [], "qd_score": [], "best_fitness": []}
+        if len(fitness) and np.isnan(fitness).all():
+            warn("a run has no QD score, as its saves lack the fitness: delete it to run it again")
+        curves: dict[str, list[Any]] = {name: [] for name in FIGURES}
         for count in counts:
             used = np.flatnonzero(np.isfinite(fitness[:count]))
             falling = used[np.argsort(-fitness[used])]

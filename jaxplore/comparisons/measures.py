@@ -59,7 +59,9 @@ class Measurer:
         names = [name for name in example_of(self.system)[1].measures if name.isidentifier()]
         others = *later_measures(self.system), *["label"] * bool(classes_of(self.system))
         columns: Any = {name: column_of(found, name) for name in names if name not in others}
-        return [(f"mean_{name}", 1.0 * rows) for name, rows in columns.items() if rows.ndim == 1]
+        return [
+            (f"mean_{name}", 1.0 * rows) for name, rows in columns.items() if np.ndim(rows) == 1
+        ]
 
     def _openings(self, found: Columns) -> list[tuple[str, np.ndarray]]:
         """For each kind of diversity, which discoveries add to it."""

@@ -12,7 +12,7 @@ from jax.sharding import Mesh
 
 from jaxplore.analysis.patterns import independent_set
 from jaxplore.comparisons import folder, identity
-from jaxplore.comparisons.common_grid import CommonGrid
+from jaxplore.comparisons.common_grid import FIGURES, CommonGrid
 from jaxplore.comparisons.measures import Measurer, checkpoints
 from jaxplore.comparisons.methods import ComparedMethod
 from jaxplore.core.hardware import Hardware
@@ -98,12 +98,15 @@ class Trials:
                 "rollouts": (method.settings["batch_size"] * self._checkpoints(method)).tolist(),
             }
         elif self._is_measured(result):
+            if "grid" in result and not self.grid:  # others may have been scored on another
+                result["curves"] = {n: c for n, c in result["curves"].items() if n not in FIGURES}
             return result
         reference = self._reference if self.patterns else None
         measurer = Measurer(self.system, reference, Hardware(self.mesh))
         result["patterns"] = self.patterns
         found = self.discoveries(method, seed)
         result["curves"] = measurer.curves(*found)
+        result.pop("grid", None)
         if self.grid:
             result["grid"] = self.grid.described
             result["curves"] |= self.grid.curves(*found)

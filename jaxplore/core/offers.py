@@ -70,7 +70,7 @@ class HasBounds(Protocol):
 
 class HasLaterMeasures(Protocol):
     later_measures: tuple[str, ...]
-    """Those that saves, and outcomes given to `tell`, may lack. They are then stored as NaN."""
+    """Those that outcomes given to `tell` may lack. They are then stored as NaN."""
 
 
 class ShowsOutcomes(Protocol):

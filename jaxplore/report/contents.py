@@ -61,7 +61,7 @@ class Contents:
         if snapshot.classes:
             del measures["label"]  # the page shows the class by its name
         nodes = [self._node(snapshot, index, is_shown) for index in range(len(snapshot.names))]
-        curves = _curves(metrics)
+        curves, fates = _curves(metrics), verdicts.read(self.folder, 2**31)
         return {
             "settings": self.record.settings,
             "folder": str(self.folder.absolute()),
@@ -76,7 +76,7 @@ class Contents:
             "parent": snapshot.filled(archive.parent).tolist(),
             "step": snapshot.filled(archive.step).tolist(),
             "leaf": snapshot.leaves.tolist(),
-            "fates": verdicts.read(self.folder, snapshot.ids.max(initial=-1).item() + 1),
+            "fates": {id: fates[id] for id in fates.keys() & snapshot.ids.tolist()},
             "scene": self._scene and self._scene | {"positions": _short(measures["position"])},
             "shown": snapshot.ids[shown].tolist(),
             "measures": _numbers(measures, shown),
@@ -136,10 +136,10 @@ def _learned(snapshot: Snapshot, is_shown: np.ndarray) -> dict[str, dict[str, An
         nodes = np.concatenate([np.tile(path, len(rows)), np.full(len(mapped), index)])
         views = snapshot.views(nodes, np.concatenate([np.repeat(rows, len(path)), mapped]))
         strips = []
-        for place, row in enumerate(snapshot.ids[rows].tolist()):
+        for place, id in enumerate(snapshot.ids[rows].tolist()):
             part = slice(place * len(path), (place + 1) * len(path))
             images = figures.as_images(np.concatenate([views.given[part][:1], views.made[part]]))
-            strips.append({"id": row, "pictures": list(map(thumbnails.reconstruction, images))})
+            strips.append({"id": id, "pictures": list(map(thumbnails.reconstruction, images))})
         codes = views.code[len(rows) * len(path) :]
         learned[name] = {"reconstructions": strips, "map": _map(snapshot.ids[mapped], codes)}
     return learned

@@ -24,14 +24,14 @@ _LEAST_SIDE = 256
 
 
 def replay(
-    system: Any, saves: Saves, row: int, out: Path, frames: int | None, size: int | None
+    system: Any, saves: Saves, id: int, out: Path, frames: int | None, size: int | None
 ) -> str | None:
     """Write a discovery's rollout to a new GIF. Returns a remark on it, if one is due."""
     if not has_rollout(system):
         raise JaxploreError(
             f"a replay needs the system of {saves.folder}, which only its script has"
         )
-    (block, place), is_varied = _discovery(saves, row), frames is not None or size is not None
+    (block, place), is_varied = _discovery(saves, id), frames is not None or size is not None
     film = _varied(system, frames, size) if is_varied else function_of(system, "film")
     params = transfer.params_at(example_of(system)[0], block, place)
     with files.new_file(out) as path:
@@ -70,11 +70,11 @@ def durations(pictures: int, milliseconds: int = 50) -> list[int]:
     return [milliseconds] * (pictures - 1) + [1000]
 
 
-def _discovery(saves: Saves, row: int) -> tuple[files.Columns, int]:
+def _discovery(saves: Saves, id: int) -> tuple[files.Columns, int]:
     """The block that holds a discovery, and its row there."""
-    for _, block, place in saves.find([row]):
+    for _, block, place in saves.find([id]):
         return block, place
-    raise saves.no_such(row)
+    raise saves.no_such(id)
 
 
 def _varied(system: Any, frames: int | None, size: int | None) -> Any:

@@ -141,7 +141,8 @@ class Live(Guide):
         """Set or remove a star, unless its note is no longer what the tab says it `was`."""
         with self._changed:
             Setting(0, "", 0, self._count - 1).check("id", star.get("id"))
-            if self._ids and star["id"] not in {*self._ids, *self.pictures}:
+            is_shown = not self._ids or star["id"] in self._ids
+            if not (is_shown or any(self._saves.find([star["id"]]))):
                 raise self._saves.no_such(star["id"])
             now = self.steering.stars.get(star["id"])
             if now not in (None, star.get("was", now), star.get("note")):

@@ -60,8 +60,8 @@ def write(
     pictures = dict(thumbnails.of_rows(snapshot, shown, side))
     pictures |= thumbnails.of_replaced(saves, list(replaced), side)
     data |= {
-        "pictures": {row: thumbnails.as_address(file) for row, file in pictures.items()},
-        "stars": {row: note for row, note in steering.stars.items() if row in pictures},
+        "pictures": {id: thumbnails.as_address(file) for id, file in pictures.items()},
+        "stars": {id: note for id, note in steering.stars.items() if id in pictures},
         "scores": steering.scores_at(saves.step, snapshot.names),
     }
     if data["scene"]:
@@ -79,9 +79,7 @@ def _chosen(snapshot: Snapshot, shown: np.ndarray, data: dict[str, Any]) -> list
     """The starred; then of the most promising kind that there is, the most unlike each other."""
     rows = np.arange(snapshot.count)
     kinds = [
-        np.isin(
-            snapshot.ids, [row for row, (fate, *_) in data["fates"].items() if fate == "moving"]
-        )
+        np.isin(snapshot.ids, [id for id, (fate, *_) in data["fates"].items() if fate == "moving"])
     ]
     if (featured := featured_label(snapshot.explorer.system)) is not None:
         kinds.append(np.equal(snapshot.filled(snapshot.state.archive.measures["label"]), featured))

@@ -36,6 +36,6 @@ def of_rows(
     shares = np.nan_to_num((paths - (left, top)) / (right - left, bottom - top))
     packed = np.round(255 * shares.clip(0, 1)).astype(np.uint8)
     return {
-        row: base64.b64encode(points.tobytes()).decode()
-        for row, points in zip(snapshot.ids[rows].tolist(), packed, strict=True)
+        id: base64.b64encode(points.tobytes()).decode()
+        for id, points in zip(snapshot.ids[rows].tolist(), packed, strict=True)
     }

@@ -47,10 +47,10 @@ def gallery(explorer: Explorer, state: Any, only: Any = None, count: int = 40) -
         members = snapshot.labels == snapshot.classes.index(only)
         title = f"{only}: {members.sum():,} of {title}"
     elif only is not None:
-        for row in np.ravel(only).tolist():
-            Setting(0, "", 0, int(snapshot.ids.max(initial=-1))).check("an id", row)
-            if row not in snapshot.ids:
-                raise JaxploreError(f"an id must be that of an elite, not {row}")
+        for id in np.ravel(only).tolist():
+            Setting(0, "", 0, int(snapshot.ids.max(initial=-1))).check("an id", id)
+            if id not in snapshot.ids:
+                raise JaxploreError(f"an id must be that of an elite, not {id}")
         members = np.isin(snapshot.ids, only)
         title = f"{members.sum():,} of {title}"
     rows = spread(members, count)

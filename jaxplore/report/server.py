@@ -41,9 +41,9 @@ def application(live: Live, title: str) -> Flask:
     def status() -> dict[str, Any]:
         return live.status()
 
-    @app.get("/picture/<int:row>")
-    def picture(row: int) -> Response:
-        return Response(live.pictures.get(row) or abort(404), mimetype="image/webp")
+    @app.get("/picture/<int:id>")
+    def picture(id: int) -> Response:
+        return Response(live.pictures.get(id) or abort(404), mimetype="image/webp")
 
     @app.post("/<any(scores, star, switches):what>")
     def change(what: str) -> dict[str, Any]:

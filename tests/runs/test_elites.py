@@ -119,6 +119,18 @@ def test_a_run_from_before_a_measure_existed_has_nan_in_its_old_rows(tmp_path):
     np.testing.assert_array_equal(np.isnan(found["reward"]), is_old)
 
 
+def test_any_system_may_have_gained_a_measure_since_its_save(tmp_path):
+    def search(**measures):
+        system = jx.Custom(lambda key, x: jx.Outcome(x, measures), low=0, high=1)
+        return jx.RandomSearch(system, budget=2, batch_size=2)
+
+    jx.run(search(), tmp_path, progress=False)
+    with pytest.warns(UserWarning, match="changed"):
+        assert np.isnan(
+            jx.load(tmp_path, search(reward=1.0)).state.archive.measures["reward"]
+        ).all()
+
+
 def test_a_robots_outcomes_may_be_told_without_their_reward():
     explorer, key = jx.RandomSearch(jx.Billiard(), budget=2, batch_size=2), jax.random.key(0)
     state, outcomes = (
@@ -140,6 +152,7 @@ def test_a_comparison_scores_old_and_new_methods_on_one_grid(tmp_path):
     summary = json.loads((tmp_path / "map-elites/seed-0/summary.json").read_text())
     (_, row) = csv.DictReader((tmp_path / "table.csv").read_text().splitlines())
     assert float(row["qd_score"]) == pytest.approx(summary["qd_score"])
+    assert "qd_score" not in jx.compare("tests.toys:Needle", ["random"], **given).finals["random"]
 
 
 @pytest.mark.parametrize(

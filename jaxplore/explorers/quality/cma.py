@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+from jax.custom_batching import sequential_vmap
 from jaxtyping import Array, Bool, Float, PRNGKeyArray, PyTree
 
 from jaxplore.core import draws
@@ -127,7 +128,8 @@ class CMAMAE(Validated):
         gains = gains.reshape(self.emitters, -1)
         tried = jax.vmap(floats_of)(results.params).reshape(*gains.shape, -1)
         ranked = jnp.take_along_axis(tried, jnp.argsort(-gains, axis=1)[..., None], axis=1)
-        updated = jax.vmap(Strategy.updated)(state.strategies, ranked)
+        # A batch of Cholesky factors waits for spare threads, and on a mesh of all cores for ever.
+        updated = jax.vmap(sequential_vmap(Strategy.updated))(state.strategies, ranked)
 
         goes_on = results.is_own & (jnp.ptp(gains, axis=1) > _LEAST_SPREAD)
         goes_on &= jax.vmap(lambda strategy: strategy.is_sound)(updated)

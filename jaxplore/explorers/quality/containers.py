@@ -137,7 +137,8 @@ class Grid(_Cells):
     def cell_of(self, state: CellState, codes: Codes) -> Int[Array, " candidates"]:
         low, high, bins = np.array([self.low, self.high, self.bins], np.float32)[:, None]
         # The small term keeps a code that lies on a cell's lower edge in it, despite rounding.
-        places = jnp.clip(jnp.floor((bins * (codes - low) + 1e-6) / (high - low)), 0, bins - 1)
+        places = (bins * (codes - low) + 1e-6 * np.minimum(high - low, 1)) / (high - low)
+        places = jnp.clip(jnp.floor(places), 0, bins - 1)
         strides = np.cumprod([1, *self.bins[:0:-1]], dtype=np.int32)[None, ::-1]
         return jnp.sum(places.astype(jnp.int32) * strides, axis=1, dtype=jnp.int32)
 

@@ -27,7 +27,7 @@ from jaxplore.explorers.quality.slots import Slots, closed_up, with_ledger
 
 T = TypeVar("T")
 
-_LEAVES_APART = 1e6
+_LEAVES_APART = 1e30  # its square overflows, so elites of two leaves are never neighbours
 
 
 class QualityState(NamedTuple):
@@ -52,8 +52,8 @@ class QualityDiversity(GuidedExplorer[QualityState]):
         explorer = QualityDiversity(Maze(), Measured("position"), grid, fitness="reward")
 
     The archive holds only these elites, so memory follows the container and not the budget. In a
-    learned space they are encoded and added afresh after each stage. In a tree, they compete only
-    within their leaves, which can be scored as for `IMGEP`.
+    learned space they are encoded and added afresh after each stage. In a tree, their neighbours
+    are only those in their leaves, which can be scored as for `IMGEP`.
 
     Attributes:
         container: decides which candidates are kept, such as `Grid` or `DominatedNovelty`.
@@ -92,6 +92,9 @@ class QualityDiversity(GuidedExplorer[QualityState]):
             raise JaxploreError("the leaves of a tree share no axes: use DominatedNovelty in it")
         if self.steps * self.batch_size >= 2**31:
             raise JaxploreError("budget must be below 2³¹ when rounded up, as it numbers the ids")
+        if not self._fitness:
+            names = ", ".join(example_of(self.system)[1].measures) or "none"
+            raise JaxploreError(f"fitness must be given: one of the system's measures ({names})")
         fitness = traced("fitness", self.fitness_of, example_of(self.system)[1])
         if fitness.shape:
             raise JaxploreError(f"a fitness must be one number, not of shape {fitness.shape}")
@@ -117,14 +120,15 @@ class QualityDiversity(GuidedExplorer[QualityState]):
             value = self._fitness(outcome._replace(observation=unpack(outcome.observation)))
         else:
             value = measure(outcome.measures, self._fitness, "fitness")
-        return (-1 if self.minimise else 1) * jnp.asarray(value).astype(jnp.float32)
+        value = jnp.asarray(value).astype(jnp.float32)
+        return 0 - value if self.minimise else value  # unlike a negation, this never gives −0
 
     def map(self, function: Callable[..., T], *population: PyTree) -> T:
         """`jax.vmap(function)(*population)`, laid out as suits the devices."""
         return self.hardware.map(function, *population)
 
     def figures(self, state: QualityState) -> dict[str, Any]:
-        """The `qd_score` and `best_fitness`; with cells, also `coverage` and `outside`."""
+        """One run's `qd_score` and `best_fitness`; with cells, also `coverage` and `outside`."""
         assert state.archive.ledger is not None
         count = int(np.asarray(state.archive.count))
         fitness = np.asarray(state.archive.ledger.fitness)[:count]
@@ -278,7 +282,7 @@ class QualityDiversity(GuidedExplorer[QualityState]):
         return self.container.init(axes), Slots.empty(size)
 
     def _as_placed(self, encodings: Encoding, valid: Array) -> Array:
-        """The codes for the container. In a tree, one more axis sets the leaves far apart."""
+        """The codes for the container. In a tree, one more axis sets the leaves apart."""
         codes = jnp.where(valid[:, None], encodings.code, 0)
         if self._node_slots == 1:
             return codes

@@ -10,7 +10,7 @@ function readAddress() {
   return {
     node: run.nodes.some(({ name }) => name === node) ? node : HOME.node,
     filter: [...run.classes, ...Object.keys(FATES), "starred"].includes(filter) ? filter : HOME.filter,
-    id: /^\d+$/.test(id) && (id in run.parent || isStarred(id)) ? +id : null,
+    id: /^\d+$/.test(id) && (id in run.parent || isStarred(id) || +id === chosen.id) ? +id : null,
   };
 }
 

@@ -14,9 +14,9 @@ import numpy as np
 from tqdm import tqdm
 
 from jaxplore.analysis.bins import coverage
-from jaxplore.core.offers import HasPositions, KeepsElites, hardware_of, later_measures, offers
+from jaxplore.core.offers import HasPositions, KeepsElites, hardware_of, offers
 from jaxplore.core.protocols import Explorer, Info
-from jaxplore.core.settings import JaxploreError
+from jaxplore.core.settings import JaxploreError, warn
 from jaxplore.runs.machine import describe_devices
 from jaxplore.runs.running.failures import InvalidStreak, callbacks_raising_here
 from jaxplore.runs.running.guide import Guide, Stop
@@ -46,9 +46,7 @@ def saved_state(explorer: Explorer, seed: int, saves: Saves) -> Any:
     state = jax.jit(explorer.init)(keys(seed)[0])
     if not saves.notes:
         return state
-    return transfer.restore(
-        state, saves.state, saves.blocks(), hardware_of(explorer), later_measures(explorer.system)
-    )
+    return transfer.restore(state, saves.state, saves.blocks(), hardware_of(explorer))
 
 
 def jitted_step(explorer: Explorer) -> Any:
@@ -128,7 +126,18 @@ def explore(
                 guide.show(state, history)
             if is_last:
                 break
+    if offers(explorer, KeepsElites):
+        _check_floor(explorer.fitness_floor, state.archive)
     return state
+
+
+def _check_floor(floor: float, archive: Any) -> None:
+    least = np.asarray(archive.ledger.fitness)[: int(archive.count)].min(initial=floor)
+    if least < floor:
+        warn(
+            f"an elite's fitness is {least:.4g}, but the QD score and thresholds start at "
+            f"{floor:g}: set least_fitness below it"
+        )
 
 
 def _metrics(explorer: Explorer, number: int, state: Any, info: Info) -> dict[str, Any]:

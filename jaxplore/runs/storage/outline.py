@@ -12,7 +12,7 @@ from jaxtyping import PyTree
 from jaxplore.core.archive import Archive, Ledger
 from jaxplore.core.classes import classes_of
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.offers import HasPositions, later_measures, offers
+from jaxplore.core.offers import HasPositions, offers
 from jaxplore.core.outcome import Spec
 from jaxplore.core.protocols import Encoding, Nodes
 from jaxplore.core.rollout import example_of
@@ -109,8 +109,7 @@ def stand_in(outline: Mapping[str, Any], system: Any, saves: Saves) -> tuple[Sav
     archive, rest = Archive.empty(rows, jax.random.key(0), *example_of(system), hardware), {}
     if saves.notes[-1].get("replaces_rows"):
         archive, rest = archive._replace(ledger=Ledger.empty(rows)), {transfer.IDS: saves.ids}
-    blocks, optional = saves.blocks(), later_measures(system)
-    state = transfer.restore(SavedState(archive), rest, blocks, hardware, optional)
+    state = transfer.restore(SavedState(archive), rest, saves.blocks(), hardware)
     state = state._replace(step=saves.step)
     if (parents := np.array(saves.notes[-1]["nodes"], np.int32)).size and len(saves.ids):
         is_leaf = ~np.isin(np.arange(len(parents)), parents)

@@ -74,9 +74,7 @@ class Salvage(Saves):
     def lost(self) -> str:
         """The ids that are lost, in words."""
         if self._replaces_rows:
-            return (
-                f"{np.sum(~self.is_kept):,} elites are lost, and some others may since be replaced"
-            )
+            return f"{np.sum(~self.is_kept):,} elites are lost, and some others may be outdated"
         edges = np.flatnonzero(np.diff(~self.is_kept, prepend=False, append=False)).reshape(-1, 2)
         spans = ", ".join(f"{first} to {end - 1}" for first, end in edges)
         return f"the ids {spans} are lost" if spans else "no discovery is lost"

@@ -186,8 +186,8 @@ class Saves:
             path.parent.mkdir(exist_ok=True)
             with files.whole(path) as save:
                 save.mkdir()
-                for row, block in blocks:
-                    files.write_npz(save / f"discoveries-{row:010}.npz", block)
+                for first, block in blocks:
+                    files.write_npz(save / f"discoveries-{first:010}.npz", block)
                 _write_state(save / _STATE, rest)
                 note["discoveries"] = _checksums(save, "discoveries-*")
                 note["state"] = _checksums(save, f"{_STATE}/**/*")

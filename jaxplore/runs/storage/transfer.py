@@ -64,25 +64,18 @@ def beside_archive(state: Any, hardware: Hardware) -> Columns:
 
 
 def restore(
-    fresh: Any,
-    rest: Columns,
-    saved: Iterable[tuple[int, Columns]],
-    hardware: Hardware,
-    optional: Iterable[str] = (),
+    fresh: Any, rest: Columns, saved: Iterable[tuple[int, Columns]], hardware: Hardware
 ) -> Any:
-    """Fill a state from `init`, which is used up, with `beside_archive` and all of `blocks`.
-
-    Args:
-        optional: the measures that are NaN where a block lacks them.
-    """
+    """Fill a state from `init`, which is used up, with `beside_archive` and all of `blocks`."""
     archive, size, count = fresh.archive, _block_size(fresh.archive), 0
     template = jax.eval_shape(lambda: archive.get(jnp.zeros(size, jnp.int32), hardware))
     kept = (rest := dict(rest)).pop(IDS, np.zeros(0, np.int32))
-    absent = {f"measures.{name}" for name in optional} & named(template).keys()
     for first, columns in saved:
-        rows = ids_of(first, columns)
-        columns = dict.fromkeys(absent, np.full(len(rows), np.nan, np.float32)) | columns
-        rows = rows_of(rows, kept) if "ledger.id" in columns else rows
+        ids = ids_of(first, columns)
+        for name, like in named(template["measures"], "measures").items():
+            if name not in columns and like.dtype == np.float32:  # the system has gained it since
+                columns[name] = np.full((len(ids), *like.shape[1:]), np.nan, np.float32)
+        rows = rows_of(ids, kept) if "ledger.id" in columns else ids
         wanted = np.flatnonzero(rows >= 0)  # the others have been replaced
         for some in (wanted[start : start + size] for start in range(0, len(wanted), size)):
             places = np.pad(

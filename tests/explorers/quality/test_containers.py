@@ -116,3 +116,8 @@ def test_the_thresholds_of_cma_mae_agree_with_ribs(random):
 def test_a_container_that_makes_no_sense_is_refused(make, words):
     with pytest.raises(jx.JaxploreError, match=words):
         make()
+
+
+def test_a_tiny_grid_is_divided_like_a_large_one():
+    grid = jx.Grid([0], [1e-7], 10)
+    assert grid.cell_of(grid.init(1), jnp.array([[0], [5.5e-8]])).tolist() == [0, 5]

@@ -1,3 +1,5 @@
+import re
+
 import chex
 import jax
 import jax.numpy as jnp
@@ -78,3 +80,15 @@ def test_a_systems_bounds_hold_its_samples_and_stop_a_huge_step(system):
 
     chex.assert_trees_all_equal(*moved(0.0))
     assert floats_of(moved(-1e9)[1]).min() >= -5
+
+
+def test_cma_mae_factors_one_matrix_at_a_time_even_under_vmap():
+    """A batch of them would wait for ever for threads that the other devices hold."""
+    explorer, keys = small_elites(emitter=jx.CMAMAE()), jax.random.split(KEY, 3)
+    states = jax.eval_shape(jax.vmap(explorer.init), keys)
+    program = str(jax.make_jaxpr(jax.vmap(explorer.step))(keys, states))
+    assert set(re.findall(r"f32\[([\d,]+)\] = (?:cholesky|triangular_solve)", program)) <= {
+        "2,2",
+        "2,1",
+    }
+    assert "cholesky" in program

@@ -9,6 +9,8 @@ import pytest
 import jaxplore as jx
 from examples.pca_space import PCA
 from jaxplore.core.control import take
+from jaxplore.core.protocols import Encoding
+from jaxplore.explorers.quality.containers import dominated_novelty
 from tests.toys import Needle, history, keys_for, run, scan, small_elites, small_holmes
 
 KEY = jax.random.key(0)
@@ -176,3 +178,19 @@ def test_a_container_and_an_emitter_of_ones_own():
 def test_parts_that_do_not_fit_are_refused_at_once(changes, words):
     with pytest.raises(jx.JaxploreError, match=words):
         small_elites(**changes)
+
+
+def test_elites_of_another_leaf_are_no_neighbours():
+    explorer, codes = (
+        small_elites(WIDE, small_holmes(), jx.DominatedNovelty(9)),
+        jnp.array([[0.0], [1], [3]] * 2),
+    )
+    placed = explorer._as_placed(
+        Encoding(codes, jnp.repeat(jnp.array([1, 2]), 3), None), jnp.ones(6, bool)
+    )
+    assert dominated_novelty(placed, -jnp.arange(6.0), 2).tolist() == [np.inf, 1, 2.5] * 2
+
+
+def test_a_run_says_when_its_elites_lie_below_the_floor():
+    with pytest.warns(UserWarning, match="set least_fitness below it"):
+        jx.run(small_elites(minimise=True, budget=10), progress=False)
