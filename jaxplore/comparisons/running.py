@@ -20,7 +20,7 @@ from jaxplore.core.settings import JaxploreError, Setting
 SEEDS = Setting(3, "runs of each method, with the seeds 0, 1, 2, ...", low=1, high=1000)
 PATTERNS = Setting(750, "random outcomes that fix the bins of diversity; 0: skip it", high=10_000)
 _COLUMNS = "method", "seed", "seeds", "rollouts", "coverage", *TOTALS
-_OF_ELITES = "The curves of a method that keeps elites show when its final ones were found."
+_OF_ELITES = "A method that keeps elites is measured only at its end."
 
 
 def compare(

@@ -51,6 +51,9 @@ class Comparison:
             values = {
                 name: np.array([run["curves"][name] for run in runs], float) for name in names
             }
+            if "qd_score" in runs[0]["summary"]:  # its earlier elites are gone
+                for rows in values.values():
+                    rows[:, :-1] = np.nan
             totals = np.transpose([_totals(run["summary"]) for run in runs])
             finals[method] = {name: values[name][:, -1] for name in names}
             finals[method] |= zip(TOTALS, totals, strict=True)

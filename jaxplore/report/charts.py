@@ -46,8 +46,10 @@ def curves(panels: Mapping[str, Mapping[str, Any]], title: str = "") -> Figure:
                 mean,
                 _DASHES[dashes % 4],
                 color=f"C{colour}",
-                marker="o" * (len(mean) == 1),
+                marker="o" * int(np.isfinite(mean).sum() == 1),
             )
+            if np.isfinite(mean).sum() == 1:
+                axes.vlines(rollouts[-1], low[-1], high[-1], color=f"C{colour}", alpha=0.4)
             axes.fill_between(rollouts, low, high, color=f"C{colour}", alpha=0.18, linewidth=0)
         axes.set_title(name, size=10, loc="left")
         axes.set_xlim(left=0)

@@ -144,7 +144,9 @@ def test_a_comparison_scores_old_and_new_methods_on_one_grid(tmp_path):
     given = {"preset": "smoke", "seeds": 1, "patterns": 0, "progress": False, "out": tmp_path}
     jx.compare("tests.toys:Needle", ["random"], **given)
     on_grid = {"fitness": "luck", "axes": "luck:0:2", "bins": 8}
-    finals = jx.compare("tests.toys:Needle", ["random", "map-elites"], **given, **on_grid).finals
+    both = jx.compare("tests.toys:Needle", ["random", "map-elites"], **given, **on_grid)
+    assert np.isfinite(both.curves["map-elites"].values["qd_score"]).sum() == 1
+    finals = both.finals
     luck = jx.load(tmp_path / "random/seed-0").discoveries["luck"]
     best = [luck[(4 * luck).astype(int) == cell].max() for cell in range(4)]
     assert finals["random"]["qd_score"] == pytest.approx(sum(best))

@@ -1,3 +1,5 @@
+import functools
+
 import pytest
 
 import jaxplore as jx
@@ -16,6 +18,12 @@ SENSELESS = {("lenia", "ns")} | {
 }
 
 
+@functools.cache
+def traced_once(system):
+    """Each of Brax's takes seconds to trace, so all methods and presets share one."""
+    return Experiment(system, "random").build_system() if system in ON_BRAX else None
+
+
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_every_pair_builds_at_every_preset_or_is_refused_with_the_reason(system, method):
@@ -25,11 +33,15 @@ def test_every_pair_builds_at_every_preset_or_is_refused_with_the_reason(system,
         with pytest.raises(
             jx.JaxploreError, match=f"{method} needs .*, which {system} does not have"
         ):
-            Experiment(system, method).explorer()
+            Experiment(system, method).explorer(system=traced_once(system))
         return
+    has_no_grid = system == "brax" and method in ("map-elites", "cma-mae")
+    axes = {"axes": "position:-5:5"} if has_no_grid else {}
     for preset in PRESETS:
-        experiment = Experiment(system, method, preset, changes={"budget": 77})
-        assert experiment.explorer().budget == experiment.describe()["budget"] == 77
+        experiment = Experiment(system, method, preset, changes={"budget": 77} | axes)
+        explorer = experiment.explorer(system=traced_once(system))
+        assert type(experiment.build_system()) is type(explorer.system)
+        assert explorer.budget == experiment.describe()["budget"] == 77
         parts = (Experiment, *experiment.parts)  # no two may have a setting of the same name
         names = [name for part in parts for name in settings_of(part)]
         assert len(names) == len(set(names))

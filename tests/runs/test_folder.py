@@ -44,7 +44,7 @@ def test_a_save_holds_only_what_is_new_and_two_states_are_kept(run):
 
 def test_a_run_records_its_format_and_library_versions(run):
     record = json.loads((run / "run.json").read_text())
-    assert (record["format"], record["settings"]["seed"]) == (1, 0)
+    assert (record["format"], record["settings"]["seed"]) == (2, 0)
     assert (
         record["versions"].items() >= {"jax": jax.__version__, "jaxplore": jx.__version__}.items()
     )
@@ -148,9 +148,9 @@ def test_a_missing_save_is_named(run, capsys):
 def test_no_run_and_a_newer_format_are_refused_untouched(command, run, monkeypatch, capsys):
     monkeypatch.chdir(run.parent)
     name, *rest = command.split()
-    (run / "run.json").write_text('{"format": 2}')
+    (run / "run.json").write_text('{"format": 3}')
     before = contents(run.parent)
-    assert "has format 2, but this jaxplore reads only up to 1" in refusal(capsys, name, run, *rest)
+    assert "has format 3, but this jaxplore reads only up to 2" in refusal(capsys, name, run, *rest)
     assert "not the folder of a run: it has no run.json" in refusal(capsys, name, ".", *rest)
     assert "it does not exist" in refusal(capsys, name, "nowhere", *rest)
     assert contents(run.parent) == before

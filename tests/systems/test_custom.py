@@ -82,7 +82,7 @@ def test_outcomes_that_do_not_fit_the_proposal_are_refused():
     ]:
         with pytest.raises(jx.JaxploreError, match=words):
             explorer.tell(key, state, explorer.ask(key, state), outcomes)
-    with pytest.raises(jx.JaxploreError, match="no rollout: call ask"):
+    with pytest.raises(jx.JaxploreError, match=r"no rollout.*: call ask"):
         explorer.step(key, state)
 
 
