@@ -1,4 +1,4 @@
-"""Stored runs of format 1, which every release must open. Never make them again."""
+"""Stored runs of each format, which every release must open. Never make them again."""
 
 import csv
 import shutil
@@ -85,6 +85,11 @@ def test_stored_scores_still_steer_a_run_of_two_channels(tmp_path):
     _, state, found = jx.load(copy)
     assert state.scores.tolist() == [0, 0.5, 0.75]  # the first was logged for a later step
     assert found["observation"].shape == (60, 32, 32, 2)
+
+
+def test_stored_elites_of_format_2_open_whole():
+    _, state, found = jx.load(STORED.with_name("format-2") / "elites")
+    assert (checksum(state), checksum(found)) == (72729433182, 36864494491)
 
 
 def test_each_of_our_tuples_in_a_state_is_in_the_table_of_stored_names():
