@@ -14,7 +14,6 @@ import jaxplore as jx
 from jaxplore.runs.storage import saves
 from jaxplore.runs.storage.steering import Steering
 from tests.commands import refusal, succeed
-from tests.runs.test_format import STORED
 from tests.toys import Needle, small_elites
 
 MAZE = "maze", "map-elites", "--preset=smoke", "--bins=6", "--quiet", "--no-report"
@@ -109,14 +108,6 @@ def test_the_elites_of_objects_open_alone_and_other_bounds_are_refused(tmp_path)
         jx.run(
             small_elites(Needle(0.3), container=jx.Grid([0, 0], [2, 2], 5)), tmp_path, resume=True
         )
-
-
-def test_a_run_from_before_a_measure_existed_has_nan_in_its_old_rows(tmp_path):
-    copy = shutil.copytree(STORED / "taxons", tmp_path / "run")
-    succeed("resume", copy, "--budget", 60, "--quiet", "--no-report")
-    found = jx.load(copy).discoveries
-    is_old = np.arange(len(found["step"])) < len(jx.load(STORED / "taxons").discoveries["step"])
-    np.testing.assert_array_equal(np.isnan(found["reward"]), is_old)
 
 
 def test_any_system_may_have_gained_a_measure_since_its_save(tmp_path):

@@ -53,6 +53,9 @@ def test_a_stored_run_resumes_and_keeps_its_discoveries(name, tmp_path):
     assert len(after["step"]) > len(before["step"])
     for column in before.keys() - {"code", "error", "leaf"}:
         chex.assert_trees_all_equal(after[column][: len(before[column])], before[column])
+    is_old = np.arange(len(after["step"])) < len(before["step"])
+    for later in {"holmes": ["mass", "contrast", "stillness"], "taxons": ["reward"]}[name]:
+        np.testing.assert_array_equal(np.isnan(after[later]), is_old)
 
 
 def test_stored_creatures_keep_their_stars_and_fates_through_a_resume(tmp_path, capsys):
