@@ -27,6 +27,7 @@ from jaxplore.explorers.quality import (
     Emitter,
     Grid,
     IsoLine,
+    MutationAndChance,
     QualityDiversity,
     Results,
     Voronoi,
@@ -42,7 +43,7 @@ from jaxplore.spaces.vae import VAE
 from jaxplore.systems.billiard import Billiard
 from jaxplore.systems.brax import Ant, Brax, Kuka
 from jaxplore.systems.custom import Custom
-from jaxplore.systems.lenia import Lenia
+from jaxplore.systems.lenia import Lenia, LeniaCreatures
 from jaxplore.systems.maze import Maze
 
 __version__ = "0.2.0"
@@ -72,8 +73,10 @@ __all__ = [
     "JaxploreError",
     "Kuka",
     "Lenia",
+    "LeniaCreatures",
     "Maze",
     "Measured",
+    "MutationAndChance",
     "Noise",
     "NoveltySearch",
     "Outcome",

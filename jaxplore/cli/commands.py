@@ -16,6 +16,7 @@ from jaxplore.core.offers import HasCreatures, offers
 from jaxplore.core.settings import JaxploreError, Setting
 from jaxplore.core.verdicts import FATES
 from jaxplore.report import films, page
+from jaxplore.runs.experiments.catalogue import SYSTEMS
 from jaxplore.runs.running import loading, results
 from jaxplore.runs.running.opening import Build
 from jaxplore.runs.storage import exports, files, folder
@@ -68,7 +69,9 @@ def _write_report(options: Namespace, build: Build | None, out: Path | None) -> 
         )
     given, advice = build and build(record.experiment), "make the report on a larger machine"
     explorer, state = loading.restored(record, saves, given, mesh, advice)
-    out = page.write(record, saves, explorer, state, results.totals(explorer, saves), out)
+    creatures.check_comparable(options, explorer.system)
+    totals, other = results.totals(explorer, saves), creatures.compared(options)
+    out = page.write(record, saves, explorer, state, totals, out, other)
     print(f"report written to {out}")
 
 
@@ -114,6 +117,8 @@ def export(options: Namespace, build: Build | None) -> int:
         system = _with_creatures(record, saves, build, "a .json export")
         creatures.export(system, saves, options.out, columns, wanted)
     else:
+        if kind == ".csv" and hasattr(SYSTEMS.get(record.experiment.system), "specimen"):
+            del columns["params.cells"]  # more columns than a spreadsheet has
         exports.write(options.out, columns, wanted)
     print(f"{wanted.sum():,} discoveries written to {options.out}")
     return 0

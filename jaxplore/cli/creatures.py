@@ -2,37 +2,42 @@
 
 import contextlib
 import itertools
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
+from jaxplore.core.classes import classes_of, featured_label
 from jaxplore.core.hardware import Hardware
+from jaxplore.core.offers import HasFieldGuide, offers
 from jaxplore.core.rollout import example_of
 from jaxplore.core.settings import JaxploreError
 from jaxplore.report import films
+from jaxplore.report.field_guide import Catalogue
 from jaxplore.runs.storage import files, transfer, verdicts
 from jaxplore.runs.storage.discoveries import table
 from jaxplore.runs.storage.exports import as_words
 from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.saves import Saves
 from jaxplore.systems.lenia import (
-    ANIMAL,
-    CLASSES,
     Creature,
     Verdict,
+    confirm,
     creatures,
     read_creatures,
     triage,
 )
 from jaxplore.systems.lenia.creature_files import as_json, as_text, choose
 from jaxplore.systems.lenia.fates import triage_many
+from jaxplore.systems.lenia.hunt import specimens
+from jaxplore.systems.lenia.hunt.traits import KIND_TRAITS, name_of
 
-_TIMES_LONGER = 10
 _EACH_DEVICE = 16
 
 
@@ -54,6 +59,7 @@ def show(options: Namespace) -> int:
     ((index, creature),) = chosen.items()
     if options.triage:
         print(f"{creature.title}: {in_words(triage(creature, size=options.size))}")
+        print(_confirmation(creature))
     if options.out is not None or not options.triage:
         out = options.out or Path(f"{options.file.stem}-{index}.gif")
         films.check_name(out)
@@ -65,16 +71,40 @@ def show(options: Namespace) -> int:
     return 0
 
 
+def check_comparable(options: Namespace, system: Any) -> None:
+    if getattr(options, "compare_with", None) and not offers(system, HasFieldGuide):
+        raise JaxploreError("--compare-with is for the field guide of a hunt")
+
+
+def compared(options: Namespace) -> Catalogue | None:
+    """The catalogue of `--compare-with`, with each pattern put to the test of a creature."""
+    if getattr(options, "compare_with", None) is None:
+        return None
+    name, others = options.compare_with
+    is_quiet = getattr(options, "quiet", False)
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        found = list(tqdm(threads.map(confirm, others), name, len(others), disable=is_quiet))
+    confirmed = [
+        specimens.described(other, traits._asdict())
+        for other, traits in zip(others, found, strict=True)
+        if traits.outcome == "creature"
+    ]
+    return Catalogue(name, len(others), confirmed)
+
+
 def triage_run(system: Any, saves: Saves, hardware: Hardware, progress: bool) -> dict[int, Verdict]:
     """Judge each animal of a run that has no verdict yet, from its last frame on."""
     judged, found = verdicts.read(saves.folder, saves.total("count")), table(saves, images=False)
-    due = np.setdiff1d(saves.ids[(found["label"] == ANIMAL) & saves.is_kept], list(judged))
+    due = np.setdiff1d(
+        saves.ids[(found["label"] == featured_label(system)) & saves.is_kept], list(judged)
+    )
     waiting, size = _discovered(system, saves, due), _EACH_DEVICE * hardware.devices
-    steps = min((_TIMES_LONGER - 1) * system.frames, creatures.MOST_UPDATES)
+    steps, side = system.triage_world
+    steps = min(steps, creatures.MOST_UPDATES)
     with tqdm(total=len(due), unit=" animals", disable=not (progress and len(due))) as bar:
         while batch := dict(itertools.islice(waiting, size)):
             full = list(itertools.islice(itertools.cycle(batch.values()), min(size, bar.total)))
-            judged |= zip(batch, triage_many(full, steps, system.size, hardware), strict=False)
+            judged |= zip(batch, triage_many(full, steps, side, hardware), strict=False)
             # In a folder that cannot be written to, they are only made again next time.
             with contextlib.suppress(OSError):
                 verdicts.write(saves.folder, judged)
@@ -89,9 +119,10 @@ def export(system: Any, saves: Saves, out: Path, columns: Columns, wanted: np.nd
 
     def entry(id: int, creature: Creature) -> dict[str, Any]:
         known = {name: values[rows[id]] for name, values in columns.items()}
-        name = str(known.get("note", "")) or f"{as_words(CLASSES)[known['label']]} {id}"
+        name = f"{as_words(classes_of(system))[known['label']]} {id}"
+        names = {"code": f"#{id}", "name": str(known.get("note", "")) or name}
         verdict = {part: known[part].item() for part in Verdict._fields if known.get("fate")}
-        return as_json(creature) | {"code": f"#{id}", "name": name} | verdict
+        return as_json(creature) | names | verdict
 
     with files.new_file(out) as partial, partial.open("w", encoding="utf-8") as file:
         file.writelines(
@@ -111,6 +142,14 @@ def _discovered(system: Any, saves: Saves, ids: np.ndarray) -> Iterator[tuple[in
 def in_words(verdict: Verdict) -> str:
     speed = f", {verdict.speed:.3g} cells an update" if verdict.speed else ""
     return verdict.fate + speed + (f", period {verdict.period}" if verdict.period else "")
+
+
+def _confirmation(creature: Creature) -> str:
+    found = confirm(creature)
+    if found.outcome != "creature":
+        return f"in a roomy world it is no creature, but {found.outcome}"
+    numbers = ", ".join(f"{name} {getattr(found, name):.3g}" for name in KIND_TRAITS)
+    return f"in a roomy world it is a creature ({name_of(found._asdict()).lower()}): {numbers}"
 
 
 def _line(index: int, creature: Creature) -> str:

@@ -7,13 +7,15 @@ from argparse import Namespace
 from types import ModuleType
 from typing import Any
 
+from jaxplore.cli.creatures import check_comparable, compared
+from jaxplore.core.offers import HasFieldGuide, offers
 from jaxplore.core.settings import JaxploreError, StepError, warn
 from jaxplore.report import page, pictures
 from jaxplore.report.live import Live
 from jaxplore.runs import hosts
 from jaxplore.runs.experiments import pasting
 from jaxplore.runs.experiments.catalogue import creatures_as_json
-from jaxplore.runs.running import opening, results, runner
+from jaxplore.runs.running import collection, opening, results, runner
 from jaxplore.runs.running.guide import Guide, Stop
 from jaxplore.runs.running.keeping import Keeper
 from jaxplore.runs.running.opening import Build
@@ -38,6 +40,7 @@ def explore(options: Namespace, build: Build | None) -> int:
         listener = server and options.port and held.enter_context(server.listen(options.port))
         with hosts.together():
             explorer, record, saves = _open(options, build, held)
+            check_comparable(options, explorer.system)
             guide = Guide(explorer, Steering.read(saves.folder))
         stop = held.enter_context(runner.deferred_signals())
         hosts.require_same(
@@ -67,7 +70,8 @@ def explore(options: Namespace, build: Build | None) -> int:
             stars = guide.steering.stars
             guide.wait_until_closed()
             if options.report and guide.steering.stars != stars:
-                page.write(record, saves, explorer, state, results.totals(explorer, saves))
+                totals = results.totals(explorer, saves)
+                page.write(record, saves, explorer, state, totals, other=compared(options))
         return status
 
 
@@ -102,10 +106,11 @@ def _conclude(
         if summary["invalid"] and not stop.fault and record.programs:
             warn(f"{summary['invalid']:,} rollouts were invalid: {why_invalid(explorer, state)}")
         results.write(saves, summary)
+        collection.write(saves.folder, explorer.system, state.archive)
         if is_finished or stop.signal != signal.SIGTERM:  # after which a scheduler does not wait
             pictures.draw(saves.folder, explorer, state)
             if report:
-                page.write(record, saves, explorer, state, summary)
+                page.write(record, saves, explorer, state, summary, other=compared(options))
         print(_headline(summary))
     if stop.fault:
         more = "" if is_finished else f"; to go on: {_resuming(options, record, saves)}"
@@ -114,6 +119,7 @@ def _conclude(
         print(f"stopped; to go on: {_resuming(options, record, saves)}")
         return 0 if stop.is_closed else 128 + stop.signal
     written = f"{folder.REPORT}, pictures" if report else "pictures"
+    written = f"{folder.CREATURES}, " * offers(explorer.system, HasFieldGuide) + written
     print(f"{written}, {folder.SUMMARY} and the saved run are in {saves.folder}{hosts.whose()}")
     return 0
 
@@ -135,6 +141,11 @@ def _headline(summary: dict[str, Any]) -> str:
             f"best fitness {summary['best_fitness']:.4g}",
         ]
         facts += [f"{summary['outside']:,} outside the grid"] if summary.get("outside") else []
+    if "kinds" in summary:
+        facts = [
+            f"{summary['creatures']:,} creatures of {summary['kinds']:,} kinds",
+            f"{summary['travelling_kinds']:,} of which travel",
+        ]
     facts = facts or [f"{summary['discoveries']:,} discoveries"]
     facts += [f"{summary['leaves']} leaves"] if summary.get("leaves", 0) > 1 else []
     facts += [f"{summary['invalid']:,} invalid"] if summary["invalid"] else []

@@ -17,6 +17,9 @@ from jaxplore.systems.lenia import Creature, read_creatures
 from jaxplore.systems.lenia.creature_files import choose
 
 _SAVE_EVERY = Setting(60.0, "seconds of work between two saves")
+_SPACE = Setting(
+    "traits", "search over the traits, or in a learned tree", choices=("traits", "holmes")
+)
 _EVERY = {name: known for part in PARTS for name, known in settings_of(part).items()}
 _LAST_GOOD = "if a file of the run is damaged, use the last whole save"
 
@@ -36,6 +39,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = _Parser(prog="jaxplore", description="Discover what a complex system can do.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    commands.add_parser("hunt", help="find Lenia creatures that last and travel", add_help=False)
     commands.add_parser("run", help="explore a system", add_help=False)
     commands.add_parser("compare", help="run several methods with equal budgets", add_help=False)
 
@@ -54,6 +58,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         command.set_defaults(steer=name == "steer")
     report = on_a_folder("report", "write a run's report, one page that works offline")
     report.add_argument("--out", type=_path, help="a new .html file; by default DIR/report.html")
+    _add_compare_with(report)
     triage = on_a_folder("triage", "Lenia: run the animals ten times longer, and judge them")
     triage.add_argument("--quiet", action="store_true", help="show no progress")
     replay = on_a_folder("replay", "run a discovery again, as an animation")
@@ -82,7 +87,12 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     options, rest = parser.parse_known_args(arguments)
     if options.command == "compare":
         return _parse_compare(rest)
-    options = _parse_run(rest) if options.command == "run" else parser.parse_args(arguments)
+    if options.command == "hunt":
+        options = _parse_run(_as_a_run(rest), "hunt")
+    else:
+        options = _parse_run(rest) if options.command == "run" else parser.parse_args(arguments)
+    if getattr(options, "compare_with", None):  # read now, so that a bad file costs no run
+        options.compare_with = options.compare_with.name, read_creatures(options.compare_with)
     _SAVE_EVERY.check("save_every", getattr(options, "save_every", 0))
     for name in ("port", "paused", "pause_at_splits"):
         if getattr(options, name, None) and not options.steer:
@@ -90,11 +100,20 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     return options
 
 
-def _parse_run(arguments: list[str]) -> argparse.Namespace:
+def _as_a_run(arguments: list[str]) -> list[str]:
+    """The words after `hunt` as those after `run`."""
+    parser = _Parser(add_help=False)
+    _add_flag(parser, "space", _SPACE, _SPACE.default)
+    options, rest = parser.parse_known_args(arguments)
+    _SPACE.check("space", options.space)
+    return ["lenia-creatures", "hunt" if options.space == "traits" else "hunt-holmes", *rest]
+
+
+def _parse_run(arguments: list[str], command: str = "run") -> argparse.Namespace:
     # Which settings apply depends on the names, so read those of every part, and then check them.
     options, unknown = _with_every_setting(_run_parser(), arguments)
     if options.help and options.method is None and options.config is None:
-        _show_help(None)
+        _show_help(None, command)
     if options.resume and options.out is None:
         raise JaxploreError("--resume needs --out, the folder to go on in")
 
@@ -109,7 +128,7 @@ def _parse_run(arguments: list[str]) -> argparse.Namespace:
     _refuse_flags(unknown, options)
     named = experiment(given(settings_of(Experiment)))
     if options.help:
-        _show_help(named)
+        _show_help(named, command)
     unknown += [_flag(name) for name in given(_EVERY) if name not in named.declared]
     if unknown:
         raise JaxploreError(
@@ -179,7 +198,7 @@ def _start(options: argparse.Namespace) -> tuple[Creature, ...]:
     return ()
 
 
-def _run_parser() -> _Parser:
+def _run_parser(is_hunt: bool = False) -> _Parser:
     """The options that every run has."""
     parser = _Parser(
         prog="jaxplore run",
@@ -187,8 +206,12 @@ def _run_parser() -> _Parser:
         description="Explore a system. After SYSTEM and METHOD, --help lists their settings too.",
         add_help=False,
     )
-    own = settings_of(Experiment)
-    for name, allowed in ("system", SYSTEM_NAMES), ("method", METHOD_NAMES):
+    own, names = settings_of(Experiment), [("system", SYSTEM_NAMES), ("method", METHOD_NAMES)]
+    if is_hunt:
+        parser.usage = "jaxplore hunt [--preset P] [--seed N] [--budget N] [--out DIR] [settings]"
+        parser.description = "Find Lenia creatures. Writes DIR/creatures.json and DIR/report.html."
+        _add_flag(parser, "space", _SPACE, _SPACE.default)
+    for name, allowed in () if is_hunt else names:
         meaning = f"{own[name].meaning}: {allowed}"
         parser.add_argument(name, nargs="?", metavar=name.upper(), help=meaning)
     for name in ("preset", "seed"):
@@ -219,6 +242,7 @@ def _add_loop_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--no-report", dest="report", action="store_false", help="write no report.html"
     )
+    _add_compare_with(parser)
     steered = parser.add_argument_group("when steered")
     steered.add_argument(
         "--port", type=int, default=0, metavar="N", help="by default the folder's own"
@@ -234,8 +258,13 @@ def _add_loop_options(parser: argparse.ArgumentParser) -> None:
     hosts.add_argument("--process-id", type=int, metavar="I", help="which one this is, from 0")
 
 
-def _show_help(experiment: Experiment | None) -> NoReturn:
-    parser = _run_parser()
+def _add_compare_with(parser: argparse.ArgumentParser) -> None:
+    meaning = "a hunt's report: show each creature's nearest in this file of creatures"
+    parser.add_argument("--compare-with", type=_path, metavar="FILE", help=meaning)
+
+
+def _show_help(experiment: Experiment | None, command: str) -> NoReturn:
+    parser = _run_parser(command == "hunt")
     if experiment is not None:
         for part in experiment.parts:
             group = parser.add_argument_group(f"{part.__name__}, at preset {experiment.preset}")

@@ -11,8 +11,9 @@ from jaxtyping import Array, Float, Int, Real
 from jaxplore.analysis.bins import coverage, opens_a_bin
 from jaxplore.analysis.placements import described, principal_axes
 from jaxplore.core.classes import classes_of, featured_label
+from jaxplore.core.control import take
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.offers import HasDescriptors, HasPositions, later_measures, offers
+from jaxplore.core.offers import HasDescriptors, HasKinds, HasPositions, later_measures, offers
 from jaxplore.core.rollout import example_of
 from jaxplore.core.settings import JaxploreError
 from jaxplore.runs.storage.discoveries import column_of
@@ -47,6 +48,11 @@ class Measurer:
         classes, first = classes_of(self.system), featured_label(self.system) or 0
         labels = np.roll(np.arange(len(classes)), -first)
         curves: dict = {classes[label]: _means(found["label"] == label, counts) for label in labels}
+        if offers(self.system, HasKinds):
+            names = example_of(self.system)[1].measures
+            columns: Any = {name: column_of(found, name) for name in names}
+            counted = [self.system.census(take(columns, slice(count))) for count in counts]
+            return {name: [row[name] for row in counted] for name in counted[0]}
         if offers(self.system, HasPositions):
             positions, bounds = found["position"], self.system.position_bounds
             return curves | {"coverage": [coverage(positions[:count], bounds) for count in counts]}

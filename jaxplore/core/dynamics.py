@@ -1,6 +1,7 @@
 """Stepped systems: one loop over time, from which rollouts, films and paths are all made."""
 
 import dataclasses
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Protocol, TypeVar, cast
@@ -13,6 +14,7 @@ from jax.custom_batching import custom_vmap
 from jaxtyping import Array, PRNGKeyArray, PyTree
 
 from jaxplore.core.checks import require_same_form, traced
+from jaxplore.core.control import put, take
 from jaxplore.core.offers import offers
 from jaxplore.core.outcome import Outcome, as_outcome
 from jaxplore.core.settings import JaxploreError, Setting
@@ -76,6 +78,8 @@ class Dynamics:
         picture: `(params, state) -> image` for films, if they show more than the observation.
         population_last: whether `start` and `advance` work with any trailing axes. `vmap` then puts
             its axis there: first, it would leave a CPU's vector lanes to an axis of two wheels.
+        slots: under `vmap`, the share of a batch that advances at a time. Below 1, one that has
+            settled gives its slot to one that waits, which pays if most settle early.
     """
 
     start: Callable[[PRNGKeyArray, Any], Any]
@@ -86,6 +90,7 @@ class Dynamics:
     stride: int = 1
     picture: Callable[[Any, Any], Array] | None = None
     population_last: bool = False
+    slots: float = 1.0
 
     def check(self, key: Any, params: Any) -> None:
         """Trace each function alone, so that an error names the one at fault."""
@@ -100,11 +105,34 @@ class Dynamics:
     def advanced(self, params: Any, state: T, steps: Any) -> T:
         return repeat(partial(self.advance, params), state, steps, self.settled, self.stride)
 
-    def rollout(self, key: PRNGKeyArray, params: Any) -> Outcome:
-        def last_state(key: Array, params: Any) -> PyTree:
-            return self.advanced(params, self.start(key, params), self.steps)
+    def last_state(self, key: Array, params: Any, steps: Any) -> PyTree:
+        if self.slots == 1:
+            return self.advanced(params, self.start(key, params), steps)
+        advanced = custom_vmap(self.advanced)
+        advanced.def_vmap(self._advanced_in_slots)
+        return advanced(params, self.start(key, params), jnp.asarray(steps, jnp.int32))
 
-        return self._outcome(params, self._laid_out(last_state)(key, params))
+    def _advanced_in_slots(self, size: int, batched: list, *arguments: Any) -> tuple[Any, Any]:
+        """`vmap(advanced)`, in which each turn advances the first few that have not yet ended."""
+        params, states, steps = jax.tree.map(partial(_as_batch, size), list(arguments), batched)
+
+        def is_waiting(carry: tuple[Any, Array]) -> Array:
+            has_settled = jax.vmap(self.settled)(carry[0]) if self.settled else False
+            return (carry[1] > 0) & jnp.logical_not(has_settled)
+
+        def turn(carry: tuple[Any, Array]) -> tuple[Any, Array]:
+            states, left = carry
+            width = math.ceil(self.slots * size)
+            (rows,) = jnp.nonzero(is_waiting(carry), size=width, fill_value=size)
+            later = jax.vmap(self.advance)(*take((params, states), rows))
+            return put(states, rows, later), left.at[rows].add(-1, mode="drop")
+
+        states, _ = lax.while_loop(lambda carry: is_waiting(carry).any(), turn, (states, steps))
+        return states, jax.tree.map(lambda _: True, states)
+
+    def rollout(self, key: PRNGKeyArray, params: Any) -> Outcome:
+        last_state = self._laid_out(partial(self.last_state, steps=self.steps))
+        return self._outcome(params, last_state(key, params))
 
     def film(self, key: PRNGKeyArray, params: Any, count: int) -> Array:
         """Up to `count` pictures, evenly from the first state to the last."""
@@ -169,14 +197,17 @@ def function_of(system: Any, name: str) -> Any:
     return own if callable(own) else getattr(dynamics_of(system), name, None)
 
 
+def _as_batch(size: int, array: Array, is_batched: bool) -> Array:
+    return array if is_batched else jnp.broadcast_to(array, (size, *array.shape))
+
+
 def _with_population_last(simulate: Callable[..., T]) -> Callable[..., T]:
     wrapped = custom_vmap(simulate)
 
     @wrapped.def_vmap
     def _(size: int, batched: list, *arguments: Any) -> tuple[Any, Any]:
         def to_last(array: Array, is_batched: bool) -> Array:
-            array = array if is_batched else jnp.broadcast_to(array, (size, *array.shape))
-            return jnp.moveaxis(array, 0, -1)
+            return jnp.moveaxis(_as_batch(size, array, is_batched), 0, -1)
 
         results = wrapped(*jax.tree.map(to_last, list(arguments), batched))
         first = jax.tree.map(lambda array: jnp.moveaxis(array, -1, 0), results)

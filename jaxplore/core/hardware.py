@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 import jax
 import jax.numpy as jnp
 import joblib
+import numpy as np
 from jax import lax
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
-from jaxtyping import Array, Float, Int, PyTree, Shaped
+from jaxtyping import Array, Bool, Float, Int, PyTree, Shaped
 
 from jaxplore.core.control import blank, put, take
 
@@ -111,6 +112,26 @@ class Hardware:
         size = _length(population)
         results = self._on_devices(on_device, self._chunks(population))
         return jax.tree.map(lambda array: array.reshape(-1, *array.shape[2:])[:size], results)
+
+    def map_where(
+        self,
+        is_due: Bool[Array, " n"],
+        function: Callable[..., T],
+        otherwise: T,
+        *population: PyTree,
+    ) -> T:
+        """`map` for those that are due, and `otherwise` for the rest, which a CPU skips.
+
+        Those that are due are dealt out to the devices in turn.
+        """
+
+        def one(is_due: Array, *individual: PyTree) -> T:
+            return lax.cond(is_due, lambda: function(*individual), lambda: otherwise)
+
+        size, share = len(is_due), self._slots(len(is_due)).size // self.devices
+        turns = np.argsort(np.argsort(np.arange(size) % share, kind="stable"))
+        order = jnp.argsort(~is_due)[turns]
+        return take(self.map(one, *take((is_due, *population), order)), jnp.argsort(order))
 
     def mean_gradient(
         self, loss: Callable[..., tuple[Array, Array]], params: T, *batch: PyTree

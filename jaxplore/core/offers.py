@@ -10,6 +10,7 @@ from typing_extensions import get_protocol_members
 
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.protocols import GoalSpace, View
+from jaxplore.core.specimens import Clip, Specimen
 
 T = TypeVar("T")
 
@@ -91,6 +92,43 @@ class Enlargeable(Protocol):
 class HasCreatures(Protocol):
     def creature(self, params: Any, observation: Any) -> Any:
         """A discovery as a creature, which can be triaged and written to a file."""
+
+
+class HasViability(Protocol):
+    def is_viable(self, measures: dict[str, Array]) -> Array:
+        """Whether an outcome may become an elite. One that may not is still valid."""
+
+
+class HasPreview(HasViability, Protocol):
+    """Its rollouts are so long that quality diversity first tries a short one."""
+
+    dynamics: Any
+    preview: Any
+    """`Dynamics` with fewer steps, and outcomes of the same form."""
+
+    def matured(self, params: Any, state: Any) -> PyTree:
+        """The parameters to roll out and to keep, from the last state of their preview."""
+
+    def perturbed(self, key: Array, params: Any) -> PyTree:
+        """Slightly different parameters, with which an elite must come to the same cell."""
+
+    def appeal(self, measures: dict[str, Array]) -> Array:
+        """A positive factor on how often an elite is drawn, if parents are drawn by rarity."""
+
+
+class HasKinds(Protocol):
+    niche_bounds: Any
+    """The lowest and the highest of each whole number of the measure `niche`."""
+
+    def census(self, measures: Mapping[str, Any]) -> dict[str, int]:
+        """Counts of what some outcomes hold, such as `kinds`."""
+
+
+class HasFieldGuide(HasViability, HasKinds, Protocol):
+    def specimen(self, id: int, params: Any, measures: Mapping[str, Any]) -> Specimen:
+        """A viable discovery, on the host."""
+
+    def clip(self, params: Any, pictures: int, side: int) -> Clip: ...
 
 
 # Of a goal space

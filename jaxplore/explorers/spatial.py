@@ -78,9 +78,17 @@ class SpatialExplorer(BatchedExplorer[State]):
         return space, blank(encoding, rows)
 
     def _encode(
-        self, key: PRNGKeyArray, space: PyTree, params: PyTree, outcomes: Outcome
+        self,
+        key: PRNGKeyArray,
+        space: PyTree,
+        params: PyTree,
+        outcomes: Outcome,
+        is_due: Array | None = None,
     ) -> tuple[Encoding, Outcome]:
-        """The encodings of a batch, and its outcomes: invalid too where a code is not finite."""
+        """The encodings of a batch, and its outcomes: invalid too where a code is not finite.
+
+        Those that are not due may get a blank encoding.
+        """
 
         def one(key: PRNGKeyArray, params: PyTree, outcome: Outcome) -> Encoding:
             return self.goal_space.encode(key, space, params, outcome, self.hardware)
@@ -89,7 +97,11 @@ class SpatialExplorer(BatchedExplorer[State]):
         batch = jax.random.split(key, size), params, outcomes
         if self.hardware.wide and size < self._encoded_together:
             batch = take(batch, jnp.arange(self._encoded_together) % size)
-        new = take(self.hardware.map(one, *batch), slice(size))
+        if is_due is None or self.hardware.wide or not self.goal_space.learns:
+            new = take(self.hardware.map(one, *batch), slice(size))
+        else:
+            nothing = blank(jax.eval_shape(one, *take(batch, 0)))
+            new = self.hardware.map_where(is_due, one, nothing, *batch)
         return new, outcomes._replace(valid=outcomes.valid & jnp.isfinite(new.code).all(axis=1))
 
     def _is_due(self, step: Int[Array, ""], archive: Archive) -> Bool[Array, ""]:

@@ -190,7 +190,7 @@ def _short(values: np.ndarray) -> Any:
 def _curves(metrics: list[dict[str, Any]]) -> dict[str, list[list[Any]]]:
     """Pairs of rollouts and a value."""
     curves = {}
-    for name in ("loss", "coverage", "qd_score", "best_fitness"):
+    for name in ("loss", "coverage", "qd_score", "best_fitness", "kinds"):
         pairs = [[row["rollouts"], row[name]] for row in metrics if row.get(name) is not None]
         kept = spread(np.ones(len(pairs), bool), _MOST_POINTS_OF_A_CURVE)
         curves[name] = [pairs[index] for index in kept if np.isfinite(pairs[index][1])]

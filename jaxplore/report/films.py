@@ -40,7 +40,8 @@ def replay(
     if film is None:
         return "this system has no film, so the picture is of its outcome alone"
     ending, saved = unpack(pictures[-1]), unpack(block["observation"][place])
-    if not is_varied and not np.allclose(ending, saved, rtol=0.02, atol=0.02):
+    is_comparable = not is_varied and ending.shape == saved.shape
+    if is_comparable and not np.allclose(ending, saved, rtol=0.02, atol=0.02):
         return "it ends otherwise than in the run: the system is chaotic, or has been changed"
     return None
 

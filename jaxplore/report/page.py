@@ -10,7 +10,8 @@ import numpy as np
 from jaxplore.core.classes import featured_label
 from jaxplore.core.control import take
 from jaxplore.core.dynamics import function_of
-from jaxplore.report import contents, figures, films, paths, thumbnails
+from jaxplore.core.offers import HasFieldGuide, offers
+from jaxplore.report import contents, field_guide, figures, films, paths, thumbnails
 from jaxplore.report.snapshot import Snapshot, spread
 from jaxplore.runs import hosts
 from jaxplore.runs.experiments.catalogue import CUSTOM
@@ -20,6 +21,7 @@ from jaxplore.runs.storage.saves import Saves
 from jaxplore.runs.storage.steering import Steering
 
 _ANIMATED, _PICTURES = 6, 40
+_BYTES, _BYTES_BESIDE_A_GUIDE = 10**7, 10**6  # of thumbnails, in a file that can be mailed
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("jaxplore.report"),
@@ -31,7 +33,9 @@ _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan
 
 def render(title: str, data: dict[str, Any] | None) -> str:
     """The page. Without data it is the live one, which asks its server for them."""
-    return _TEMPLATES.get_template("page.html").render(title=title, data=data)
+    return _TEMPLATES.get_template("page.html").render(
+        title=title, data=data, has_guide=bool(data and data.get("guide"))
+    )
 
 
 def title_of(record: Record) -> str:
@@ -47,16 +51,16 @@ def write(
     state: Any,
     totals: dict[str, Any],
     out: Path | None = None,
+    other: field_guide.Catalogue | None = None,
 ) -> Path:
     """Write the report of a saved state, by default into the run's folder."""
     out, snapshot = out or saves.folder / REPORT, Snapshot(explorer, state)
     steering = Steering.read(saves.folder)
     shown = contents.sample(snapshot.ids, steering.stars)
     data = contents.Contents(record, saves.folder).of(snapshot, shown, saves.metrics, totals)
-    side, replaced = (
-        thumbnails.fitting_side(snapshot, shown),
-        steering.stars.keys() - snapshot.ids.tolist(),
-    )
+    has_guide = offers(explorer.system, HasFieldGuide)
+    side = thumbnails.fitting_side(snapshot, shown, _BYTES_BESIDE_A_GUIDE if has_guide else _BYTES)
+    replaced = steering.stars.keys() - snapshot.ids.tolist()
     pictures = dict(thumbnails.of_rows(snapshot, shown, side))
     pictures |= thumbnails.of_replaced(saves, list(replaced), side)
     data |= {
@@ -66,9 +70,12 @@ def write(
     }
     if data["scene"]:
         data["paths"] = paths.of_rows(snapshot, shown, data["scene"]["view"], totals["rollouts"])
+    data["guide"] = field_guide.of(snapshot, other) if has_guide else None
     with hosts.together():
         if hosts.is_writer():
-            data["films"] = _animations(snapshot, _chosen(snapshot, shown, data))
+            data["films"] = (
+                [] if has_guide else _animations(snapshot, _chosen(snapshot, shown, data))
+            )
             out.parent.mkdir(parents=True, exist_ok=True)
             with files.whole(out) as partial:
                 partial.write_text(render(title_of(record), data), "utf-8")

@@ -11,7 +11,9 @@ from jaxplore.analysis.bins import coverage
 from jaxplore.core.classes import classes_of, featured_label
 from jaxplore.core.offers import (
     HasPositions,
+    HasViability,
     Hierarchical,
+    KeepsElites,
     Reconstructs,
     offers,
     space_of,
@@ -123,7 +125,8 @@ def draw(folder: Path, explorer: Explorer, state: Any) -> None:
 
 def _applicable(explorer: Explorer, state: Any) -> Iterator[tuple[str, Figure]]:
     space, spec = space_of(explorer), explorer.system.spec
-    for name in as_words(classes_of(explorer.system)) or [""]:
+    has_only_viable = offers(explorer.system, HasViability) and offers(explorer, KeepsElites)
+    for name in ([] if has_only_viable else as_words(classes_of(explorer.system))) or [""]:
         yield GALLERY.format(f"-{name}" if name else ""), gallery(explorer, state, name or None)
     if offers(explorer.system, HasPositions):
         yield POSITIONS, positions(explorer, state)

@@ -14,7 +14,6 @@ from jaxplore.report.snapshot import Snapshot, spread
 from jaxplore.runs.storage.saves import Saves
 
 SIDES = 256, 192, 128, 96, 64, 48, 32
-_MOST_BYTES = 10e6
 _TRIED, _AT_ONCE = 80, 200
 
 
@@ -33,12 +32,12 @@ def of_replaced(saves: Saves, ids: list[int], side: int) -> Iterator[tuple[int, 
         yield id, _webp([picture(figures.as_images(block["observation"][row, None])[0], side)])
 
 
-def fitting_side(snapshot: Snapshot, rows: np.ndarray) -> int:
-    """The largest side at which these pictures leave a file that can be mailed."""
+def fitting_side(snapshot: Snapshot, rows: np.ndarray, most_bytes: int) -> int:
+    """The largest side at which these pictures fit in so many bytes."""
     tried = rows[spread(np.ones(len(rows), bool), _TRIED)]
     for side in SIDES:
         size = sum(len(file) for _, file in of_rows(snapshot, tried, side))
-        if size * len(rows) <= _MOST_BYTES * len(tried):
+        if size * len(rows) <= most_bytes * len(tried):
             break
     return side
 
@@ -60,6 +59,13 @@ def lossless(image: np.ndarray) -> str:
 def animation(images: np.ndarray, durations: list[int]) -> str:
     frames = [picture(image, 192) for image in images]
     return as_address(_webp(frames, save_all=True, duration=durations, loop=0))
+
+
+def strip(images: np.ndarray, side: int) -> str:
+    """Square images side by side."""
+    made = Image.fromarray(np.hstack(list(figures.coloured(images))))
+    made = made.resize((side * len(images), side), Image.Resampling.BOX)
+    return as_address(_webp([made], quality=60))
 
 
 def as_address(file: bytes) -> str:

@@ -2,7 +2,13 @@
 
 from jaxplore.explorers.quality.cma import CMAMAE
 from jaxplore.explorers.quality.containers import Added, Container, DominatedNovelty, Grid, Voronoi
-from jaxplore.explorers.quality.emitters import Emitter, IsoLine, Mutation, Results
+from jaxplore.explorers.quality.emitters import (
+    Emitter,
+    IsoLine,
+    Mutation,
+    MutationAndChance,
+    Results,
+)
 from jaxplore.explorers.quality.explorer import QualityDiversity
 
 __all__ = [
@@ -14,6 +20,7 @@ __all__ = [
     "Grid",
     "IsoLine",
     "Mutation",
+    "MutationAndChance",
     "QualityDiversity",
     "Results",
     "Voronoi",

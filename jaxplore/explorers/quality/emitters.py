@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import jax
 import jax.numpy as jnp
+from jax import lax
 from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 
@@ -63,6 +64,26 @@ class Mutation(_Stateless):
         parents, rows = draw(draw_key, search.batch_size)
         keys = jax.random.split(vary_key, search.batch_size)
         return search.map(search.system.mutate, keys, parents), rows
+
+
+@dataclasses.dataclass(frozen=True)
+class MutationAndChance(_Stateless, Validated):
+    """Mutates elites with the system's own `mutate`, but draws a share of each batch afresh."""
+
+    random_share: float = setting(0.1, "share of each batch that has random parameters", high=1)
+
+    def ask(self, key: PRNGKeyArray, state: None, search: Any, draw: Draw) -> tuple[PyTree, Array]:
+        def child(key: PRNGKeyArray, parent: PyTree, is_fresh: Array) -> PyTree:
+            system = search.system
+            return lax.cond(
+                is_fresh, lambda: system.sample(key), lambda: system.mutate(key, parent)
+            )
+
+        (draw_key, coin_key, vary_key), size = jax.random.split(key, 3), search.batch_size
+        parents, rows = draw(draw_key, size)
+        is_fresh = draws.uniform(coin_key, size) < self.random_share
+        children = search.map(child, jax.random.split(vary_key, size), parents, is_fresh)
+        return children, jnp.where(is_fresh, -1, rows)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -15,7 +15,7 @@ from jaxplore.core.archive import Archive, Ledger, Proposal
 from jaxplore.core.checks import traced
 from jaxplore.core.control import put, run_if, take
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.offers import HasCells, HasFitness, offers
+from jaxplore.core.offers import HasCells, HasFitness, HasPreview, HasViability, offers
 from jaxplore.core.outcome import Outcome, measure, unpack
 from jaxplore.core.protocols import Encoding, Info, TrainingStats
 from jaxplore.core.rollout import example_of
@@ -23,6 +23,7 @@ from jaxplore.core.settings import JaxploreError, setting
 from jaxplore.explorers.guided import GuidedExplorer
 from jaxplore.explorers.quality.containers import Container, DominatedNovelty
 from jaxplore.explorers.quality.emitters import Emitter, Mutation, Results
+from jaxplore.explorers.quality.previews import Judged, Previewed, confirmed
 from jaxplore.explorers.quality.slots import Slots, closed_up, with_ledger
 
 T = TypeVar("T")
@@ -42,6 +43,16 @@ class QualityState(NamedTuple):
     emitter: PyTree
     outside: Array
     """How many valid codes have lain beyond the container's bounds."""
+
+
+class _Offer(NamedTuple):
+    encodings: Encoding
+    codes: Array
+    fitness: Array
+    """−∞ for one that is not viable."""
+    cells: Array | None
+    valid: Array
+    is_viable: Array
 
 
 @dataclasses.dataclass(frozen=True)
@@ -80,6 +91,7 @@ class QualityDiversity(GuidedExplorer[QualityState]):
         "how elites are drawn; rare: more where few have come and few were tried",
         choices=("uniform", "rare"),
     )
+    most_elites: int = setting(0, "room in the archive, if few cells will be filled; 0: for all")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -145,7 +157,9 @@ class QualityDiversity(GuidedExplorer[QualityState]):
 
     def init(self, key: PRNGKeyArray) -> QualityState:
         """The state before any rollout."""
-        capacity = min(self.container.slots, self.steps * self.batch_size)
+        capacity = min(
+            self.container.slots, self.steps * self.batch_size, self.most_elites or 2**31
+        )
         space, encodings = self._new_space(key, capacity)
         ledger = self.hardware.replicate(Ledger.empty(capacity))
         rest = (
@@ -178,22 +192,67 @@ class QualityDiversity(GuidedExplorer[QualityState]):
             state.step, Proposal(params, keys, rows, jnp.where(rows < 0, -1, leaves))
         )
 
+    def step(self, key: PRNGKeyArray, state: QualityState) -> tuple[QualityState, Info]:
+        """Ask, roll out, tell. If the system has previews, only the promising are rolled out."""
+        if not offers(self.system, HasPreview):
+            return super().step(key, state)
+        ask_key, judge_key, confirm_key, tell_key = jax.random.split(key, 4)
+
+        def judge(params: PyTree, outcomes: Outcome, counts: Array) -> Judged:
+            offer = self._offer(judge_key, state, params, outcomes, counts)
+            won = self.container.add(state.container, offer.codes, offer.fitness)[1].slot
+            cells = jnp.zeros_like(won) if offer.cells is None else offer.cells
+            return Judged(offer.is_viable, won >= 0, cells)
+
+        proposal = self.ask(ask_key, state)
+        batch = confirmed(
+            confirm_key, self.system, proposal, judge, state.slots.letdowns, self.hardware
+        )
+        return self._store(tell_key, state, *batch)
+
+    def _offer(
+        self,
+        key: Array,
+        state: QualityState,
+        params: PyTree,
+        outcomes: Outcome,
+        counts: Array | None,
+    ) -> _Offer:
+        """A batch as the container is given it. Those that do not count are not encoded."""
+        new, encoded = self._encode(key, state.space, params, outcomes, counts)
+        fitness = self.map(self.fitness_of, outcomes)
+        valid = encoded.valid & jnp.isfinite(fitness)
+        is_viable = valid if counts is None else valid & counts
+        if offers(self.system, HasViability):
+            is_viable &= self.system.is_viable(outcomes.measures)
+        codes, has_cells = self._as_placed(new, is_viable), offers(self.container, HasCells)
+        cells = self.container.cell_of(state.container, codes) if has_cells else None
+        return _Offer(new, codes, jnp.where(is_viable, fitness, -jnp.inf), cells, valid, is_viable)
+
     def _store(
-        self, key: PRNGKeyArray, state: QualityState, proposal: Proposal, outcomes: Outcome
+        self,
+        key: PRNGKeyArray,
+        state: QualityState,
+        proposal: Proposal,
+        outcomes: Outcome,
+        is_confirmed: Array | None = None,
+        previewed: Previewed | None = None,
     ) -> tuple[QualityState, Info]:
         encode_key, emitter_key, learn_key = jax.random.split(key, 3)
-        new, outcomes = self._encode(encode_key, state.space, proposal.params, outcomes)
-        fitness = self.map(self.fitness_of, outcomes)
-        valid = outcomes.valid & jnp.isfinite(fitness)
-        fitness, codes = jnp.where(valid, fitness, -jnp.inf), self._as_placed(new, valid)
-
+        new, codes, fitness, cells, valid, is_viable = self._offer(
+            encode_key, state, proposal.params, outcomes, is_confirmed
+        )
         container, (won, gains) = self.container.add(state.container, codes, fitness)
-        has_cells, slots, outside = offers(self.container, HasCells), state.slots, state.outside
-        cells = self.container.cell_of(container, codes) if has_cells else None
+        slots, outside = state.slots, state.outside
         if hasattr(self.container, "outside"):
-            outside += jnp.sum(valid & self.container.outside(codes), dtype=jnp.int32)
+            outside += jnp.sum(is_viable & self.container.outside(codes), dtype=jnp.int32)
+        visits = cells, is_viable
+        if previewed is not None and slots.letdowns is not None:
+            visits = previewed.cell, previewed.is_viable
+            letdowns = slots.letdowns.at[previewed.cell].add(previewed.is_let_down)
+            slots = slots._replace(letdowns=letdowns)
         if self.parents == "rare":
-            slots = slots.counted(proposal.parents, won, cells, valid, state.archive.capacity)
+            slots = slots.counted(proposal.parents, won, *visits, state.archive.capacity)
         slots, rows, count = slots.seated(won, state.archive)
         written = with_ledger(state.archive, state.step, proposal, outcomes, fitness)
         archive = state.archive.set(rows, written, self.hardware)
@@ -238,7 +297,10 @@ class QualityDiversity(GuidedExplorer[QualityState]):
             rows = jax.random.randint(key, (count,), 0, state.archive.count, jnp.int32)
             return take(state.archive.params, rows), rows
         logits = self.inverse_temperature * state.scores
-        rows = state.slots.draw(key, count, state.encodings.leaf, logits)
+        system, measures = self.system, state.archive.measures
+        is_weighed = self.parents == "rare" and offers(system, HasPreview)
+        appeals = cast(HasPreview, system).appeal(measures) if is_weighed else None
+        rows = state.slots.draw(key, count, state.encodings.leaf, logits, appeals)
         return take(state.archive.params, rows), rows
 
     def _relearned(
@@ -279,7 +341,8 @@ class QualityDiversity(GuidedExplorer[QualityState]):
 
     def _emptied(self, encodings: Encoding) -> tuple[PyTree, Slots]:
         axes, size = encodings.code.shape[1] + (self._node_slots > 1), self.container.slots
-        return self.container.init(axes), Slots.empty(size)
+        has_letdowns = offers(self.system, HasPreview) and offers(self.container, HasCells)
+        return self.container.init(axes), Slots.empty(size, has_letdowns)
 
     def _as_placed(self, encodings: Encoding, valid: Array) -> Array:
         """The codes for the container. In a tree, one more axis sets the leaves apart."""

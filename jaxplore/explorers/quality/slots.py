@@ -25,18 +25,27 @@ class Slots(NamedTuple):
     """How many candidates have fallen in its cell. Only a search for rare parents counts them."""
     tries: Array
     """How many children its elites have had, likewise."""
+    letdowns: Array | None = None
+    """For a system with previews, how many of those fell in its cell, and were not confirmed."""
 
     @staticmethod
-    def empty(size: int) -> "Slots":
-        return Slots(*(jnp.full(size, start, jnp.int32) for start in (-1, 0, 0)))
+    def empty(size: int, has_letdowns: bool = False) -> "Slots":
+        starts = -1, 0, 0, *[0] * has_letdowns
+        return Slots(*(jnp.full(size, start, jnp.int32) for start in starts))
 
     def draw(
-        self, key: PRNGKeyArray, count: int, leaf_of_row: Array, logits: Float[Array, " nodes"]
+        self,
+        key: PRNGKeyArray,
+        count: int,
+        leaf_of_row: Array,
+        logits: Float[Array, " nodes"],
+        appeal_of_row: Array | None = None,
     ) -> Int[Array, " count"]:
         """Rows of elites: in leaves by a softmax, and there by how little visited and tried."""
         weights = (self.row >= 0) / (1 + self.visits + self.tries / _TRIES_A_VISIT).astype(
             jnp.float32
         )
+        weights = weights if appeal_of_row is None else weights * appeal_of_row[self.row]
         leaves = leaf_of_row[self.row]
         totals = jax.ops.segment_sum(weights, leaves, len(logits))
         chances = jax.nn.softmax(logits, where=totals > 0)

@@ -15,7 +15,7 @@ const MEANINGS = {
   "non-animal": "The world ends with several patches, or with a pattern that spans it.",
   ...FATES,
 };
-const meaningOf = (name) => (run.has_creatures && MEANINGS[name]) || "";
+const meaningOf = (name) => (run.classes.includes("animal") && run.has_creatures && MEANINGS[name]) || "";
 
 // A command to paste. For an explorer that a script built, only that script can give it.
 function command(name, ...rest) {
@@ -27,6 +27,7 @@ function command(name, ...rest) {
 const hasPicture = (id) => run.rows.has(id) || isStarred(id);
 
 function tile(id, source = hasPicture(id) && hooks.picture(id)) {
+  if (run.guide && creatureOf(id)) return creatureTile(creatureOf(id));
   const words = [run.stars[id], run.fates[id]?.[0], isReplaced(id) && "replaced"].filter(Boolean).join(", ");
   return el(
     "button",
@@ -65,7 +66,7 @@ function drawDiscovery() {
 function closeDiscovery(id) {
   dialog.close();
   const hasNoFocus = document.activeElement === document.body || dialog.contains(document.activeElement);
-  if (hasNoFocus) find(`.gallery [data-id="${id}"]`)?.focus({ preventScroll: true });
+  if (hasNoFocus) find(`:is(.wall, .gallery) [data-id="${id}"]`)?.focus({ preventScroll: true });
 }
 
 dialog.onclose = () => void (!dialog.open && go({ id: null }));
@@ -94,6 +95,7 @@ function pathOf(id) {
 
 function drawSheet() {
   const { id } = chosen;
+  if (run.guide && creatureOf(id)) return void fill(dialog, creatureSheet(creatureOf(id)));
   const row = run.rows.get(id);
   const [fate, speed, period] = run.fates[id] ?? [];
   const ancestors = [];

@@ -53,8 +53,8 @@ function heatMap() {
 }
 
 function drawElites() {
-  find("#elites").hidden = !run.elites;
-  if (!run.elites) return;
+  find("#elites").hidden = !run.elites || "kinds" in run.totals;
+  if (find("#elites").hidden) return;
   const compact = (value) => value.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 5 });
   const progress = (title, name, format, isFree) => card(title, curve(run.curves[name], format, [480, 140], isFree));
   fill(

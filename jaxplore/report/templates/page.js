@@ -27,6 +27,7 @@ function show(data) {
     elites: data.elites && { ...data.elites, fitness: byId(data.elites.fitness), places: byId(data.elites.places) },
   };
   for (const draw of [drawHeader, drawFilms, drawElites, drawReach, drawTree, drawNode, drawHealth]) keepingFocus(draw);
+  if (run.guide) drawGuide();
   followAddress();
   document.body.dataset.rollouts = run.totals.rollouts;
 }
@@ -47,7 +48,15 @@ function drawHeader() {
     !totals.finished && `So far ${whole(totals.rollouts)} of ${whole(totals.budget)} rollouts. `,
     sampled && `Pictures are of a sample of ${whole(run.shown.length)}, evenly through the run; counts are of all.`,
   );
-  const figures = [
+  const ofAHunt = "kinds" in totals && [
+    ["creatures", whole(totals.creatures)],
+    ["kinds", whole(totals.kinds)],
+    ["kinds that travel", whole(totals.travelling_kinds)],
+    ["rollouts", whole(totals.rollouts)],
+    run.nodes.length > 1 && ["leaves", (run.nodes.length + 1) / 2],
+    ["time", duration(totals.seconds)],
+  ];
+  const figures = ofAHunt || [
     ["rollouts", whole(totals.rollouts)],
     count !== totals.rollouts && [run.elites ? "elites" : "discoveries", whole(count)],
     ...run.classes.map((name, label) => [[dot(label), name], percent(counts[label] / (count || 1))]),
@@ -71,7 +80,7 @@ function drawFilms() {
   fill(find("#films .films"), run.films.map(([id, film]) => tile(id, isPlaying ? film : undefined)));
 }
 
-const untried = () => run.ids.filter((id) => run.label[id] === 1 && !(id in run.fates)).length;
+const untried = () => run.ids.filter((id) => run.classes[run.label[id]] === "animal" && !(id in run.fates)).length;
 
 function whichMove(movers) {
   const tried = Object.keys(run.fates).length;
@@ -84,6 +93,7 @@ function whichMove(movers) {
 function playButton() {
   const onclick = () => {
     isPlaying = !isPlaying;
+    if (run.guide) return keepingFocus(showMotion);
     keepingFocus(drawFilms);
     if (chosen.id !== null) keepingFocus(drawSheet);
   };
@@ -112,6 +122,7 @@ function drawReach() {
 const drawNode = () => keepingFocus(fillNode);
 
 function fillNode() {
+  find("#node").hidden = Boolean(run.guide && run.elites) && run.nodes.length === 1 && !Object.keys(run.stars).length;
   const node = run.nodes.find(({ name }) => name === chosen.node);
   const replaced = chosen.node === "0" ? Object.keys(run.stars).map(Number).filter(isReplaced) : [];
   const ids = members(node.name);

@@ -12,7 +12,7 @@ from jaxplore.explorers.imgep import IMGEP
 from jaxplore.explorers.novelty import NoveltySearch
 from jaxplore.explorers.quality import QualityDiversity
 from jaxplore.explorers.random import RandomSearch
-from jaxplore.runs.experiments.quality import Cells, Pool, Strategies, Variation
+from jaxplore.runs.experiments.quality import Breeding, Cells, Niches, Pool, Strategies, Variation
 from jaxplore.spaces.autoencoder import Autoencoder
 from jaxplore.spaces.fixed import Fixed, Measured, Noise, Parameters
 from jaxplore.spaces.holmes import Holmes
@@ -20,7 +20,7 @@ from jaxplore.spaces.training import Training
 from jaxplore.spaces.vae import VAE
 from jaxplore.systems.billiard import Billiard
 from jaxplore.systems.brax import Ant, Brax, Kuka
-from jaxplore.systems.lenia import Lenia, creature_files
+from jaxplore.systems.lenia import Lenia, LeniaCreatures, creature_files
 from jaxplore.systems.maze import Maze
 
 CUSTOM = "custom"
@@ -28,6 +28,7 @@ CUSTOM = "custom"
 
 SYSTEMS: dict[str, type] = {
     "lenia": Lenia,
+    "lenia-creatures": LeniaCreatures,
     "maze": Maze,
     "billiard": Billiard,
     "ant": Ant,
@@ -52,6 +53,8 @@ class Method(NamedTuple):
     """Whether its space is the one that the system defines."""
     groups: tuple[type, ...] = ()
     """Classes of further settings. Each gives the explorer some `arguments(system)`."""
+    needs_kinds: bool = False
+    """Whether the system must sort its outcomes into kinds."""
 
 
 _HOLMES, _TAXONS = (IMGEP, Holmes, Training), (NoveltySearch, Autoencoder)
@@ -75,6 +78,10 @@ METHODS = {
     "cma-mae": Method((QualityDiversity,), groups=(Cells, Strategies)),
     "aurora": Method((QualityDiversity, Autoencoder), groups=(Pool, Variation)),
     "holmes-elites": Method((QualityDiversity, Holmes, Training), groups=(Pool, Variation)),
+    "hunt": Method((QualityDiversity,), needs_kinds=True, groups=(Niches, Breeding)),
+    "hunt-holmes": Method(
+        (QualityDiversity, Holmes, Training), needs_kinds=True, groups=(Pool, Breeding)
+    ),
 }
 METHOD_NAMES = f"one of {', '.join(METHODS)}, or holmes-CLASS for a class of your own system"
 
@@ -108,7 +115,7 @@ def hand_defined_space(system: Any, is_ours: bool) -> Any:
 
 
 # The creatures that a search starts from are stored in Chan's format.
-write_creatures = creature_files.write_creatures
+write_creatures, entries_as_text = creature_files.write_creatures, creature_files.as_text
 
 
 def creatures_as_json(creatures: Iterable[Any]) -> list[dict[str, Any]]:

@@ -7,6 +7,7 @@ from typing import Any
 from jax.sharding import Mesh
 
 from jaxplore.core.classes import classes_of
+from jaxplore.core.offers import HasKinds, offers
 from jaxplore.core.protocols import System
 from jaxplore.core.rollout import example_of
 from jaxplore.core.settings import (
@@ -46,7 +47,9 @@ class Experiment(Validated):
         if self.system not in (*SYSTEMS, CUSTOM) and ":" not in self.system:
             raise JaxploreError(f"system must be {SYSTEM_NAMES}, not {self.system!r}")
         if self.creatures and not hasattr(SYSTEMS.get(self.system), "start_from"):
-            raise JaxploreError(f"start_from is for lenia, not for {self.system}")
+            raise JaxploreError(
+                f"start_from is for lenia and lenia-creatures, not for {self.system}"
+            )
         known = self.declared
         for name, value in self.changes.items():
             if name not in known:
@@ -121,6 +124,8 @@ class Experiment(Validated):
         arguments = {name: recipe.given[name] for name in recipe.given.keys() & {"space"}}
         if recipe.measure and recipe.measure not in example_of(system)[1].measures:
             raise self._lacks(f"a measure named {recipe.measure}")
+        if recipe.needs_kinds and not offers(system, HasKinds):
+            raise self._lacks("kinds of outcome, like those of lenia-creatures")
         for group in recipe.groups:
             arguments |= self._built(group).arguments(system)
         if recipe.towards:

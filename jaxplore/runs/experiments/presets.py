@@ -13,7 +13,7 @@ from jaxplore.spaces.training import Training
 from jaxplore.spaces.vae import VAE, LearnedSpace
 from jaxplore.systems.billiard import Billiard
 from jaxplore.systems.brax import Brax
-from jaxplore.systems.lenia import Lenia
+from jaxplore.systems.lenia import Lenia, LeniaCreatures
 from jaxplore.systems.maze import Maze
 
 Table = dict[type, dict[str, Any]]
@@ -95,3 +95,20 @@ for tables in (PRESETS, *BY_SYSTEM.values()):
     for table in tables.values():
         shared = table.get(NoveltySearch, {}).keys() & {"budget", "batch_size", "learn_every"}
         table[QualityDiversity] = {name: table[NoveltySearch][name] for name in shared}
+
+# A hunt's rollouts are mostly short previews, so it makes far more of them than other methods can.
+_HUNT_BUDGETS = {"smoke": 1000, "quick": 50_000, "standard": 250_000, "paper": 2_000_000}
+_HUNT = {"batch_size": 250, "random_rollouts": 2000, "parents": "rare", "most_elites": 4096}
+BY_SYSTEM[LeniaCreatures] = {"smoke": {LeniaCreatures: {"size": 96}}}
+BY_METHOD["hunt"], BY_METHOD["hunt-holmes"] = {}, {}
+for name, budget in _HUNT_BUDGETS.items():
+    is_smoke = name == "smoke"
+    search = _HUNT | {"budget": budget, "learn_every": budget // 10}
+    search |= {"batch_size": 100, "random_rollouts": 500, "most_elites": 256} if is_smoke else {}
+    BY_METHOD["hunt"][name] = {QualityDiversity: search}
+    BY_METHOD["hunt-holmes"][name] = {
+        QualityDiversity: search,
+        LearnedSpace: {"input_size": 32},
+        Holmes: {"split_population": 10 if is_smoke else 100},
+        Pool: {} if is_smoke else {"pool_size": 512},
+    }

@@ -9,8 +9,15 @@ from jaxplore.core.offers import HasGrid, HasPositions, offers
 from jaxplore.core.outcome import measure
 from jaxplore.core.rollout import example_of
 from jaxplore.core.settings import JaxploreError, Validated, setting
-from jaxplore.explorers.quality import CMAMAE, DominatedNovelty, Grid, IsoLine, Mutation
-from jaxplore.spaces.fixed import SeveralMeasured
+from jaxplore.explorers.quality import (
+    CMAMAE,
+    DominatedNovelty,
+    Grid,
+    IsoLine,
+    Mutation,
+    MutationAndChance,
+)
+from jaxplore.spaces.fixed import Measured, SeveralMeasured
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,6 +64,24 @@ class Cells(Validated):
             f"this system has no usual grid: give --axes NAME:LOW:HIGH,... "
             f"of its measures ({names})"
         )
+
+
+@dataclasses.dataclass(frozen=True)
+class Niches(Validated):
+    """A grid with a cell for each of the system's niches."""
+
+    def arguments(self, system: Any) -> dict[str, Any]:
+        low, high = np.array(system.niche_bounds)
+        grid = Grid(low.tolist(), (high + 1).tolist(), (high + 1 - low).tolist())
+        return {"space": Measured("niche"), "container": grid}
+
+
+@dataclasses.dataclass(frozen=True)
+class Breeding(MutationAndChance):
+    """The emitter of a hunt."""
+
+    def arguments(self, system: Any) -> dict[str, Any]:
+        return {"emitter": MutationAndChance(self.random_share)}
 
 
 @dataclasses.dataclass(frozen=True)

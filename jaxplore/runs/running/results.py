@@ -14,7 +14,15 @@ from jaxplore.runs.machine import describe_devices
 from jaxplore.runs.storage import files, folder
 from jaxplore.runs.storage.saves import Saves
 
-_AS_OF_THE_END = "coverage", "qd_score", "best_fitness", "outside"
+_AS_OF_THE_END = (
+    "coverage",
+    "qd_score",
+    "best_fitness",
+    "outside",
+    "creatures",
+    "kinds",
+    "travelling_kinds",
+)
 
 
 def write(saves: Saves, summary: dict[str, Any]) -> None:

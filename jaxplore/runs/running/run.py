@@ -14,7 +14,7 @@ from jaxplore.core.protocols import Explorer
 from jaxplore.core.settings import JaxploreError, settings_of
 from jaxplore.runs import hosts
 from jaxplore.runs.experiments.experiment import Experiment
-from jaxplore.runs.running import memory, opening, results, runner
+from jaxplore.runs.running import collection, memory, opening, results, runner
 from jaxplore.runs.running.guide import CallbackGuide, Guide, Stop
 from jaxplore.runs.running.keeping import Keeper
 from jaxplore.runs.running.loading import Run
@@ -88,6 +88,7 @@ def run_and_summarise(
         state = runner.explore(keeper, seed, stop, guide, progress, jitted)
         if saves.notes:
             results.write(saves, summary := results.summarise(explorer, state, saves))
+            collection.write(saves.folder, explorer.system, state.archive)
         else:
             summary = results.totals(explorer, saves, keeper.metrics)
             summary["compile_seconds"] = round(keeper.compile_seconds, 1)

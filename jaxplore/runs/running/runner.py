@@ -14,7 +14,7 @@ import numpy as np
 from tqdm import tqdm
 
 from jaxplore.analysis.bins import coverage
-from jaxplore.core.offers import HasPositions, KeepsElites, hardware_of, offers
+from jaxplore.core.offers import HasKinds, HasPositions, KeepsElites, hardware_of, offers
 from jaxplore.core.protocols import Explorer, Info
 from jaxplore.core.settings import JaxploreError, warn
 from jaxplore.runs.machine import describe_devices
@@ -154,6 +154,9 @@ def _metrics(explorer: Explorer, number: int, state: Any, info: Info) -> dict[st
     if offers(explorer.system, HasPositions):
         positions = jax.device_get(state.archive.measures["position"])
         row["coverage"] = coverage(positions[:count], explorer.system.position_bounds)
+    if offers(explorer.system, HasKinds):
+        measures = jax.device_get(state.archive.measures)
+        row |= explorer.system.census({name: rows[:count] for name, rows in measures.items()})
     if offers(explorer, KeepsElites):
         row = row | explorer.figures(state)
         row.setdefault("coverage", count / explorer.container.slots)
@@ -164,6 +167,8 @@ def _headlines(row: dict[str, Any], invalid: int) -> dict[str, str]:
     shown = {"leaves": f"{row['leaves']}"} if row["leaves"] > 1 else {}
     shown |= {"error": f"{row['loss']:.4g}"} if row["gradient_steps"] else {}
     shown |= {"invalid": f"{invalid}"} if invalid else {}
+    if "kinds" in row:
+        return shown | {"kinds": f"{row['kinds']}", "travelling": f"{row['travelling_kinds']}"}
     shown |= {"best": f"{row['best_fitness']:.4g}"} if row.get("best_fitness") is not None else {}
     return shown | ({"coverage": f"{row['coverage']:.1%}"} if "coverage" in row else {})
 

@@ -35,6 +35,7 @@ GALLERY = "gallery{}.png"
 REPORT = "report.html"
 STEERING = "steering.json"
 TRIAGE = "triage.json"
+CREATURES = "creatures.json"
 _LOCK = ".lock"
 _OURS = (
     *(RECORD, "saves", SETTINGS, config.START, SUMMARY, METRICS, STEERING, TRIAGE),

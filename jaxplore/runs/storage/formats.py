@@ -27,7 +27,7 @@ STORED_NAMES = {
     "novelty.Population": "params ancestors viable",
     "novelty.Recent": "observation trainable",
     "explorer.QualityState": "archive step space encodings scores container slots emitter outside",
-    "slots.Slots": "row visits tries",
+    "slots.Slots": "row visits tries letdowns",
     "containers.CellState": "fitness centroids",
     "containers.PoolState": "codes fitness",
     "cma.CMAState": "strategies origins thresholds",
@@ -41,6 +41,7 @@ STORED_NAMES = {
     "genome.Genome": "rule cppn",
     "families.MultiKernelGenome": "rule cppn",
     "families.Descendant": "rule cells",
+    "breeding.Organism": "rule cells heading",
     "rule.Rule": "radius time_scale rings ring_count growth_centre growth_width",
     "kernels.Kernels": "radius time_scale growth rings ring_count growth_centre growth_width "
     "weight reach core source target averaged",

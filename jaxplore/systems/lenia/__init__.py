@@ -5,6 +5,8 @@ from jaxplore.systems.lenia.classes import ANIMAL, CLASSES, DEAD, NON_ANIMAL, cl
 from jaxplore.systems.lenia.creature_files import read_creatures, write_creatures
 from jaxplore.systems.lenia.creatures import Creature, Kernel, simulate
 from jaxplore.systems.lenia.fates import triage
+from jaxplore.systems.lenia.hunt.specimens import Traits, confirm
+from jaxplore.systems.lenia.hunt.system import LeniaCreatures
 from jaxplore.systems.lenia.statistics import shape_statistics, texture_statistics
 from jaxplore.systems.lenia.system import Lenia
 
@@ -16,8 +18,11 @@ __all__ = [
     "Creature",
     "Kernel",
     "Lenia",
+    "LeniaCreatures",
+    "Traits",
     "Verdict",
     "classify",
+    "confirm",
     "read_creatures",
     "shape_statistics",
     "simulate",

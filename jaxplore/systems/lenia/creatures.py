@@ -99,6 +99,14 @@ class Creature:
         return title_of(self.code, self.name)
 
 
+def checked_list(name: str, given: object) -> tuple[Creature, ...]:
+    if not isinstance(given, list | tuple) or not all(isinstance(c, Creature) for c in given):
+        raise JaxploreError(
+            f"{name} must be a list of creatures, as from read_creatures, not {given!r:.60}"
+        )
+    return tuple(given)
+
+
 def title_of(code: str, name: str) -> str:
     """The code and the name, as one short line that is safe to print."""
     words = "".join(mark if mark.isprintable() else " " for mark in f"{code} {name}"[:120])

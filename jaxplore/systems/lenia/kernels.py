@@ -89,33 +89,40 @@ def usual_wiring(channels: int, own: int, across: int) -> list[tuple[int, int]]:
     ]
 
 
-def kernel(rule: Kernels, height: int, width: int) -> Float[Array, "height width"]:
-    """`K` of one row of a rule, centred on cell (0, 0). It sums to 1, unless it is all 0."""
-    distance = distance_from_origin(height, width)
+def shell(rule: Kernels, distance: Float[Array, "height width"]) -> Float[Array, "height width"]:
+    """The weights of one row of a rule at these distances from its centre."""
     radius, count = rule.radius * rule.reach, rule.ring_count.astype(jnp.float32)
     # Whole distances fall exactly on the edges of rings, which a rounded quotient could miss.
     ring, within = jnp.divmod(count * distance, radius)
     ring_height = rule.rings[jnp.minimum(ring, count - 1).astype(jnp.int32)]
     profile = chosen(CORES, rule.core, within / radius)
-    weights = jnp.where(distance < radius, ring_height * profile, 0)
+    return jnp.where(distance < radius, ring_height * profile, 0)
+
+
+def kernel(rule: Kernels, height: int, width: int) -> Float[Array, "height width"]:
+    """`K` of one row of a rule, centred on cell (0, 0). It sums to 1, unless it is all 0."""
+    weights = shell(rule, distance_from_origin(height, width))
     total = weights.sum()
     return weights / jnp.where(total > 0, total, 1)
 
 
-def prepare(rule: Kernels, height: int, width: int, method: str) -> Prepared:
-    """A kernel whose cells all have no weight is left out."""
-
-    def one(row: Array) -> tuple[Array, Array]:
-        cells = kernel(_row(rule, row), height, width)
-        return spectrum_of(cells, method), cells.any()
-
-    spectra, has_cells = lax.map(one, jnp.arange(len(rule.weight)))
+def step_sizes(rule: Kernels, has_cells: Array) -> tuple[Array, Array]:
+    """`Prepared.steps` and `ceiling`. A kernel whose cells all have no weight is left out."""
     weights = jnp.where(has_cells, rule.weight, 0)
     same_target = jnp.equal(rule.target[:, None], rule.target[None])
     totals = jnp.sum(jnp.where(same_target, weights[None], 0), axis=1)
     totals = totals if rule.averaged is None else jnp.where(rule.averaged, totals, 1)
     steps = weights / jnp.where(totals > 0, totals, 1) / rule.time_scale
-    return Prepared(spectra, steps, steps.any().astype(jnp.float32))
+    return steps, steps.any().astype(jnp.float32)
+
+
+def prepare(rule: Kernels, height: int, width: int, method: str) -> Prepared:
+    def one(row: Array) -> tuple[Array, Array]:
+        cells = kernel(row_of(rule, row), height, width)
+        return spectrum_of(cells, method), cells.any()
+
+    spectra, has_cells = lax.map(one, jnp.arange(len(rule.weight)))
+    return Prepared(spectra, *step_sizes(rule, has_cells))
 
 
 def update(world: Planes, rule: Kernels, prepared: Prepared, method: str = "fft") -> Planes:
@@ -123,7 +130,7 @@ def update(world: Planes, rule: Kernels, prepared: Prepared, method: str = "fft"
     transformed = transform(world, method)
 
     def add_growth(row: Any, grown: Array) -> Array:
-        own, spectrum = _row(rule, row), prepared.spectra[row]
+        own, spectrum = row_of(rule, row), prepared.spectra[row]
         potential = convolve_transformed(transformed[own.source], spectrum, world.shape[-1], method)
         growth = chosen(GROWTHS, rule.growth, potential - own.growth_centre, own.growth_width)
         changed = grown[own.target] + prepared.steps[row] * growth
@@ -177,7 +184,7 @@ def _(size: int, batched: list, repeats: Array) -> tuple[Array, bool]:
     return jnp.array(False), False
 
 
-def _row(rule: Kernels, row: Any) -> Kernels:
+def row_of(rule: Kernels, row: Any) -> Kernels:
     """The rule with the numbers of one kernel."""
     own = {name: getattr(rule, name) for name in Kernels._fields[3:-1]}
     return rule._replace(

@@ -61,12 +61,8 @@ class Lenia(Validated):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        given = self.start_from
-        if not isinstance(given, list | tuple) or not all(isinstance(c, Creature) for c in given):
-            raise JaxploreError(
-                f"start_from must be a list of creatures, as from read_creatures, not {given!r:.60}"
-            )
-        object.__setattr__(self, "start_from", tuple(given))
+        given = creatures.checked_list("start_from", self.start_from)
+        object.__setattr__(self, "start_from", given)
         for creature in given:
             creatures.placed(creature, self.size, creature.channels)
         for name in ("core", "growth", "world_channels", "kernels", "cross_kernels"):
@@ -134,6 +130,11 @@ class Lenia(Validated):
     def shown_params(self, params: Params) -> Rule | Kernels:
         """A report lists only the numbers of the rule."""
         return params.rule
+
+    @property
+    def triage_world(self) -> tuple[int, int]:
+        """The updates and the side with which a discovery is triaged: ten rollouts in all."""
+        return 9 * self.frames, self.size
 
     def creature(self, params: Params, observation: UInt8[ArrayLike, "size size c"]) -> Creature:
         """One row of an archive as a creature: its rule, and its last frame without the margins."""

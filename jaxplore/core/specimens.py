@@ -1,0 +1,33 @@
+"""What a system gives a field guide for each of its creatures."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Array
+
+
+class Specimen(NamedTuple):
+    entry: dict[str, Any]
+    """As it stands in a file of creatures, with its `code` and its `name`."""
+    way: str
+    """How it lives, such as `gliding`."""
+    kind: tuple[int, ...]
+    traits: dict[str, float]
+    place: np.ndarray
+    """Its traits on a scale on which distances compare."""
+    rule: dict[str, Any]
+    """What the page needs to play it."""
+    cells: np.ndarray
+
+
+class Clip(NamedTuple):
+    """A short film. Lengths are in the radius of the creature's rule."""
+
+    frames: Array
+    """uint8, of shape `(pictures, side, side, channels)`."""
+    field: Array
+    """How wide a picture is."""
+    shift: Array
+    """How far the camera moves, down and across."""
+    track: Array
+    """Where the creature is after each unit of time."""

@@ -1,0 +1,120 @@
+"""The field guide's part of a report: each creature's entry, clip and track, as JSON."""
+
+import functools
+import json
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jaxtyping import Float
+
+from jaxplore.core.control import in_blocks, take
+from jaxplore.core.offers import hardware_of
+from jaxplore.core.specimens import Clip, Specimen
+from jaxplore.report import thumbnails
+from jaxplore.report.snapshot import Snapshot, spread
+from jaxplore.runs.running import collection
+
+MOST_SHOWN = 1500
+_PICTURES, _SIDES, _AT_ONCE = 24, (112, 96, 80, 64, 48, 32), 40
+_MOST_BYTES = 16e6  # for the guide; the rest of a page takes 2 MB at most
+_ROOM_FOR_ENTRIES = 0.5
+
+
+class Catalogue(NamedTuple):
+    """Someone else's creatures, to compare with."""
+
+    name: str
+    size: int
+    confirmed: Sequence[Specimen]
+
+
+def of(snapshot: Snapshot, other: Catalogue | None) -> dict[str, Any]:
+    """The creatures come in an order in which the first few are as unlike as can be."""
+    every = collection.specimens(snapshot.explorer.system, snapshot.state.archive)
+    rows = np.array(list(every), np.int32)[_most_unlike_first(list(every.values()))]
+    # Each entry also stands for its share of the page's other data.
+    sizes = np.cumsum(
+        [len(json.dumps([every[row].entry, every[row].rule])) + 1500 for row in rows.tolist()]
+    )
+    rows = rows[: min(MOST_SHOWN, np.sum(sizes < _ROOM_FOR_ENTRIES * _MOST_BYTES))]
+    found = [every[row] for row in rows.tolist()]
+    room = _MOST_BYTES - (sizes[len(rows) - 1] if len(rows) else 0)
+    ledger = snapshot.state.archive.ledger
+    lineages = [snapshot.filled(column).tolist() for column in (ledger[2:] if ledger else ())]
+    creatures = [
+        {"id": int(snapshot.ids[row]), "lineage": [column[row] for column in lineages]}
+        | {name: getattr(one, name) for name in ("entry", "way", "kind", "traits", "rule")}
+        | filmed
+        for row, one, filmed in zip(rows, found, _filmed(snapshot, rows, room), strict=True)
+    ]
+    guide = {"creatures": creatures, "count": len(every), "pictures": _PICTURES, "other": None}
+    if other is not None:
+        nearest = [_nearest(one, other.confirmed) for one in found]
+        for creature, index in zip(creatures, nearest, strict=True):
+            creature["nearest"] = index
+        kinds = {one.kind for one in every.values()}
+        guide["other"] = {
+            "name": other.name,
+            "size": other.size,
+            "confirmed": len(other.confirmed),
+            "matched": sum(one.kind in kinds for one in other.confirmed),
+            "creatures": {i: _neighbour(other.confirmed[i]) for i in set(nearest) if i is not None},
+        }
+    return guide
+
+
+def _most_unlike_first(found: Sequence[Specimen]) -> list[int]:
+    """One of each kind comes before a second of any."""
+    places, order = np.array([one.place for one in found]), []
+    _, kinds = np.unique([one.kind for one in found], axis=0, return_inverse=True)
+    gaps, is_seen = np.full(len(found), 1e3), np.zeros(len(found), bool)
+    for _ in found:
+        order.append(index := int(np.argmax(gaps - 1e4 * is_seen)))
+        gaps = np.minimum(gaps, np.linalg.norm(places - places[index], axis=1))
+        gaps[index], is_seen = -np.inf, is_seen | (kinds == kinds[index])
+    return order
+
+
+def _filmed(snapshot: Snapshot, rows: np.ndarray, room: Any) -> list[dict[str, Any]]:
+    """Clips as strips of pictures, of the largest side at which they fit in so many bytes."""
+    if not len(rows):
+        return []
+    system, params = snapshot.explorer.system, jax.device_get(snapshot.state.archive.params)
+    clip = functools.partial(system.clip, pictures=_PICTURES, side=_SIDES[0])
+    block = jax.jit(functools.partial(hardware_of(snapshot.explorer).map, clip))
+    clips: Clip = in_blocks(lambda rows: block(take(params, rows)), _AT_ONCE, rows)
+    with ThreadPoolExecutor() as threads:
+        tried = clips.frames[spread(rows >= 0, 12)]
+        for side in _SIDES:
+            sizes = list(threads.map(lambda frames: len(thumbnails.strip(frames, side)), tried))  # noqa: B023
+            if np.mean(sizes) * len(rows) <= 0.9 * room:
+                break
+        strips = list(threads.map(functools.partial(thumbnails.strip, side=side), clips.frames))
+    return [
+        {
+            "strip": strip,
+            "field": _rounded(field),
+            "shift": _rounded(shift),
+            "track": _rounded(track),
+        }
+        for strip, field, shift, track in zip(strips, *clips[1:], strict=True)
+    ]
+
+
+def _rounded(values: Float[Any, "..."]) -> Any:
+    return np.round(np.asarray(values, np.float64), 2).tolist()
+
+
+def _nearest(one: Specimen, others: Sequence[Specimen]) -> int | None:
+    """One of its kind, if there is any."""
+    gaps = [(other.kind != one.kind, np.linalg.norm(other.place - one.place)) for other in others]
+    return gaps.index(min(gaps)) if gaps else None
+
+
+def _neighbour(other: Specimen) -> dict[str, Any]:
+    names = {name: other.entry[name][:120] for name in ("code", "name")}
+    picture = thumbnails.reconstruction(other.cells)
+    return names | {"kind": other.kind, "traits": other.traits, "picture": picture}

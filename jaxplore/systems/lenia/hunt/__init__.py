@@ -1,0 +1,1 @@
+"""Creatures: compact patterns of Lenia that keep their mass for good."""

@@ -1,0 +1,109 @@
+"""The parameters of a hunt: how they are drawn, and how they are mutated."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, PRNGKeyArray, UInt8
+
+from jaxplore.core import draws
+from jaxplore.core.outcome import unpack
+from jaxplore.systems.lenia.creatures import RANGES
+from jaxplore.systems.lenia.hunt import bodies
+from jaxplore.systems.lenia.hunt.bodies import log_uniform
+from jaxplore.systems.lenia.kernels import Kernels, Planes
+
+MOST_RINGS = 4
+
+_CENTRES, _WIDTH_SHARES = (0.1, 0.45), (0.06, 0.25)
+_STEP_SIZES = 0.04, 0.5
+_CHANGES = {"rule": 3.0, "ripple": 2.0, "new body": 0.5}
+"""How often each is chosen, beside the `CUTS`."""
+
+
+class Organism(NamedTuple):
+    """A rule and a body."""
+
+    rule: Kernels
+    cells: Array
+    """uint8 over 255, of shape `(channels, side, side)`."""
+    heading: Array
+    """Where it was last seen to go, or else how its long axis lay, as an angle."""
+
+
+def as_levels(cells: Planes) -> UInt8[Array, "channels height width"]:
+    return jnp.round(255 * jnp.clip(cells, 0, 1)).astype(jnp.uint8)
+
+
+def sample(key: PRNGKeyArray, form: Kernels, channels: int, side: int) -> Organism:
+    """Random growth, body and rings: one ring in half of the draws, and more ever more rarely.
+
+    `form` gives `R`, `T`, the functions and the wiring.
+    """
+    rule_key, body_key = jax.random.split(key)
+    rows, places = form.rings.shape
+    count, centre, share, weight, reach, *heights = draws.uniform(rule_key, 5 + places, rows)
+    centre = _CENTRES[0] + (_CENTRES[1] - _CENTRES[0]) * centre
+    rule = form._replace(
+        ring_count=1 + (MOST_RINGS * count**2).astype(jnp.int32),
+        growth_centre=centre,
+        growth_width=centre * log_uniform(share, *_WIDTH_SHARES),
+    )
+    if rows > 1:
+        rule = rule._replace(weight=0.1 + 0.9 * weight, reach=0.5 + 0.5 * reach)
+    body = bodies.random_body(body_key, channels, side, rule.radius)
+    return Organism(_with_rings(rule, jnp.stack(heights, 1)), as_levels(body), jnp.float32(0))
+
+
+def mutate(key: PRNGKeyArray, parent: Organism) -> Organism:
+    """One change to the body, or none; and a step of the rule, which is small after a cut."""
+    choice_key, size_key, rule_key, body_key = jax.random.split(key, 4)
+    chances = np.float32([*_CHANGES.values(), *bodies.CUTS.values()])
+    change = jax.random.choice(choice_key, len(chances), p=chances / chances.sum())
+    size, is_kept = draws.uniform(size_key, 2)
+    size = log_uniform(size, *_STEP_SIZES)
+    size = jnp.where(change < 2, size, jnp.where(is_kept < 0.4, 0, 0.4 * size))
+
+    cells, radius = unpack(parent.cells), parent.rule.radius
+    changes = [
+        lambda: cells,
+        lambda: bodies.rippled(body_key, cells, radius),
+        lambda: bodies.random_body(body_key, *cells.shape[:2], radius),
+        lambda: bodies.reshaped(body_key, cells, parent.heading, change - len(_CHANGES)),
+    ]
+    cells = as_levels(lax.switch(change, changes))
+    return Organism(_stepped(rule_key, parent.rule, size), cells, parent.heading)
+
+
+def clipped(params: Organism, reach: int) -> Organism:
+    """With a rule that can be written to a file, and whose kernels end within `reach` cells."""
+    old = params.rule._asdict()
+    new = {name: jnp.clip(old[name], *bounds) for name, bounds in RANGES.items()}
+    new["reach"] = jnp.minimum(new["reach"], (reach - 1) / new["radius"])
+    return params._replace(rule=params.rule._replace(**new))
+
+
+def _stepped(key: PRNGKeyArray, rule: Kernels, size: Array) -> Kernels:
+    """`m` and `s` are scaled together, and `s` alone by less: creatures live along such rays."""
+    coin_key, noise_key = jax.random.split(key)
+    rows, places = rule.rings.shape
+    both, width, weight, reach, *heights = size * draws.normal(noise_key, 4 + places, rows)
+    new = rule._replace(
+        growth_centre=rule.growth_centre * jnp.exp(0.7 * both),
+        growth_width=rule.growth_width * jnp.exp(0.7 * both + 0.5 * width),
+    )
+    if rows > 1:
+        reach = rule.reach * jnp.exp(0.3 * reach)
+        new = new._replace(weight=rule.weight * jnp.exp(weight), reach=reach)
+    steps = jnp.where(draws.uniform(coin_key) < 0.7, jnp.stack(heights, 1), 0)
+    return _with_rings(new, rule.rings + steps)
+
+
+def _with_rings(rule: Kernels, heights: Array) -> Kernels:
+    """The highest ring of each kernel becomes 1, and unused ones 0."""
+    is_used = np.arange(heights.shape[1], dtype=np.int32)[None] < rule.ring_count[:, None]
+    heights = jnp.where(is_used, jnp.maximum(heights, 0), 0)
+    highest = heights.max(axis=1, keepdims=True)
+    return rule._replace(rings=jnp.where(highest > 0, heights / highest, rule.rings))

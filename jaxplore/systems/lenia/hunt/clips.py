@@ -1,0 +1,49 @@
+"""A short film of a creature, and its track."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jax.scipy.ndimage import map_coordinates
+from jaxtyping import Array
+
+from jaxplore.core.specimens import Clip
+from jaxplore.systems.lenia.hunt import view as views
+from jaxplore.systems.lenia.hunt.breeding import as_levels
+from jaxplore.systems.lenia.hunt.view import View
+from jaxplore.systems.lenia.hunt.watch import Watched
+from jaxplore.systems.lenia.kernels import Kernels
+
+_UNITS_A_PICTURE, _UNITS_A_POINT, _POINTS = 0.3, 1, 60
+_LEAST_FIELD, _MARGIN = 3, 0.4  # in `R`
+
+
+def clip(rule: Kernels, start: Watched, method: str, pictures: int, side: int) -> Clip:
+    """The camera moves in a straight line, from where the creature starts to where it ends."""
+
+    def looks(units: float, count: int) -> View:
+        updates = jnp.maximum(jnp.round(units * rule.time_scale), 1).astype(jnp.int32)
+
+        def look(view: View, _: None) -> tuple[View, View]:
+            return views.followed(view, rule, start.stencils, updates, method, False), view
+
+        return lax.scan(look, start.view, length=count)[1]
+
+    seen, size = looks(_UNITS_A_PICTURE, pictures), start.view.world.shape[-1]
+    shift = seen.position[-1] - seen.position[0]
+    camera = (
+        seen.position[:1] + np.linspace(0, 1, pictures, dtype=np.float32)[:, None] * shift[None]
+    )
+    middles = seen.position - seen.centre - camera  # of the views, from the camera
+    middles -= (middles.max(axis=0, keepdims=True) + middles.min(axis=0, keepdims=True)) / 2
+    needed = jnp.max(2 * jnp.abs(middles).max(axis=1) + seen.extent.astype(jnp.float32))
+    field = jnp.maximum(needed + _MARGIN * rule.radius, _LEAST_FIELD * rule.radius)
+    offsets = np.linspace(-0.5, 0.5, side, dtype=np.float32) * field + size // 2
+
+    def picture(world: Array, middle: Array) -> Array:
+        places = jnp.meshgrid(offsets - middle[0], offsets - middle[1], indexing="ij")
+        return as_levels(jnp.stack([map_coordinates(plane, places, 1) for plane in world]))
+
+    frames = jax.vmap(picture)(seen.world, middles).transpose(0, 2, 3, 1)
+    track = looks(_UNITS_A_POINT, _POINTS + 1).position
+    return Clip(frames, field / rule.radius, shift / rule.radius, track / rule.radius)

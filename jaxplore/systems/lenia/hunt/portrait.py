@@ -1,0 +1,52 @@
+"""A pattern as a learned space sees it, and the traits that need two frames close together."""
+
+import jax.numpy as jnp
+import numpy as np
+from jax.scipy.ndimage import map_coordinates
+from jaxtyping import Array, Float
+
+SIDE = 64
+
+_MARGIN = 1.5  # kernel radii
+_TURNING_SHARE = 0.5  # of the change between two frames
+
+Plane = Float[Array, "side side"]
+
+
+def portrait(
+    now: Plane, later: Plane, heading: Array, extent: Array, radius: Array
+) -> Float[Array, "64 64 2"]:
+    """A pattern that heads right and fills the picture, and the same place a little later."""
+    offsets = np.linspace(-0.5, 0.5, SIDE, dtype=np.float32)
+    offsets = offsets * (1.1 * extent.astype(jnp.float32) + _MARGIN * radius)
+    places = turned(offsets[None], offsets[:, None], heading) + (len(now) - 1) / 2
+    return jnp.stack([map_coordinates(plane, list(places), 1) for plane in (now, later)], axis=-1)
+
+
+def turned(along: Array, across: Array, angle: Array) -> Float[Array, "2 height width"]:
+    """The rows and columns of places that lie so far along a direction, and across it."""
+    cosine, sine = jnp.cos(angle), jnp.sin(angle)
+    return jnp.stack([along * sine + across * cosine, along * cosine - across * sine])
+
+
+def intricacy(world: Float[Array, "channels side side"], gyration: Array) -> Float[Array, ""]:
+    """How much sharp edge a pattern has, over that of a solid disc with its radius of gyration.
+
+    Smooth creatures have less than 1, and a labyrinth that is frozen to the grid has 3 or more.
+    """
+    edges = sum(jnp.sum(jnp.diff(world, axis=axis) ** 2) for axis in (1, 2)) / len(world)
+    return edges / (8 * 2**0.5 * jnp.maximum(gyration, 1))
+
+
+def stirring(now: Plane, then: Plane, centre: Array, time_scale: Array) -> dict[str, Array]:
+    """From a frame and the next: `activity`, the share of the mass that changes in a unit of time,
+    and `spin`, in turns a unit, if turning about its centre explains most of that change."""
+    change, (down, across) = then - now, jnp.gradient(now + then)
+    y, x = (jnp.arange(len(now), dtype=jnp.float32) - len(now) // 2 - at for at in centre)
+    by_angle = (x[None] * down - y[:, None] * across) / 2
+    match, power = jnp.sum(change * by_angle), jnp.sum(by_angle**2) + 1e-9
+    is_turning = match**2 > _TURNING_SHARE * power * jnp.sum(change**2)
+    return {
+        "activity": time_scale * jnp.abs(change).sum() / jnp.maximum(now.sum(), 1),
+        "spin": jnp.where(is_turning, time_scale * jnp.abs(match) / power / (2 * np.pi), 0),
+    }

@@ -1,0 +1,96 @@
+"""Confirmed creatures on the host: the test of any creature, and its entry in a catalogue."""
+
+import dataclasses
+import functools
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array
+
+from jaxplore.core.control import take
+from jaxplore.core.dynamics import repeat
+from jaxplore.core.outcome import unpack
+from jaxplore.core.specimens import Specimen
+from jaxplore.systems.lenia import creatures
+from jaxplore.systems.lenia.creature_files import as_json
+from jaxplore.systems.lenia.creatures import Creature
+from jaxplore.systems.lenia.hunt import traits, watch
+from jaxplore.systems.lenia.hunt.watch import CLASSES, CREATURE, Watch
+from jaxplore.systems.lenia.kernels import Kernels
+
+_SIDES = 256, 512, 1024, 2048  # few, as each is compiled
+
+
+class Traits(NamedTuple):
+    """What `confirm` finds. Lengths are in `R` cells and times in `T` updates."""
+
+    outcome: str
+    """`creature`; or else `dead`, `spreading`, `unsteady` or `scattered`."""
+    kind: tuple[int, ...]
+    """The bands of the next six."""
+    mass: float
+    gyration: float
+    elongation: float
+    speed: float
+    straightness: float
+    pulse: float
+    travel: float
+    spin: float
+    activity: float
+
+
+def confirm(creature: Creature) -> Traits:
+    """Run a pattern for 200 units of time, and at least 2,000 updates, in a roomy world.
+
+    It is a creature if it then is in one piece, and its mass has been steady.
+    """
+    side = next((side for side in _SIDES if side >= watch.roomy_side(creature)), _SIDES[-1])
+    reach = side // 16 + 1 if watch.reach_of(creature) <= side // 16 + 1 else side // 2
+    rule = take(creatures.stacked_rules([creature]), (0, ...))
+    cells, looks = creatures.placed(creature, side, creature.channels), creature.time_scale
+    found = _measures(rule, cells, Watch(watch.looks_to_confirm(looks), reach))
+    found = {name: value.tolist() for name, value in jax.device_get(found).items()}
+    numbers = [found[name] for name in traits.TRAITS]
+    return Traits(CLASSES[found["label"]], tuple(found["kind"]), *numbers)
+
+
+@functools.partial(jax.jit, static_argnums=2)
+def _measures(rule: Kernels, cells: Array, watching: Watch) -> dict[str, Array]:
+    state = watching.start(rule, jnp.moveaxis(unpack(cells), -1, 0))
+    advance = functools.partial(watching.advance, rule)
+    return watching.observe(rule, repeat(advance, state, watching.looks, watching.settled))[0]
+
+
+def census(measures: Mapping[str, np.ndarray]) -> dict[str, int]:
+    is_creature = measures["label"] == CREATURE
+    kinds, travelling = (
+        len(np.unique(measures["kind"][is_creature & is_counted], axis=0))
+        for is_counted in (True, measures["travels"] > 0)
+    )
+    return {"creatures": int(is_creature.sum()), "kinds": kinds, "travelling_kinds": travelling}
+
+
+def specimen(id: int, creature: Creature, measures: Mapping[str, Any]) -> Specimen:
+    """Its code is the first letters of its way of life and its id, such as `Gl1234`."""
+    known = {name: np.asarray(measures[name]).tolist() for name in (*traits.TRAITS, "kind")}
+    way = traits.way_of(known)
+    named = dataclasses.replace(creature, code=f"{way[:2].title()}{id}", name=traits.name_of(known))
+    return described(named, known)
+
+
+def described(creature: Creature, known: Mapping[str, Any]) -> Specimen:
+    rule = {
+        "radius": creature.radius,
+        "time_scale": creature.time_scale,
+        "growth": creature.growth,
+        "averaged": creature.averaged,
+        "kernels": [kernel._asdict() for kernel in creature.kernels],
+    }
+    numbers = {name: float(f"{known[name]:.4g}") for name in traits.TRAITS}
+    way, place = traits.way_of(known), traits.in_bands(known)
+    return Specimen(
+        as_json(creature), way, tuple(known["kind"]), numbers, place, rule, creature.cells
+    )

@@ -1,0 +1,216 @@
+"""Lenia as a system whose rollouts are tests of small bodies."""
+
+import dataclasses
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
+
+from jaxplore.core import draws
+from jaxplore.core.control import take
+from jaxplore.core.dynamics import Dynamics
+from jaxplore.core.outcome import Outcome, Spec, unpack
+from jaxplore.core.settings import JaxploreError, Validated, setting
+from jaxplore.core.specimens import Clip, Specimen
+from jaxplore.systems.lenia import creatures, fused
+from jaxplore.systems.lenia.creatures import MOST_CHANNELS, Creature, Kernel
+from jaxplore.systems.lenia.hunt import breeding, clips, portrait, specimens, traits, watch
+from jaxplore.systems.lenia.hunt.breeding import Organism
+from jaxplore.systems.lenia.hunt.watch import CLASSES, CREATURE, SPREADING, Watch, Watched
+from jaxplore.systems.lenia.kernels import Kernels, usual_wiring
+from jaxplore.systems.lenia.rule import CORES, GROWTHS
+from jaxplore.systems.lenia.torus import trimmed
+
+_GLANCE_LOOKS = 20
+_JITTER = 0.01
+_OF_A_RULE = "radius", "time_scale", "core", "growth", "world_channels", "kernels", "cross_kernels"
+
+
+@dataclasses.dataclass(frozen=True)
+class LeniaCreatures(Validated):
+    """Small bodies under rules of Lenia, each followed until it dies, spreads or proves to last.
+
+        search = QualityDiversity(LeniaCreatures(), Measured("kind"), DominatedNovelty(500))
+
+    A rollout is the test of `confirm`. Its measures are `label`, an index into `class_names`; the
+    traits; the `kind`, their six bands; the `niche`, the kind and the number of rings; `travels`,
+    1 or 0; and `intricacy`. The observation is a 64×64 portrait
+    that heads to the right, with the same place one unit of time later as its second channel.
+
+    Attributes:
+        start_from: creatures, which a search tries first and then mutates, in place of random rules
+            and bodies. Each brings its own `R`, `T`, channels, kernels, core and growth function.
+    """
+
+    size: int = setting(0, "side of the world, in cells; 0: at least 16 R", high=2048)
+    radius: int = setting(12, "R: the radius of the kernels, in cells", low=4, high=128)
+    time_scale: float = setting(10.0, "T: updates in a unit of time", low=1, high=1000)
+    core: str = setting("polynomial", "shape of a kernel's ring", choices=CORES)
+    growth: str = setting("polynomial", "growth function", choices=GROWTHS)
+    convolution: str = setting(
+        "auto", "auto: fused on a CPU, matrix on a TPU, else fft", choices=fused.FUSED_METHODS
+    )
+    world_channels: int = setting(1, "channels of the world", low=1, high=MOST_CHANNELS)
+    kernels: int = setting(1, "kernels from each channel to itself", low=1, high=8)
+    cross_kernels: int = setting(1, "kernels from each channel to each other one", high=3)
+    most_intricacy: float = setting(2.2, "of an elite, to keep out labyrinths; a solid disc has 1")
+    start_from: Sequence[Creature] = dataclasses.field(default=(), repr=False)
+
+    spec: ClassVar = Spec((portrait.SIDE, portrait.SIDE, 2))
+    fitnesses: ClassVar = dict.fromkeys(("travels", *traits.TRAITS), 0)
+    grid_axes: ClassVar = {"gyration": (0, 4), "speed": (0, 0.8)}
+    niche_bounds: ClassVar = (*traits.LOWEST_KIND, 1), (*traits.HIGHEST_KIND, breeding.MOST_RINGS)
+    class_names = CLASSES
+    featured_class = CLASSES[CREATURE]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(
+            self, "start_from", creatures.checked_list("start_from", self.start_from)
+        )
+        for name in _OF_A_RULE:
+            if self.start_from and getattr(self, name) != getattr(LeniaCreatures, name):
+                raise JaxploreError(f"{name} cannot be set with start_from: creatures bring theirs")
+        longest = max(max(creature.cells.shape[:2]) for creature in self._founders)
+        least = max(-(-3 * longest // 4) * 2, 5 * self._reach)
+        if self._side < least:
+            raise JaxploreError(
+                f"size must be at least {least} for these kernels and cells, not {self._side}"
+            )
+
+    @functools.cached_property
+    def _founders(self) -> Sequence[Creature]:
+        """Those to start from, or else one without cells that has the form of every rule."""
+        wiring = usual_wiring(self.world_channels, self.kernels, self.cross_kernels)
+        kernels = [Kernel((1.0,), 1.0, 1.0, 1.0, 1.0, self.core, *ends) for ends in wiring]
+        cells = np.zeros((1, 1, self.world_channels), np.uint8)
+        return self.start_from or [
+            Creature(cells, self.radius, self.time_scale, kernels, self.growth)
+        ]
+
+    @property
+    def _reach(self) -> int:
+        return max(map(watch.reach_of, self._founders))
+
+    @property
+    def _side(self) -> int:
+        return self.size or max(map(watch.roomy_side, self._founders))
+
+    @property
+    def _body_side(self) -> int:
+        return self._side // 3 * 2
+
+    @functools.cached_property
+    def _founding(self) -> Organism:
+        channels = max(creature.channels for creature in self._founders)
+        cells = [creatures.placed(one, self._body_side, channels) for one in self._founders]
+        rules, headings = creatures.stacked_rules(self._founders), np.zeros(len(cells), np.float32)
+        planes: Any = np.stack(cells).transpose(0, 3, 1, 2), headings
+        return Organism(rules, *planes)
+
+    @property
+    def starts(self) -> Organism | None:
+        return self._founding if self.start_from else None
+
+    def sample(self, key: PRNGKeyArray) -> Organism:
+        choice_key, own_key = jax.random.split(key)
+        row = jax.random.randint(choice_key, (), 0, len(self._founders), jnp.int32)
+        founder = take(jax.tree.map(jnp.asarray, self._founding), row)
+        if self.start_from:
+            return self.mutate(own_key, founder)
+        return breeding.sample(own_key, founder.rule, *founder.cells.shape[:2])
+
+    def mutate(self, key: PRNGKeyArray, params: Organism) -> Organism:
+        return self.clipped(breeding.mutate(key, params))
+
+    def clipped(self, params: Organism) -> Organism:
+        return breeding.clipped(params, self._reach)
+
+    # Time
+
+    @property
+    def dynamics(self) -> Dynamics:
+        looks = max(watch.looks_to_confirm(creature.time_scale) for creature in self._founders)
+        return self._dynamics(Watch(looks, self._reach, self.convolution), slots=1 / 16)
+
+    @property
+    def preview(self) -> Dynamics:
+        glance = Watch(_GLANCE_LOOKS, self._reach, self.convolution, is_glance=True)
+        return self._dynamics(glance, slots=1 / 4)
+
+    def _dynamics(self, watching: Watch, slots: float) -> Dynamics:
+        def start(key: PRNGKeyArray, params: Organism) -> Watched:
+            spare = self._side - self._body_side
+            margins = [(0, 0), *2 * [(spare // 2, spare - spare // 2)]]
+            return watching.start(params.rule, jnp.pad(unpack(params.cells), margins))
+
+        def observe(params: Organism, state: Watched) -> Outcome:
+            measures, picture = watching.observe(params.rule, state)
+            measures["niche"] = jnp.append(measures["kind"], params.rule.ring_count[0])
+            if watching.is_glance:  # what has outgrown a body's square could not be kept
+                is_too_large = state.view.extent > self._body_side - 2
+                measures["label"] = jnp.where(is_too_large, SPREADING, measures["label"])
+            return Outcome(picture, measures, jnp.array(True), self.is_viable(measures))
+
+        return Dynamics(
+            start,
+            lambda params, state: watching.advance(params.rule, state),
+            observe,
+            watching.looks,
+            watching.settled,
+            picture=lambda params, state: self._body_of(state).transpose(1, 2, 0),
+            slots=slots,
+        )
+
+    def _body_of(self, state: Watched) -> Float[Array, "channels side side"]:
+        first = self._side // 2 - self._body_side // 2
+        return state.view.world[:, first : first + self._body_side, first : first + self._body_side]
+
+    # For quality diversity
+
+    def matured(self, params: Organism, state: Watched) -> Organism:
+        """The organism with the body that it has grown."""
+        cells = breeding.as_levels(self._body_of(state))
+        return Organism(params.rule, cells, watch.heading_of(params.rule, state))
+
+    def perturbed(self, key: PRNGKeyArray, params: Organism) -> Organism:
+        """With each cell off by about 1%, which undoes a chaotic pattern's luck."""
+        noise = 1 + _JITTER * draws.many_normal(key, *params.cells.shape)
+        return params._replace(cells=breeding.as_levels(unpack(params.cells) * noise))
+
+    def is_viable(self, measures: dict[str, Array]) -> Bool[Array, "..."]:
+        """A creature, unless it is a labyrinth: those freeze to the grid in any size and shape."""
+        return (measures["label"] == CREATURE) & (measures["intricacy"] <= self.most_intricacy)
+
+    def appeal(self, measures: dict[str, Array]) -> Float[Array, "..."]:
+        """Travellers count double. Large ones count less, as their children take longer."""
+        return (1 + measures["travels"]) / (1 + measures["gyration"] ** 2)
+
+    # For people
+
+    def shown_params(self, params: Organism) -> Kernels:
+        return params.rule
+
+    @property
+    def triage_world(self) -> tuple[int, int]:
+        return watch.LEAST_UPDATES, self._side
+
+    def creature(self, params: Organism, observation: Any = None) -> Creature:
+        """One row of an archive as a creature: its rule, and the cells that were tested."""
+        cells = np.asarray(params.cells).transpose(1, 2, 0)
+        return creatures.creature_of(params.rule, trimmed(cells))
+
+    def census(self, measures: Mapping[str, np.ndarray]) -> dict[str, int]:
+        """How many `creatures`, `kinds` and `travelling_kinds` there are among some outcomes."""
+        return specimens.census(measures)
+
+    def specimen(self, id: int, params: Organism, measures: Mapping[str, Any]) -> Specimen:
+        return specimens.specimen(id, self.creature(params), measures)
+
+    def clip(self, params: Organism, pictures: int, side: int) -> Clip:
+        start = self.dynamics.start(jax.random.key(0), params)
+        return clips.clip(params.rule, start, self.convolution, pictures, side)

@@ -1,0 +1,72 @@
+"""What sets creatures apart: their kinds, their ways of life, and their names."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int
+
+KIND_TRAITS = "mass", "gyration", "elongation", "speed", "straightness", "pulse"
+TRAITS = *KIND_TRAITS, "travel", "spin", "activity"
+LOWEST_KIND, HIGHEST_KIND = (-8, 0, 0, 0, 0, 0), (13, 39, 2, 5, 2, 1)
+"""What a grid needs to span. Only a creature that is longer than 20 `R` lies beyond."""
+WAYS = "gliding", "circling", "spinning", "pulsing", "still"
+TRAVELS_FROM = 2
+
+_GYRATION_STEP = 0.15
+_EDGES = {
+    "elongation": (1.2, 1.7),
+    "speed": (0.03, 0.08, 0.15, 0.3, 0.45),
+    "straightness": (0.3, 0.85),
+    "pulse": (0.008,),
+}
+_SPINS_FROM, _ACTIVE_FROM = 0.002, 0.02
+
+_SIZES = {0.3: "tiny", 0.7: "small", 2: "", 6: "large", np.inf: "giant"}
+_SHAPES, _PACES = ("round", "oval", "long"), ("", "creeping", "slow", "steady", "brisk", "swift")
+_NOUNS = "glider", "circler", "spinner", "pulser", "still life"
+
+
+def kind_of(traits: Mapping[str, Array]) -> Int[Array, " 6"]:
+    """The band of each of `KIND_TRAITS`. Straightness means nothing in the lowest band of speed."""
+    bands = {name: jnp.sum(traits[name] > np.float32(edges)) for name, edges in _EDGES.items()}
+    bands["straightness"] = jnp.where(bands["speed"] > 0, bands["straightness"], 0)
+    bands["mass"] = jnp.floor(2 * jnp.log2(jnp.maximum(traits["mass"], 1e-3)))
+    bands["gyration"] = jnp.floor(traits["gyration"] / _GYRATION_STEP)
+    return jnp.stack([bands[name].astype(jnp.int32) for name in KIND_TRAITS])
+
+
+def in_bands(traits: Mapping[str, Any]) -> Float[np.ndarray, "6"]:
+    """Traits on a scale on which one band is about 1, to tell how near two creatures are."""
+    is_moving = traits["speed"] > _EDGES["speed"][0]
+    return np.array(
+        [
+            2 * np.log2(traits["mass"]),
+            traits["gyration"] / _GYRATION_STEP,
+            3 * np.log(traits["elongation"]),
+            10 * traits["speed"],
+            2 * traits["straightness"] * is_moving,
+            min(traits["pulse"] / _EDGES["pulse"][0], 3) / 2,
+        ]
+    )
+
+
+def way_of(traits: Mapping[str, Any]) -> str:
+    """How a creature lives: one of `WAYS`. One that wanders counts as circling."""
+    _, _, _, speed, _, pulse = traits["kind"]
+    if speed or traits["travel"] > TRAVELS_FROM:
+        return "gliding" if traits["straightness"] > _EDGES["straightness"][1] else "circling"
+    if traits["spin"] > _SPINS_FROM:
+        return "spinning"
+    return "pulsing" if pulse or traits["activity"] > _ACTIVE_FROM else "still"
+
+
+def name_of(traits: Mapping[str, Any]) -> str:
+    """Such as `Swift small round glider`."""
+    _, _, shape, speed, straightness, pulse = traits["kind"]
+    way = way_of(traits)
+    size = next(word for limit, word in _SIZES.items() if traits["mass"] < limit)
+    noun = "wanderer" if straightness == 1 else _NOUNS[WAYS.index(way)]
+    words = _PACES[speed], size, _SHAPES[shape], "pulsing" * (pulse and way != "pulsing"), noun
+    return " ".join(filter(None, words)).capitalize()
