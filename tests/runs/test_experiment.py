@@ -11,11 +11,11 @@ from jaxplore.systems.lenia import ANIMAL, NON_ANIMAL
 from tests.toys import skip_without_brax
 
 ON_BRAX = "ant", "kuka", "brax"
-SENSELESS = {("lenia", "ns")} | {
-    (system, f"holmes-{kind}")
-    for system in ("maze", "billiard", *ON_BRAX)
-    for kind in ("animals", "non-animals")
+SENSELESS = {("lenia", "ns"), ("lenia-creatures", "ns")}
+SENSELESS |= {
+    (s, f"holmes-{kind}") for s in SYSTEMS.keys() - {"lenia"} for kind in ("animals", "non-animals")
 }
+SENSELESS |= {(s, m) for s in SYSTEMS.keys() - {"lenia-creatures"} for m in ("hunt", "hunt-holmes")}
 
 
 @functools.cache

@@ -111,6 +111,7 @@ def test_each_of_our_tuples_in_a_state_is_in_the_table_of_stored_names():
     ]
     makers += [small_elites(emitter=jx.CMAMAE()).init, lambda key: jx.DominatedNovelty().init(2)]
     systems = jx.Lenia(), jx.Lenia(kernels=2), jx.Lenia(start_from=[blob]), jx.Maze(), jx.Billiard()
+    makers += [jx.LeniaCreatures().sample]
     makers += [system.sample for system in systems]
     makers += [
         lambda key, kind=kind: kind().sample(key, 2, 2) for kind in (MLP, Sinusoids, Trajectories)

@@ -200,9 +200,9 @@ class QualityDiversity(GuidedExplorer[QualityState]):
 
         def judge(params: PyTree, outcomes: Outcome, counts: Array) -> Judged:
             offer = self._offer(judge_key, state, params, outcomes, counts)
-            won = self.container.add(state.container, offer.codes, offer.fitness)[1].slot
+            _, (won, gains) = self.container.add(state.container, offer.codes, offer.fitness)
             cells = jnp.zeros_like(won) if offer.cells is None else offer.cells
-            return Judged(offer.is_viable, won >= 0, cells)
+            return Judged(offer.is_viable, won >= 0, gains, cells)
 
         proposal = self.ask(ask_key, state)
         batch = confirmed(

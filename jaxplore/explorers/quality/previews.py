@@ -22,6 +22,7 @@ from jaxplore.core.outcome import Outcome
 from jaxplore.core.rollout import example_of, screen
 
 _PATIENCE = 4
+_ONE_IN = 40  # of a batch is rolled out, if the container has no cells
 
 
 class Judged(NamedTuple):
@@ -29,6 +30,7 @@ class Judged(NamedTuple):
 
     is_viable: Array
     wins: Array
+    gain: Array
     cell: Array
     """0 if the container has no cells."""
 
@@ -58,7 +60,8 @@ def confirmed(
 
     Args:
         letdowns: for each cell, how often a preview has promised it in vain. Such a cell is tried
-            ever more rarely, but never given up.
+            ever more rarely, but never given up. Without cells, only those that would gain most
+            are tried.
     """
     coin_key, noise_key = jax.random.split(key)
     size = len(proposal.parents)
@@ -71,7 +74,10 @@ def confirmed(
     params, previews = hardware.map(preview, proposal.keys, proposal.params)
     promise = judge(params, previews, previews.valid)
     is_due = promise.wins
-    if letdowns is not None:
+    if letdowns is None:
+        ranks = jnp.argsort(jnp.argsort(jnp.where(is_due, -promise.gain, jnp.inf)))
+        is_due &= ranks < -(-size // _ONE_IN)
+    else:
         chances = _PATIENCE / (_PATIENCE + letdowns[promise.cell].astype(jnp.float32))
         is_due &= draws.uniform(coin_key, size) < chances
 

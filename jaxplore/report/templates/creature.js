@@ -24,7 +24,7 @@ function creatureSheet(creature) {
       el("h2", { tabindex: -1 }, `${entry.code}: ${entry.name}`),
       el("button", { onclick: () => go({ id: null }) }, "Close"),
     ),
-    player(creature),
+    el("div", { class: "stack" }, player(creature), run.guide.other && part(`In ${run.guide.other.name}`, comparison(creature))),
     el(
       "div",
       {},
@@ -33,15 +33,14 @@ function creatureSheet(creature) {
         ["way of life", [dot(WAY_COLOURS[way]), way]],
         isStarred(id) && ["★", run.stars[id] || "starred"],
         run.nodes.length > 1 && ["leaf", run.nodes[run.leaf[id]].name],
-        ...Object.entries(TRAITS).map(([name, meaning]) => [name, [String(+traits[name].toFixed(3)), " ", el("small", { class: "faint" }, meaning)]]),
+        ...Object.entries(TRAITS).map(([name, meaning]) => [name, el("span", { class: "trait" }, String(+traits[name].toFixed(3)), el("small", { class: "faint" }, meaning))]),
       ]),
       part("Rule", table([
         ["world", `R ${rule.radius}, T ${rule.time_scale}, ${rule.kernels[0].core} core, ${rule.growth} growth`],
         ...rule.kernels.map((kernel, index) => [rule.kernels.length > 1 ? `kernel ${index}` : "kernel", inWords(kernel)]),
       ])),
+      part("Track", trackOf(creature)),
     ),
-    part("Track", trackOf(creature)),
-    run.guide.other && part(`In ${run.guide.other.name}`, comparison(creature)),
     el("div", { class: "wide" }, el("h3", {}, "Ancestry"), ancestry(id, ...lineage), source),
   );
 }

@@ -10,14 +10,14 @@ const WAYS = {
 const WAY_COLOURS = { gliding: 1, circling: 3, spinning: 4, pulsing: 5, still: 0 };
 const TRAITS = {
   mass: "the sum of its cells, over R²",
-  gyration: "how far its mass lies from its centre, in R",
+  gyration: "its mass's distance from its centre, in R",
   elongation: "its length over its width",
   speed: "in R for each unit of time",
-  straightness: "how far it gets, over the length of its path",
+  straightness: "how far it gets, over its path's length",
   pulse: "how much its mass varies, as a share",
-  travel: "the farthest that it gets in 100 units of time, in R",
+  travel: "its farthest in 100 units, in R",
   spin: "turns in a unit of time",
-  activity: "the share of its mass that changes in a unit of time",
+  activity: "the share of it that changes in a unit",
 };
 const GENES = { m: "growth_centre", s: "growth_width" };
 const FIRST_SHOWN = 16;

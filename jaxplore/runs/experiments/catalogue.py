@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 
-from jaxplore.core.offers import HasDescriptors, offers
+from jaxplore.core.offers import HasDescriptors, HasKinds, offers
 from jaxplore.core.settings import JaxploreError
 from jaxplore.explorers.imgep import IMGEP
 from jaxplore.explorers.novelty import NoveltySearch
@@ -105,10 +105,17 @@ def name_of(system: Any) -> str | None:
     return next((name for name, kind in SYSTEMS.items() if isinstance(system, kind)), None)
 
 
+def has_field_guide(system: str) -> bool:
+    """Whether the runs of the system of this name write a file of creatures."""
+    return hasattr(SYSTEMS.get(system), "specimen")
+
+
 def hand_defined_space(system: Any, is_ours: bool) -> Any:
-    """The space of `imgep`: a system's first descriptor, our robots' position, or else a vector."""
+    """The space of `imgep`: a system's first descriptor, its kinds, a position, or a vector."""
     if offers(system, HasDescriptors):
         return Fixed(next(iter(system.descriptors.values())))
+    if offers(system, HasKinds):
+        return Measured("niche")
     if is_ours:
         return Measured("position")
     return None if system.spec.is_image else Fixed(jnp.asarray)

@@ -97,8 +97,8 @@ for tables in (PRESETS, *BY_SYSTEM.values()):
         table[QualityDiversity] = {name: table[NoveltySearch][name] for name in shared}
 
 # A hunt's rollouts are mostly short previews, so it makes far more of them than other methods can.
-_HUNT_BUDGETS = {"smoke": 1000, "quick": 50_000, "standard": 250_000, "paper": 2_000_000}
-_HUNT = {"batch_size": 250, "random_rollouts": 2000, "parents": "rare", "most_elites": 4096}
+_HUNT_BUDGETS = {"smoke": 1000, "quick": 50_000, "standard": 200_000, "paper": 2_000_000}
+_HUNT = {"batch_size": 250, "random_rollouts": 6000, "parents": "rare", "most_elites": 4096}
 BY_SYSTEM[LeniaCreatures] = {"smoke": {LeniaCreatures: {"size": 96}}}
 BY_METHOD["hunt"], BY_METHOD["hunt-holmes"] = {}, {}
 for name, budget in _HUNT_BUDGETS.items():

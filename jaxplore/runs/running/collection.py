@@ -15,7 +15,7 @@ from jaxplore.runs.storage import files
 from jaxplore.runs.storage.folder import CREATURES
 
 
-def specimens(system: HasFieldGuide, archive: Any) -> dict[int, Specimen]:
+def specimens(system: Any, archive: Any) -> dict[int, Specimen]:
     """By row, in the order of their ways of life and then of their kinds."""
     ids, (params, measures) = archive.ids(), jax.device_get((archive.params, archive.measures))
     rows = np.flatnonzero(np.asarray(system.is_viable(archive.measures))[: len(ids)]).tolist()

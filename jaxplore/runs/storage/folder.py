@@ -14,6 +14,7 @@ from jaxplore.runs.experiments import config, fingerprints
 from jaxplore.runs.experiments.catalogue import (
     creatures_as_json,
     creatures_from_json,
+    has_field_guide,
     write_creatures,
 )
 from jaxplore.runs.experiments.experiment import Experiment
@@ -245,10 +246,10 @@ def claimed(wanted: Path | None, record: Record) -> Iterator[Path]:
     """
     is_new = wanted is None or not wanted.exists()
     folder = wanted or _new_folder(record.experiment)
-    _require_unused(folder)
+    _require_unused(folder, record.experiment.system)
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder):
-        _require_unused(folder)
+        _require_unused(folder, record.experiment.system)
         try:
             write(folder, record)
             yield folder
@@ -275,7 +276,7 @@ def _new_folder(experiment: Experiment) -> Path:
     return folder
 
 
-def _require_unused(folder: Path) -> None:
+def _require_unused(folder: Path, system: str) -> None:
     if folder.exists() and not folder.is_dir():
         raise JaxploreError(f"out must be a folder, but {folder} is a file")
     if holds_run(folder):
@@ -283,6 +284,6 @@ def _require_unused(folder: Path) -> None:
             f"out must be a folder without a run, but {folder} holds one: "
             "--resume goes on with it, as does resume=True"
         )
-    for pattern in (*_OURS, GALLERY.format("*")):
+    for pattern in (*_OURS, GALLERY.format("*"), *[CREATURES] * has_field_guide(system)):
         for taken in folder.glob(pattern):
             raise JaxploreError(f"out must not hold a file that a run writes, but {taken} exists")

@@ -87,9 +87,13 @@ def _unloaded() -> str:
     return ""
 
 
+def room_for(channels: int, height: int, width: int, kernels: int) -> int:
+    """How many floats of working memory the kernel needs."""
+    return (4 * channels + 3 * kernels) * height * width // 2 + kernels * width + 16 * height
+
+
 def _in_c(world: Planes, rule: Kernels, made: Stencils, count: Any) -> Planes:
-    (channels, height, width), rows = world.shape, len(rule.weight)
-    room = (4 * channels + 3 * rows) * height * width // 2 + rows * width + 16 * height
+    channels, room = len(world), room_for(*world.shape, len(rule.weight))
     results = [jax.ShapeDtypeStruct(shape, jnp.float32) for shape in (world.shape, (room,))]
     floats = world, made.quadrants, rule.growth_centre, rule.growth_width, made.steps, made.ceiling
     wiring = (jnp.clip(ends, 0, channels - 1) for ends in (rule.source, rule.target))

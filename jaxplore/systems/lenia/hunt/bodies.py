@@ -91,7 +91,7 @@ def _rosette(along: Array, across: Array, half: Array, numbers: Array) -> Places
     return distance * jnp.cos(angle) - 1.3 * numbers[1] * half, distance * jnp.sin(angle)
 
 
-CUTS: dict[Cut, float] = {_stretch: 1.0, _splice: 1.0, _mirror: 1.0, _twin: 0.4, _rosette: 0.3}
+CUTS: dict[Cut, float] = {_stretch: 1.0, _splice: 1.0, _mirror: 1.0, _twin: 0.5, _rosette: 0.5}
 """With how often each is chosen."""
 
 

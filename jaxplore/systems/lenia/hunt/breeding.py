@@ -106,4 +106,5 @@ def _with_rings(rule: Kernels, heights: Array) -> Kernels:
     is_used = np.arange(heights.shape[1], dtype=np.int32)[None] < rule.ring_count[:, None]
     heights = jnp.where(is_used, jnp.maximum(heights, 0), 0)
     highest = heights.max(axis=1, keepdims=True)
-    return rule._replace(rings=jnp.where(highest > 0, heights / highest, rule.rings))
+    scaled = jnp.where(heights == highest, 1, heights / highest)  # XLA's quotient may miss 1
+    return rule._replace(rings=jnp.where(highest > 0, scaled, rule.rings))

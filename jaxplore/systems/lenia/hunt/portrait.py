@@ -30,12 +30,12 @@ def turned(along: Array, across: Array, angle: Array) -> Float[Array, "2 height 
 
 
 def intricacy(world: Float[Array, "channels side side"], gyration: Array) -> Float[Array, ""]:
-    """How much sharp edge a pattern has, over that of a solid disc with its radius of gyration.
+    """How much sharp edge its busiest channel has, over a solid disc of the same gyration.
 
     Smooth creatures have less than 1, and a labyrinth that is frozen to the grid has 3 or more.
     """
-    edges = sum(jnp.sum(jnp.diff(world, axis=axis) ** 2) for axis in (1, 2)) / len(world)
-    return edges / (8 * 2**0.5 * jnp.maximum(gyration, 1))
+    down, across = (jnp.sum(jnp.diff(world, axis=axis) ** 2, axis=(1, 2)) for axis in (1, 2))
+    return jnp.max(down + across) / (8 * 2**0.5 * jnp.maximum(gyration, 1))
 
 
 def stirring(now: Plane, then: Plane, centre: Array, time_scale: Array) -> dict[str, Array]:

@@ -150,7 +150,7 @@ class LeniaCreatures(Validated):
 
         def observe(params: Organism, state: Watched) -> Outcome:
             measures, picture = watching.observe(params.rule, state)
-            measures["niche"] = jnp.append(measures["kind"], params.rule.ring_count[0])
+            measures["niche"] = traits.niche_of(measures, params.rule.ring_count[0])
             if watching.is_glance:  # what has outgrown a body's square could not be kept
                 is_too_large = state.view.extent > self._body_side - 2
                 measures["label"] = jnp.where(is_too_large, SPREADING, measures["label"])

@@ -37,6 +37,16 @@ def kind_of(traits: Mapping[str, Array]) -> Int[Array, " 6"]:
     return jnp.stack([bands[name].astype(jnp.int32) for name in KIND_TRAITS])
 
 
+def niche_of(traits: Mapping[str, Array], rings: Array) -> Int[Array, " 7"]:
+    """A cell of a hunt's grid: the kind, and the number of rings, which keeps more species apart.
+
+    One that stays in its place has no band of straightness, so there that says whether it spins.
+    """
+    kind = traits["kind"]
+    spins = ((kind[3] == 0) & (traits["spin"] > _SPINS_FROM)).astype(jnp.int32)
+    return jnp.append(kind.at[4].add(spins), rings)
+
+
 def in_bands(traits: Mapping[str, Any]) -> Float[np.ndarray, "6"]:
     """Traits on a scale on which one band is about 1, to tell how near two creatures are."""
     is_moving = traits["speed"] > _EDGES["speed"][0]

@@ -1,0 +1,124 @@
+"""Hunts against Chan's catalogue: the table of docs/results.md.
+
+    python -m benchmarks.hunt ANIMALS.json --out DIR [--presets quick standard] [--float64 RUN]
+
+Each run is the whole command, with nothing compiled. What DIR already holds is not run again.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks import plain_lenia
+
+SEARCHES = {
+    "hunt": [],
+    "random": ["--random-share", "1"],
+    "holmes": ["--space", "holmes"],
+}
+
+
+def catalogue(path: Path, out: Path) -> list[dict[str, Any]]:
+    """The traits of each pattern of a file that passes the test of a creature."""
+    from jaxplore.systems.lenia import confirm, read_creatures
+
+    if not (kept := out / "catalogue.json").exists():
+        with ThreadPoolExecutor(os.cpu_count()) as threads:
+            pairs = zip(his := read_creatures(path), threads.map(confirm, his), strict=True)
+            found = [traits._asdict() | {"name": one.name} for one, traits in pairs]
+        kept.write_text(json.dumps([one for one in found if one["outcome"] == "creature"]))
+    return json.loads(kept.read_text())
+
+
+def timed_hunt(folder: Path, words: list[str]) -> float:
+    if not (kept := folder.with_suffix(".seconds")).exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        with tempfile.TemporaryDirectory() as cache:
+            began = time.perf_counter()
+            command = [sys.executable, "-m", "jaxplore", "hunt", "--quiet", "--out", folder, *words]
+            subprocess.run(command, check=True, env=os.environ | {"XDG_CACHE_HOME": cache})
+            kept.write_text(f"{time.perf_counter() - began:.0f}")
+    return float(kept.read_text())
+
+
+def columns_of(folder: Path) -> dict[str, np.ndarray]:
+    import jaxplore as jx
+
+    return jx.load(folder).discoveries
+
+
+def has_orbium(found: dict[str, np.ndarray], known: list[dict[str, Any]]) -> bool:
+    """Whether a creature has the kind of Chan's Orbium, its one ring, and an `m` near its 0.15."""
+    kind = next(one["kind"] for one in known if one["name"] == "Orbium unicaudatus")
+    m, rings = (found[f"params.rule.{name}"][:, 0] for name in ("growth_centre", "ring_count"))
+    return bool(np.any((found["kind"] == kind).all(axis=1) & (rings == 1) & (abs(m - 0.15) < 0.04)))
+
+
+def figures(folder: Path, seconds: float, known: list[dict[str, Any]]) -> dict[str, Any]:
+    found, summary = columns_of(folder), json.loads((folder / "summary.json").read_text())
+    kinds = set(map(tuple, found["kind"].tolist()))
+    return {name: summary[name] for name in ("creatures", "kinds", "travelling_kinds")} | {
+        "% of the catalogue": 100 * np.mean([tuple(one["kind"]) in kinds for one in known]),
+        "Orbium": has_orbium(found, known),
+        "seconds": seconds,
+        "report, MB": (folder / "report.html").stat().st_size / 1e6,
+    }
+
+
+def in_float64(folder: Path) -> str:
+    """What becomes of a run's `creatures.json` in a Lenia that shares no code with the hunt."""
+    entries, found = json.loads((folder / "creatures.json").read_text()), columns_of(folder)
+    kinds = dict(zip(found["id"].tolist(), map(tuple, found["kind"].tolist()), strict=True))
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as workers:
+        results = zip(entries, workers.map(plain_lenia.traits, entries), strict=True)
+        lasting = [(kinds[int(entry["code"][2:])], one) for entry, one in results if one]
+    same = [kind for kind, one in lasting if plain_lenia.kind_of(one) == kind]
+    return (
+        f"{folder}: of {len(entries)} creatures, {len(lasting)} last in float64, and {len(same)} "
+        f"are of the same kind there: {len(set(same))} of {len(set(kinds.values()))} kinds"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("catalogue", type=Path, help="Chan's animals.json")
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--presets", nargs="*", default=["quick", "standard"])
+    parser.add_argument("--searches", nargs="+", default=list(SEARCHES), choices=SEARCHES)
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--float64", type=Path, nargs="+", default=[], metavar="RUN")
+    options = parser.parse_args()
+    options.out.mkdir(parents=True, exist_ok=True)
+
+    known = catalogue(options.catalogue, options.out)
+    kinds, travelling = ({tuple(c["kind"]) for c in known if c["travel"] > far} for far in (-1, 2))
+    print(f"catalogue: {len(known)} creatures of {len(kinds)} kinds, {len(travelling)} travelling")
+    for preset in options.presets:
+        for search in options.searches:
+            rows = []
+            for seed in range(options.seeds):
+                folder = options.out / f"{preset}-{search}-{seed}"
+                words = ["--preset", preset, "--seed", str(seed), *SEARCHES[search]]
+                rows.append(figures(folder, timed_hunt(folder, words), known))
+            print(f"{preset} {search}")
+            for name in rows[0]:
+                values = [float(row[name]) for row in rows]
+                each = ", ".join(f"{value:.4g}" for value in values)
+                print(f"  {name}: {np.mean(values):.1f} ({each})", flush=True)
+    for folder in options.float64:
+        print(in_float64(folder), flush=True)
+
+
+if __name__ == "__main__":
+    main()

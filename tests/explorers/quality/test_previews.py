@@ -1,0 +1,125 @@
+"""Previews, on a toy whose parameter says what each kind of rollout will show."""
+
+import dataclasses
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import jaxplore as jx
+from jaxplore.core.dynamics import Dynamics
+from tests.toys import Needle, history, run, small_elites
+
+
+@dataclasses.dataclass(frozen=True)
+class Strip:
+    """Its parameters are a place from 0 to 5, and an age. What lies in each unit of the strip:
+
+    0 and 4 last; 1 fails its preview; 2 fails the whole rollout; 3 leaves if it is perturbed.
+    """
+
+    spec = jx.Spec((1,))
+
+    def sample(self, key):
+        return jnp.append(5 * jax.random.uniform(key, (), jnp.float32), 0)
+
+    def mutate(self, key, params):
+        return self.sample(key)
+
+    def _dynamics(self, steps, slots):
+        def observe(params, age):
+            unit = jnp.floor(params[0])
+            is_alive = (unit != 1) & ((unit != 2) | (age < 5))
+            return jx.Outcome(params[:1], {"alive": is_alive, "age": age, "one": jnp.float32(1)})
+
+        return Dynamics(lambda key, p: p[1], lambda p, age: age + 1, observe, steps, slots=slots)
+
+    dynamics = property(lambda self: self._dynamics(10, 0.25))
+    preview = property(lambda self: self._dynamics(2, 0.5))
+
+    def matured(self, params, age):
+        return params.at[1].set(age)
+
+    def perturbed(self, key, params):
+        return params.at[0].add(jnp.floor(params[0]) == 3)
+
+    def is_viable(self, measures):
+        return measures["alive"]
+
+    def appeal(self, measures):
+        return measures["one"]
+
+
+def search(system=None, **changes):
+    parts = system or Strip(), None, jx.Grid([0], [5], 5)
+    return small_elites(*parts, **{"fitness": "one", "parents": "rare", "budget": 2000} | changes)
+
+
+def test_only_what_is_confirmed_twice_is_kept_and_letdowns_are_tried_ever_less(hardware):
+    state, info = run(search(path=hardware.path, mesh=hardware.mesh))
+    kept = slice(state.archive.count)
+    assert sorted(state.archive.params[kept, 0].astype(int)) == [0, 4]
+    assert state.archive.params[kept, 1].tolist() == [2, 2]
+    assert state.archive.measures["age"][kept].tolist() == [12, 12]
+    assert not info.invalid.any()
+    np.testing.assert_allclose(state.slots.visits, [400, 0, 400, 400, 400], rtol=0.15)
+    # At most one a step, in 175 steps, each with the chance 4 / (4 + letdowns): √(8 · 175) − 4.
+    np.testing.assert_allclose(state.slots.letdowns, [0, 0, 34, 34, 0], rtol=0.3)
+
+
+def test_a_pool_needs_both_attempts_to_be_viable_but_has_no_cells_to_compare():
+    state, _ = run(small_elites(Strip(), None, jx.DominatedNovelty(12), fitness="one"))
+    assert set(state.archive.params[: state.archive.count, 0].astype(int)) == {0, 3, 4}
+
+
+def test_through_tell_an_outcome_that_is_not_viable_is_valid_but_no_elite():
+    explorer, key = search(batch_size=50), jax.random.key(0)
+    proposal = explorer.ask(key, state := explorer.init(key))
+    outcomes = jax.vmap(Strip().dynamics.rollout)(proposal.keys, proposal.params)
+    state, info = jax.jit(explorer.tell)(key, state, proposal, outcomes)
+    assert (info.stored, info.invalid) == (3, 0)
+    assert set(state.archive.params[:3, 0].astype(int).tolist()) == {0, 3, 4}
+
+
+def test_a_batch_in_slots_ends_as_each_would_alone_and_wastes_few_steps():
+    turns = []
+
+    def advance(params, state):
+        jax.debug.callback(lambda _: turns.append(1), state)
+        return state + 1
+
+    plain = Dynamics(lambda key, p: p, advance, lambda p, state: state[None], 20, lambda s: s >= 20)
+    keys, starts = (
+        jax.random.split(jax.random.key(0), 8),
+        jnp.int32([19, -9, 20, 17, 18, 25, 19, 16]),
+    )
+    ends = jax.jit(jax.vmap(dataclasses.replace(plain, slots=0.25).rollout))(keys, starts)
+    assert ends.observation.ravel().tolist() == [20, 11, 20, 20, 20, 25, 20, 20]
+    assert len(turns) == 2 * 20  # two slots, of which the slowest holds one throughout
+    chex.assert_trees_all_equal(ends, jax.jit(jax.vmap(plain.rollout))(keys, starts))
+    assert len(turns) == (2 + 8) * 20
+
+
+def test_map_where_skips_the_rest_and_keeps_the_order(hardware):
+    values = jnp.arange(11)
+    is_due = values % 3 == 1
+    found = jax.jit(lambda: hardware.map_where(is_due, jnp.square, jnp.int32(-1), values))()
+    np.testing.assert_array_equal(found, np.where(is_due, values**2, -1))
+
+
+@pytest.mark.parametrize("share", [0.0, 0.3, 1.0])
+def test_a_share_of_each_batch_is_drawn_afresh(share):
+    emitter = jx.MutationAndChance(share)
+    explorer = small_elites(Needle(noise=9.0), emitter=emitter, budget=400, batch_size=400)
+    proposal = jax.jit(explorer.ask)(jax.random.key(1), history(explorer)[0][-1])
+    is_fresh = np.asarray(proposal.parents < 0)
+    assert is_fresh.mean() == pytest.approx(share, abs=0.06 * (0 < share < 1))
+    np.testing.assert_array_equal((abs(proposal.params - 0.05) <= 0.05).all(axis=1), is_fresh)
+
+
+def test_an_archive_may_have_less_room_than_its_grid_has_cells():
+    state, info = run(small_elites(Needle(noise=0.4), most_elites=4))
+    assert state.archive.count == state.archive.capacity == 4
+    assert info.dropped.sum() > 0

@@ -1,0 +1,163 @@
+"""The C kernel, and the JAX that stands in for it, against a direct convolution in float64."""
+
+import functools
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import jaxplore as jx
+from jaxplore.core.control import take
+from jaxplore.core.settings import JaxploreWarning
+from jaxplore.systems.lenia import Creature, Kernel, fused
+from jaxplore.systems.lenia.creatures import stacked_rules
+
+SOURCE = Path(fused.__file__).with_suffix(".c")
+needs_a_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+
+CORES = {
+    "polynomial": lambda r: (4 * r * (1 - r)) ** 4,
+    "exponential": lambda r: np.exp(4 - 1 / np.maximum(r * (1 - r), 1e-9)),
+    "step": lambda r: 1.0 * ((r >= 0.25) & (r <= 0.75)),
+    "staircase": lambda r: np.where(r < 0.25, 0.5, r <= 0.75),
+    "gaussian": lambda r: np.exp(-(((r - 0.5) / 0.15) ** 2) / 2),
+}
+GROWTHS = {
+    "polynomial": lambda gap: np.maximum(0, 1 - gap**2 / 9) ** 4,
+    "gaussian": lambda gap: np.exp(-(gap**2) / 2),
+    "step": lambda gap: np.abs(gap) <= 1,
+}
+KERNELS = (
+    Kernel((1, 0.25), 0.45, 0.05, weight=0.5),
+    Kernel((0.5,), 0.55, 0.1, weight=2.0, reach=0.7, source=1),
+    Kernel((0.2, 1, 0.4), 0.5, 0.08, weight=0.3, reach=0.9, target=1),
+)
+
+
+def plain_update(world, creature):
+    distance = np.hypot(*np.mgrid[-7:8, -7:8]) / creature.radius
+    growth, total = np.zeros_like(world), np.zeros((len(world), 1, 1))
+    for rings, centre, width, weight, reach, core, source, target in creature.kernels:
+        ring, within = np.divmod(len(rings) * distance / reach, 1)
+        cells = (
+            (distance < reach) * np.take(rings, ring.astype(int), mode="clip") * CORES[core](within)
+        )
+        potential = ndimage.convolve(world[source], cells / cells.sum(), mode="wrap")
+        growth[target] += weight * (2 * GROWTHS[creature.growth]((potential - centre) / width) - 1)
+        total[target] += weight
+    return np.clip(world + growth / np.where(total > 0, total, 1) / creature.time_scale, 0, 1)
+
+
+@functools.partial(jax.jit, static_argnums=3)
+def updated(world, rule, count, method):
+    return fused.updated(world, rule, fused.stencils(rule, 8), count, method)
+
+
+def example(random, shape, core="polynomial", growth="gaussian"):
+    kernels = [kernel._replace(core=core) for kernel in KERNELS[: 1 if shape[0] == 1 else 3]]
+    creature = Creature(np.zeros((1, 1, shape[0])), 6.9, 5, kernels, growth)
+    return random.random(shape, np.float32), take(stacked_rules([creature]), 0), creature
+
+
+def check(random, method, *form):
+    world, rule, creature = example(random, *form)
+    expected = functools.reduce(plain_update, [creature] * 3, world.astype(np.float64))
+    assert np.abs(expected - world).mean() > 0.05
+    np.testing.assert_allclose(updated(world, rule, 3, method), expected, atol=2e-5)
+
+
+@needs_a_compiler
+@pytest.mark.parametrize("growth", GROWTHS)
+@pytest.mark.parametrize("core", CORES)
+def test_the_kernel_has_every_core_and_growth_and_several_channels(random, core, growth):
+    check(random, "fused", (3, 16, 48), core, growth)
+
+
+@needs_a_compiler
+@pytest.mark.parametrize("sides", list(zip(fused.SIDES, fused.SIDES[::-1], strict=True)), ids=str)
+def test_the_kernel_takes_every_side_down_and_across(random, sides):
+    check(random, "fused", (1, *sides))
+
+
+@pytest.mark.parametrize("method", ["auto", "fft", "matrix"])
+def test_plain_jax_takes_any_side(random, method):
+    check(random, method, (3, 17, 20))
+
+
+@needs_a_compiler
+@pytest.mark.parametrize("growth", GROWTHS)
+def test_a_nan_stays_and_no_update_changes_nothing(random, growth):
+    world, rule, _ = example(random, (3, 16, 48), growth=growth)
+    np.testing.assert_array_equal(updated(world, rule, 0, "fused"), world)
+    world[0, 3, 5] = np.nan
+    by_c, by_jax = (np.isnan(updated(world, rule, 2, method)) for method in ("fused", "fft"))
+    assert by_c[0, 3, 5]
+    np.testing.assert_array_equal(by_c, by_jax)
+
+
+def test_a_population_gets_what_each_would_alone(random, hardware):
+    worlds, rule, _ = example(random, (1, 16, 16 * 5))
+    worlds, counts = np.stack(np.split(worlds, 5, axis=2)), np.arange(5, dtype=np.int32)
+
+    def one(world, count):
+        return updated(world, rule, count, "auto")
+
+    together = jax.jit(functools.partial(hardware.map, one))(worlds, counts)
+    np.testing.assert_allclose(together, list(map(one, worlds, counts)), atol=1e-6)
+
+
+def test_without_the_kernel_jax_does_the_work_and_says_why(random, monkeypatch, tmp_path):
+    monkeypatch.setattr(fused, "_LIBRARY", tmp_path / "absent")
+    monkeypatch.setattr(fused, "_unloaded", fused._unloaded.__wrapped__)
+    with pytest.warns(JaxploreWarning, match="slower .* its C kernel was not built"):
+        check(random, "auto", (1, 32, 16))
+    with pytest.raises(jx.JaxploreError, match="cannot be fused, as its C kernel was not built"):
+        check(random, "fused", (1, 32, 16))
+
+
+def test_a_side_that_cannot_be_fused_is_refused(random):
+    with pytest.raises(jx.JaxploreError, match="a side must be one of 16, 32, 48, 64, 96"):
+        check(random, "fused", (1, 20, 20))
+
+
+DRIVER = """
+#include <stdlib.h>
+#include "fused.c"
+int main(int count, char **words) {
+    for (char **word = words + 1; word < words + count; word += 5) {
+        int channels = atoi(word[0]), height = atoi(word[1]), width = atoi(word[2]);
+        float quadrants[3 * 20 * 20], numbers[] = {0.3f, 0.1f, 0.2f};
+        int32_t sources[] = {0, channels - 1, 0}, targets[] = {channels - 1, 0, 0};
+        for (int i = 0; i < 3 * 20 * 20; i++) quadrants[i] = 0.001f;
+        size_t cells = (size_t)channels * height * width;
+        float *world = malloc(4 * cells), *room = malloc(4 * atol(word[4]));
+        for (size_t i = 0; i < cells; i++) world[i] = i % 7 / 7.f;
+        for (int growth = 0; growth < 4; growth++) {
+            if (growth == 3) world[0] = NAN;
+            Rule rule = {channels, height, width, atoi(word[3]), 20, growth % 2 + (growth == 2) * 2,
+                         2, 1, quadrants, numbers, numbers, numbers, sources, targets};
+            run(&rule, world, world, room);
+        }
+        free(world), free(room);
+    }
+}
+"""
+
+
+@pytest.mark.whole
+@needs_a_compiler
+@pytest.mark.skipif(sys.platform != "linux", reason="needs the sanitisers")
+def test_the_kernel_has_no_warning_and_is_clean_under_the_sanitisers(tmp_path):
+    (tmp_path / "main.c").write_text(DRIVER)
+    flags = "-O1 -Wall -Wextra -Werror -Wno-psabi -fno-strict-aliasing -fsanitize=address,undefined"
+    paths = f"-I{SOURCE.parent}", "-isystem", jax.ffi.include_dir()
+    command = ["cc", *flags.split(), "-fno-sanitize-recover", "-DFOR_EACH_CPU=", *paths]
+    subprocess.run([*command, "main.c", "-lm"], cwd=tmp_path, check=True)
+    forms = (1, 16, 16, 1), (1, 48, 96, 2), (3, 128, 32, 3), (2, 16, 2048, 1), (1, 1536, 16, 1)
+    words = [str(number) for form in forms for number in (*form, fused.room_for(*form))]
+    subprocess.run([tmp_path / "a.out", *words], check=True)
