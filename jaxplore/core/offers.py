@@ -113,7 +113,7 @@ class HasPreview(HasViability, Protocol):
         """Slightly different parameters, with which an elite must come to the same cell."""
 
     def appeal(self, measures: dict[str, Array]) -> Array:
-        """A positive factor on how often an elite is drawn, if parents are drawn by rarity."""
+        """A positive factor on how often an elite is drawn, among the rare parents of a grid."""
 
 
 class HasKinds(Protocol):

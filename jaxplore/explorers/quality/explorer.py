@@ -298,7 +298,7 @@ class QualityDiversity(GuidedExplorer[QualityState]):
             return take(state.archive.params, rows), rows
         logits = self.inverse_temperature * state.scores
         system, measures = self.system, state.archive.measures
-        is_weighed = self.parents == "rare" and offers(system, HasPreview)
+        is_weighed = self.parents == "rare" and state.slots.letdowns is not None
         appeals = cast(HasPreview, system).appeal(measures) if is_weighed else None
         rows = state.slots.draw(key, count, state.encodings.leaf, logits, appeals)
         return take(state.archive.params, rows), rows

@@ -107,8 +107,9 @@ for name, budget in _HUNT_BUDGETS.items():
     search |= {"batch_size": 100, "random_rollouts": 500, "most_elites": 256} if is_smoke else {}
     BY_METHOD["hunt"][name] = {QualityDiversity: search}
     BY_METHOD["hunt-holmes"][name] = {
-        QualityDiversity: search,
+        QualityDiversity: search | {"fitness": "lasts"},
+        Training: {} if is_smoke else {"epochs": 200},
         LearnedSpace: {"input_size": 32},
-        Holmes: {"split_population": 10 if is_smoke else 100},
+        Holmes: {"split_population": 10 if is_smoke else 150},
         Pool: {} if is_smoke else {"pool_size": 512},
     }

@@ -7,7 +7,8 @@ from jaxtyping import Array, Float
 
 SIDE = 64
 
-_MARGIN = 1.5  # kernel radii
+_MARGIN = 0.75  # kernel radii
+_CONTRAST = 2
 _TURNING_SHARE = 0.5  # of the change between two frames
 
 Plane = Float[Array, "side side"]
@@ -16,11 +17,12 @@ Plane = Float[Array, "side side"]
 def portrait(
     now: Plane, later: Plane, heading: Array, extent: Array, radius: Array
 ) -> Float[Array, "64 64 2"]:
-    """A pattern that heads right and fills the picture, and the same place a little later."""
+    """A pattern that heads right and fills the picture; and where it changes, and how much."""
     offsets = np.linspace(-0.5, 0.5, SIDE, dtype=np.float32)
     offsets = offsets * (1.1 * extent.astype(jnp.float32) + _MARGIN * radius)
     places = turned(offsets[None], offsets[:, None], heading) + (len(now) - 1) / 2
-    return jnp.stack([map_coordinates(plane, list(places), 1) for plane in (now, later)], axis=-1)
+    planes = now, _CONTRAST * jnp.abs(later - now)
+    return jnp.stack([map_coordinates(plane, list(places), 1) for plane in planes], axis=-1)
 
 
 def turned(along: Array, across: Array, angle: Array) -> Float[Array, "2 height width"]:

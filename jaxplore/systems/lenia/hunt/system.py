@@ -37,9 +37,9 @@ class LeniaCreatures(Validated):
         search = QualityDiversity(LeniaCreatures(), Measured("kind"), DominatedNovelty(500))
 
     A rollout is the test of `confirm`. Its measures are `label`, an index into `class_names`; the
-    traits; the `kind`, their six bands; the `niche`, the kind and the number of rings; `travels`,
-    1 or 0; and `intricacy`. The observation is a 64×64 portrait
-    that heads to the right, with the same place one unit of time later as its second channel.
+    traits, and their bands as `kind`; the `niche`, a cell of a hunt's grid; `lasts` and `travels`,
+    each 1 or 0; and `intricacy`. The observation is a 64×64 portrait that heads to the right. Its
+    second channel shows what changes in half a unit of time.
 
     Attributes:
         start_from: creatures, which a search tries first and then mutates, in place of random rules
@@ -61,7 +61,7 @@ class LeniaCreatures(Validated):
     start_from: Sequence[Creature] = dataclasses.field(default=(), repr=False)
 
     spec: ClassVar = Spec((portrait.SIDE, portrait.SIDE, 2))
-    fitnesses: ClassVar = dict.fromkeys(("travels", *traits.TRAITS), 0)
+    fitnesses: ClassVar = dict.fromkeys(("travels", "lasts", *traits.TRAITS), 0)
     grid_axes: ClassVar = {"gyration": (0, 4), "speed": (0, 0.8)}
     niche_bounds: ClassVar = (*traits.LOWEST_KIND, 1), (*traits.HIGHEST_KIND, breeding.MOST_RINGS)
     class_names = CLASSES

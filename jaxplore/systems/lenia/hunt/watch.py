@@ -138,9 +138,10 @@ class Watch:
         traits["intricacy"] = portrait.intricacy(view.world, traits["gyration"] * rule.radius)
         traits["travels"] = (traits["travel"] > TRAVELS_FROM).astype(jnp.float32)
         traits = {name: jnp.where(has_lasted, value, 0) for name, value in traits.items()}
-        frames = now, after(jnp.ceil(rule.time_scale))
+        frames = now, after(jnp.ceil(rule.time_scale / 2))
         picture = portrait.portrait(*frames, heading_of(rule, state), view.extent, rule.radius)
         measures = {"label": jnp.where(is_apart, SCATTERED, label), "kind": kind_of(traits)}
+        measures["lasts"] = (measures["label"] == CREATURE).astype(jnp.float32)
         return measures | traits, jnp.clip(picture / math.sqrt(len(view.world)), 0, 1)
 
     def _traits(self, rule: Kernels, state: Watched) -> dict[str, Array]:

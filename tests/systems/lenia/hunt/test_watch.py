@@ -133,10 +133,10 @@ def test_a_disc_has_an_intricacy_of_one_and_stripes_far_more():
 def test_a_portrait_heads_to_the_right():
     head = jnp.asarray(np.exp(-((Y - 12) ** 2 + X**2) / 8))
     picture = portrait.portrait(
-        head, head.T, jnp.float32(np.pi / 2), jnp.int32(40), jnp.float32(12)
+        head, head + head.T, jnp.float32(np.pi / 2), jnp.int32(40), jnp.float32(12)
     )
     places = [ndimage.center_of_mass(np.asarray(picture[..., channel])) for channel in range(2)]
-    np.testing.assert_allclose(places, [(31, 44.2), (18.8, 32)], atol=0.2)
+    np.testing.assert_allclose(places, [(30.9, 46.4), (16.6, 32.1)], atol=0.2)
 
 
 def test_kinds_change_at_the_edges_of_the_table(random):
