@@ -29,5 +29,5 @@ def test_every_public_name_is_there(module):
 
 
 def test_every_setting_is_there_as_it_is_declared():
-    for part in (*PARTS, Camera, MLP, Trajectories):
+    for part in filter(settings_of, (*PARTS, Camera, MLP, Trajectories)):
         assert table(part) in REFERENCE, f"docs/reference.md should have:\n{table(part)}"

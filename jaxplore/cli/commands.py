@@ -94,6 +94,8 @@ def triage(options: Namespace, build: Build | None) -> int:
     verdicts = creatures.triage_run(system, saves, hardware, not options.quiet)
     counts = collections.Counter(verdict.fate for verdict in verdicts.values())
     print(f"{len(verdicts):,} animals: {', '.join(f'{counts[fate]:,} {fate}' for fate in FATES)}")
+    if options.confirm:
+        print(creatures.confirm_run(system, saves, verdicts, not options.quiet))
     has_report = (saves.folder / folder.REPORT).exists() and os.access(saves.folder, os.W_OK)
     if has_report and (build or not record.own_explorer):
         _write_report(options, build, None)

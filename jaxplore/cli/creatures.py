@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import os
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 from tqdm import tqdm
 
@@ -18,6 +18,7 @@ from jaxplore.core.hardware import Hardware
 from jaxplore.core.offers import HasFieldGuide, offers
 from jaxplore.core.rollout import example_of
 from jaxplore.core.settings import JaxploreError
+from jaxplore.core.verdicts import BOUNDED
 from jaxplore.report import films
 from jaxplore.report.field_guide import Catalogue
 from jaxplore.runs.storage import files, transfer, verdicts
@@ -27,6 +28,7 @@ from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.saves import Saves
 from jaxplore.systems.lenia import (
     Creature,
+    Traits,
     Verdict,
     confirm,
     creatures,
@@ -81,9 +83,7 @@ def compared(options: Namespace) -> Catalogue | None:
     if getattr(options, "compare_with", None) is None:
         return None
     name, others = options.compare_with
-    is_quiet = getattr(options, "quiet", False)
-    with ThreadPoolExecutor(os.cpu_count()) as threads:
-        found = list(tqdm(threads.map(confirm, others), name, len(others), disable=is_quiet))
+    found = _confirm_all(others, progress=not getattr(options, "quiet", False))
     confirmed = [
         specimens.described(other, traits._asdict())
         for other, traits in zip(others, found, strict=True)
@@ -110,6 +110,21 @@ def triage_run(system: Any, saves: Saves, hardware: Hardware, progress: bool) ->
                 verdicts.write(saves.folder, judged)
             bar.update(len(batch))
     return judged
+
+
+def confirm_run(system: Any, saves: Saves, judged: dict[int, Verdict], progress: bool) -> str:
+    """Which of a run's bounded animals are creatures, in words."""
+    bounded = np.array([id for id, verdict in judged.items() if verdict.fate in BOUNDED], int)
+    animals = dict(_discovered(system, saves, bounded))
+    found = zip(animals, _confirm_all(list(animals.values()), progress), strict=True)
+    ids = [str(id) for id, traits in found if traits.outcome == "creature"]
+    return f"{len(ids):,} of the {len(animals):,} bounded are creatures{': ' * bool(ids)}{' '.join(ids)}"
+
+
+def _confirm_all(patterns: list[Creature], progress: bool) -> list[Traits]:
+    with ThreadPoolExecutor(jax.local_device_count()) as threads:
+        found = threads.map(confirm, patterns)
+        return list(tqdm(found, total=len(patterns), unit=" patterns", disable=not progress))
 
 
 def export(system: Any, saves: Saves, out: Path, columns: Columns, wanted: np.ndarray) -> None:

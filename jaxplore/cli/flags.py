@@ -61,6 +61,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     _add_compare_with(report)
     triage = on_a_folder("triage", "Lenia: run the animals ten times longer, and judge them")
     triage.add_argument("--quiet", action="store_true", help="show no progress")
+    triage.add_argument("--confirm", action="store_true", help="give the bounded a hunt's test too")
     replay = on_a_folder("replay", "run a discovery again, as an animation")
     replay.add_argument("id", type=int, metavar="ID", help="as the report and exports give it")
     replay.add_argument("--out", type=_path, required=True, help="a new .gif file")

@@ -118,7 +118,7 @@ class HasPreview(HasViability, Protocol):
 
 class HasKinds(Protocol):
     niche_bounds: Any
-    """The lowest and the highest of each whole number of the measure `niche`."""
+    """The lowest of each whole number of the measure `niche`, and one more than the highest."""
 
     def census(self, measures: Mapping[str, Any]) -> dict[str, int]:
         """Counts of what some outcomes hold, such as `kinds`."""

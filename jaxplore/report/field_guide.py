@@ -20,7 +20,7 @@ from jaxplore.runs.running import collection
 MOST_SHOWN = 1500
 _PICTURES, _SIDES, _AT_ONCE = 24, (112, 96, 80, 64, 48, 32), 40
 _MOST_BYTES = 16e6  # for the guide; the rest of a page takes 2 MB at most
-_ROOM_FOR_ENTRIES = 0.5
+_SMALLEST_CLIP, _TRACK_AND_TRAITS = 5000, 1500  # bytes
 
 
 class Catalogue(NamedTuple):
@@ -35,13 +35,10 @@ def of(snapshot: Snapshot, other: Catalogue | None) -> dict[str, Any]:
     """The creatures come in an order in which the first few are as unlike as can be."""
     every = collection.specimens(snapshot.explorer.system, snapshot.state.archive)
     rows = np.array(list(every), np.int32)[_most_unlike_first(list(every.values()))]
-    # Each entry also stands for its share of the page's other data.
-    sizes = np.cumsum(
-        [len(json.dumps([every[row].entry, every[row].rule])) + 1500 for row in rows.tolist()]
-    )
-    rows = rows[: min(MOST_SHOWN, np.sum(sizes < _ROOM_FOR_ENTRIES * _MOST_BYTES))]
-    found = [every[row] for row in rows.tolist()]
-    room = _MOST_BYTES - (sizes[len(rows) - 1] if len(rows) else 0)
+    texts = (json.dumps([every[row].entry, every[row].rule]) for row in rows.tolist())
+    sizes = np.array([len(text) + _TRACK_AND_TRAITS for text in texts], int)
+    rows = rows[: min(MOST_SHOWN, np.sum(np.cumsum(sizes + _SMALLEST_CLIP) < _MOST_BYTES))]
+    found, room = [every[row] for row in rows.tolist()], _MOST_BYTES - sizes[: len(rows)].sum()
     ledger = snapshot.state.archive.ledger
     lineages = [snapshot.filled(column).tolist() for column in (ledger[2:] if ledger else ())]
     creatures = [

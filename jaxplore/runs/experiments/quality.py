@@ -67,12 +67,12 @@ class Cells(Validated):
 
 
 @dataclasses.dataclass(frozen=True)
-class Niches(Validated):
+class Niches:
     """A grid with a cell for each of the system's niches."""
 
     def arguments(self, system: Any) -> dict[str, Any]:
         low, high = np.array(system.niche_bounds)
-        grid = Grid(low.tolist(), (high + 1).tolist(), (high + 1 - low).tolist())
+        grid = Grid(low.tolist(), high.tolist(), (high - low).tolist())
         return {"space": Measured("niche"), "container": grid}
 
 

@@ -42,7 +42,9 @@ def selection(
         raise saves.no_such(id)
     if replaced:
         columns["elite"] = np.arange(len(every)) < len(current)
-    columns = {"id": every} | columns | _opinions(saves, every, stars)
+    opinions = _opinions(saves, every, stars)
+    columns = {f"measures.{name}" if name in opinions else name: x for name, x in columns.items()}
+    columns = {"id": every} | columns | opinions
     is_kept = np.pad(saves.is_kept, (0, len(replaced)), constant_values=True)
     return columns, _selected(columns, only, ids, classes) & is_kept
 

@@ -81,14 +81,18 @@ def specimen(id: int, creature: Creature, measures: Mapping[str, Any]) -> Specim
     return described(named, known)
 
 
-def described(creature: Creature, known: Mapping[str, Any]) -> Specimen:
-    rule = {
+def rule_of(creature: Creature) -> dict[str, Any]:
+    return {
         "radius": creature.radius,
         "time_scale": creature.time_scale,
         "growth": creature.growth,
         "averaged": creature.averaged,
         "kernels": [kernel._asdict() for kernel in creature.kernels],
     }
+
+
+def described(creature: Creature, known: Mapping[str, Any]) -> Specimen:
+    rule = rule_of(creature)
     numbers = {name: float(f"{known[name]:.4g}") for name in traits.TRAITS}
     way, place = traits.way_of(known), traits.in_bands(known)
     return Specimen(

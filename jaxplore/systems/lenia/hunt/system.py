@@ -63,7 +63,7 @@ class LeniaCreatures(Validated):
     spec: ClassVar = Spec((portrait.SIDE, portrait.SIDE, 2))
     fitnesses: ClassVar = dict.fromkeys(("travels", "lasts", *traits.TRAITS), 0)
     grid_axes: ClassVar = {"gyration": (0, 4), "speed": (0, 0.8)}
-    niche_bounds: ClassVar = (*traits.LOWEST_KIND, 1), (*traits.HIGHEST_KIND, breeding.MOST_RINGS)
+    niche_bounds: ClassVar = traits.NICHE_BOUNDS
     class_names = CLASSES
     featured_class = CLASSES[CREATURE]
 

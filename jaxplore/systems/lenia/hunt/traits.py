@@ -9,8 +9,8 @@ from jaxtyping import Array, Float, Int
 
 KIND_TRAITS = "mass", "gyration", "elongation", "speed", "straightness", "pulse"
 TRAITS = *KIND_TRAITS, "travel", "spin", "activity"
-LOWEST_KIND, HIGHEST_KIND = (-8, 0, 0, 0, 0, 0), (13, 39, 2, 5, 2, 1)
-"""What a grid needs to span. Only a creature that is longer than 20 `R` lies beyond."""
+NICHE_BOUNDS = (-8, 0, 0, 0, 0, 0, 1), (14, 40, 3, 6, 3, 2, 5)
+"""The lowest of each number of a niche, and one more than the highest that a hunt can reach."""
 WAYS = "gliding", "circling", "spinning", "pulsing", "still"
 TRAVELS_FROM = 2
 

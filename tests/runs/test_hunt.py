@@ -1,0 +1,115 @@
+"""Whole hunts, from the command line."""
+
+import csv
+import json
+
+import chex
+import jax
+import numpy as np
+import pytest
+
+import jaxplore as jx
+from benchmarks import plain_lenia
+from jaxplore.cli import Experiment, flags
+from jaxplore.systems.lenia import confirm, read_creatures
+from tests.commands import refusal, succeed
+from tests.systems.lenia.hunt.found import FILE, FOUND
+from tests.toys import run
+
+SMALL = "--preset=smoke", "--size=72", "--quiet", "--no-report"
+
+
+@pytest.fixture(scope="module")
+def hunt(tmp_path_factory):
+    out = tmp_path_factory.mktemp("hunt")
+    succeed("hunt", *SMALL, "--budget=600", "--out", out)
+    succeed("resume", out, "--budget=1000", "--quiet", "--no-report")
+    return out
+
+
+@pytest.mark.whole
+def test_a_hunt_finds_creatures_that_are_what_its_file_and_its_summary_say(hunt):
+    found, summary = jx.load(hunt).discoveries, json.loads((hunt / "summary.json").read_text())
+    creatures = {int(one.code[2:]): one for one in read_creatures(hunt / "creatures.json")}
+    assert sorted(creatures) == sorted(found["id"])
+    assert summary["creatures"] == len(creatures) > summary["travelling_kinds"]
+    assert summary["kinds"] == len(np.unique(found["kind"], axis=0)) >= 5
+    for id, kind, mass in zip(found["id"], found["kind"], found["mass"], strict=True):
+        again = confirm(creatures[id])
+        assert (again.outcome, again.kind) == ("creature", tuple(kind))
+        assert again.mass == pytest.approx(mass, rel=0.01)
+    entries = json.loads((hunt / "creatures.json").read_text())
+    assert all(map(plain_lenia.traits, entries[:5]))
+
+
+@pytest.mark.whole
+def test_a_resumed_hunt_is_the_unbroken_one(hunt, mesh, tmp_path):
+    explorer, state, _ = jx.load(hunt, mesh=mesh)
+    chex.assert_trees_all_equal(state, jx.run(explorer, tmp_path, progress=False).state)
+    assert (tmp_path / "creatures.json").read_text() == (hunt / "creatures.json").read_text()
+
+
+@pytest.mark.whole
+def test_a_hunt_is_replayed_triaged_and_exported(hunt, tmp_path, capsys):
+    found = jx.load(hunt).discoveries
+    succeed("replay", hunt, found["id"][0], "--out", tmp_path / "one.gif")
+    succeed("triage", hunt, "--confirm", "--quiet")
+    assert " 0 dying" in (said := capsys.readouterr().out)
+    count = len(found["id"])
+    assert f"{count} of the {count} bounded are creatures" in said
+    succeed("export", hunt, "--out", tmp_path / "all.csv")
+    rows = list(csv.DictReader((tmp_path / "all.csv").read_text().splitlines()))
+    assert len(rows[0]) < 100
+    np.testing.assert_allclose([float(row["measures.speed"]) for row in rows], found["speed"])
+
+
+@pytest.mark.whole
+def test_breeding_for_speed_makes_a_given_creature_faster(tmp_path):
+    start = "--start-from", FILE, "--name=glider", "--fitness=speed", "--random-rollouts=0"
+    succeed("hunt", *SMALL, *start, "--budget=500", "--out", tmp_path)
+    found = jx.load(tmp_path).discoveries
+    np.testing.assert_array_equal(found["fitness"], found["speed"])
+    assert found["speed"].max() > 1.05 * confirm(FOUND["glider"]).speed
+
+
+@pytest.mark.whole
+def test_a_hunt_in_a_learned_tree_splits_and_keeps_only_creatures(tmp_path):
+    succeed("hunt", *SMALL, "--space=holmes", "--out", tmp_path)
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    assert summary["leaves"] > 1
+    assert summary["creatures"] == summary["discoveries"] > 10
+
+
+@pytest.mark.whole
+def test_the_accelerators_path_confirms_the_same_creatures():
+    def kinds(path):
+        changes = {"size": 72, "budget": 8, "batch_size": 8, "path": path}
+        starts = tuple(FOUND[code] for code in ("glider", "circler", "still"))
+        experiment = Experiment("lenia-creatures", "hunt", "smoke", 0, changes, starts)
+        archive = run(experiment.explorer())[0].archive
+        return archive.ids().tolist(), archive.measures["kind"][: archive.count].tolist()
+
+    assert kinds("accelerator") == (on_a_cpu := kinds("cpu"))
+    assert on_a_cpu[0][:3] == [0, 1, 2]
+
+
+@pytest.mark.parametrize("method", ["hunt", "hunt-holmes"])
+def test_a_step_keeps_the_form_of_its_state_with_x64(method):
+    with jax.enable_x64():
+        explorer = Experiment("lenia-creatures", method, "smoke", changes={"size": 66}).explorer()
+        state = jax.eval_shape(explorer.init, jax.random.key(0))
+        later, _ = jax.eval_shape(explorer.step, jax.random.key(0), state)
+    chex.assert_trees_all_equal_shapes_and_dtypes(state, later)
+
+
+def test_the_command_names_a_run_and_refuses_what_does_not_fit(capsys, tmp_path):
+    named = flags.parse(["hunt", "--seed=3", "--space", "holmes"]).experiment
+    assert named == Experiment("lenia-creatures", "hunt-holmes", "quick", 3)
+    assert "space must be one of traits, holmes" in refusal(capsys, "hunt", "--space=vae")
+    assert "there is no file" in refusal(capsys, "hunt", "--compare-with", tmp_path / "no.json")
+    assert "needs kinds of outcome" in refusal(capsys, "run", "maze", "hunt")
+    other = "run", "maze", "rs", "--compare-with", FILE, "--out", tmp_path / "maze"
+    assert "is for the field guide of a hunt" in refusal(capsys, *other)
+    (tmp_path / "creatures.json").write_text("mine")
+    assert "creatures.json exists" in refusal(capsys, "hunt", *SMALL, "--out", tmp_path)
+    assert (tmp_path / "creatures.json").read_text() == "mine"
