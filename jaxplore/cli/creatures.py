@@ -118,7 +118,8 @@ def confirm_run(system: Any, saves: Saves, judged: dict[int, Verdict], progress:
     animals = dict(_discovered(system, saves, bounded))
     found = zip(animals, _confirm_all(list(animals.values()), progress), strict=True)
     ids = [str(id) for id, traits in found if traits.outcome == "creature"]
-    return f"{len(ids):,} of the {len(animals):,} bounded are creatures{': ' * bool(ids)}{' '.join(ids)}"
+    listed = f": {' '.join(ids)}" * bool(ids)
+    return f"{len(ids):,} of the {len(animals):,} bounded are creatures{listed}"
 
 
 def _confirm_all(patterns: list[Creature], progress: bool) -> list[Traits]:

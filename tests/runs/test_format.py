@@ -95,6 +95,11 @@ def test_stored_elites_of_format_2_open_whole():
     assert (checksum(state), checksum(found)) == (72729433182, 36864494491)
 
 
+def test_a_stored_hunt_opens_whole():
+    _, state, found = jx.load(STORED.with_name("format-2") / "hunt")
+    assert (checksum(state), checksum(found)) == (114057876414, 85084690542)
+
+
 def test_each_of_our_tuples_in_a_state_is_in_the_table_of_stored_names():
     def ours(tree):
         if hasattr(tree, "_fields") and type(tree).__module__.startswith("jaxplore."):

@@ -81,7 +81,7 @@ def confirmed(
         chances = _PATIENCE / (_PATIENCE + letdowns[promise.cell].astype(jnp.float32))
         is_due &= draws.uniform(coin_key, size) < chances
 
-    def attempt(is_due: Array, is_second: Array) -> tuple[Array, tuple[Outcome, Judged]]:
+    def attempt(is_due: Array, is_second: Array) -> tuple[Array, Any]:
         def whole(is_due: Array, key: Array, noise_key: Array, params: PyTree) -> Outcome:
             params = lax.cond(is_second, system.perturbed, lambda _, same: same, noise_key, params)
             state = system.dynamics.last_state(

@@ -93,7 +93,8 @@ def room_for(channels: int, height: int, width: int, kernels: int) -> int:
 
 
 def _in_c(world: Planes, rule: Kernels, made: Stencils, count: Any) -> Planes:
-    channels, room = len(world), room_for(*world.shape, len(rule.weight))
+    channels, height, width = world.shape
+    room = room_for(channels, height, width, len(rule.weight))
     results = [jax.ShapeDtypeStruct(shape, jnp.float32) for shape in (world.shape, (room,))]
     floats = world, made.quadrants, rule.growth_centre, rule.growth_width, made.steps, made.ceiling
     wiring = (jnp.clip(ends, 0, channels - 1) for ends in (rule.source, rule.target))

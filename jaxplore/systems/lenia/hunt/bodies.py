@@ -45,7 +45,8 @@ def rippled(key: PRNGKeyArray, cells: Planes, radius: Array) -> Planes:
     """The cells times smooth noise."""
     number_key, noise_key = jax.random.split(key)
     depth, grain = draws.uniform(number_key, 2)
-    noise = _smooth_noise(noise_key, *cells.shape[:2], log_uniform(grain, 0.15, 0.6) * radius)
+    channels, side, _ = cells.shape
+    noise = _smooth_noise(noise_key, channels, side, log_uniform(grain, 0.15, 0.6) * radius)
     return cells * jnp.exp(log_uniform(depth, 0.1, 0.6) * noise)
 
 
@@ -57,7 +58,7 @@ def reshaped(key: PRNGKeyArray, cells: Planes, heading: Array, cut: Array) -> Pl
     across, along = turned(offsets[None], offsets[:, None], -angle)
     half_length = jnp.max(jnp.where(cells.max(axis=0) > _VISIBLE, jnp.abs(along), 0))
     source = lax.switch(cut, list(CUTS), along, across, half_length, jnp.stack(numbers))
-    places = list(turned(*source, angle) - offsets[0])
+    places = list(turned(source[0], source[1], angle) - offsets[0])
     return jnp.stack([map_coordinates(plane, places, 1) for plane in cells])
 
 

@@ -60,7 +60,7 @@ def sample(key: PRNGKeyArray, form: Kernels, channels: int, side: int) -> Organi
 def mutate(key: PRNGKeyArray, parent: Organism) -> Organism:
     """One change to the body, or none; and a step of the rule, which is small after a cut."""
     choice_key, size_key, rule_key, body_key = jax.random.split(key, 4)
-    chances = np.float32([*_CHANGES.values(), *bodies.CUTS.values()])
+    chances = np.array([*_CHANGES.values(), *bodies.CUTS.values()], np.float32)
     change = jax.random.choice(choice_key, len(chances), p=chances / chances.sum())
     size, is_kept = draws.uniform(size_key, 2)
     size = log_uniform(size, *_STEP_SIZES)
@@ -70,7 +70,7 @@ def mutate(key: PRNGKeyArray, parent: Organism) -> Organism:
     changes = [
         lambda: cells,
         lambda: bodies.rippled(body_key, cells, radius),
-        lambda: bodies.random_body(body_key, *cells.shape[:2], radius),
+        lambda: bodies.random_body(body_key, len(cells), cells.shape[1], radius),
         lambda: bodies.reshaped(body_key, cells, parent.heading, change - len(_CHANGES)),
     ]
     cells = as_levels(lax.switch(change, changes))

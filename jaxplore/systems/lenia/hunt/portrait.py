@@ -18,8 +18,8 @@ def portrait(
     now: Plane, later: Plane, heading: Array, extent: Array, radius: Array
 ) -> Float[Array, "64 64 2"]:
     """A pattern that heads right and fills the picture; and where it changes, and how much."""
-    offsets = np.linspace(-0.5, 0.5, SIDE, dtype=np.float32)
-    offsets = offsets * (1.1 * extent.astype(jnp.float32) + _MARGIN * radius)
+    field = 1.1 * extent.astype(jnp.float32) + _MARGIN * radius
+    offsets = field * np.linspace(-0.5, 0.5, SIDE, dtype=np.float32)
     places = turned(offsets[None], offsets[:, None], heading) + (len(now) - 1) / 2
     planes = now, _CONTRAST * jnp.abs(later - now)
     return jnp.stack([map_coordinates(plane, list(places), 1) for plane in planes], axis=-1)

@@ -30,7 +30,9 @@ _NOUNS = "glider", "circler", "spinner", "pulser", "still life"
 
 def kind_of(traits: Mapping[str, Array]) -> Int[Array, " 6"]:
     """The band of each of `KIND_TRAITS`. Straightness means nothing in the lowest band of speed."""
-    bands = {name: jnp.sum(traits[name] > np.float32(edges)) for name, edges in _EDGES.items()}
+    bands = {
+        name: jnp.sum(traits[name] > np.array(edges, np.float32)) for name, edges in _EDGES.items()
+    }
     bands["straightness"] = jnp.where(bands["speed"] > 0, bands["straightness"], 0)
     bands["mass"] = jnp.floor(2 * jnp.log2(jnp.maximum(traits["mass"], 1e-3)))
     bands["gyration"] = jnp.floor(traits["gyration"] / _GYRATION_STEP)

@@ -5,7 +5,7 @@ parts the pattern from itself. A CPU therefore works in the smallest window that
 """
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -99,7 +99,7 @@ def followed(
     def in_best_window(view: View, rule: Kernels, made: fused.Stencils, count: Array) -> View:
         radius, windows = radius_of(rule), [functools.partial(in_window, side) for side in sides]
         needed = view.extent.astype(jnp.float32) + (1 + _ROOM_TO_GROW) * radius
-        too_small = np.float32(sides[:-1]) < jnp.maximum(needed, _LEAST_WINDOW * radius)
+        too_small = np.array(sides[:-1], np.float32) < jnp.maximum(needed, _LEAST_WINDOW * radius)
         first = too_small.sum(dtype=jnp.int32)
         if not is_patient:
             return lax.switch(first, windows, view, rule, made, count)
@@ -115,7 +115,7 @@ def followed(
         return lax.while_loop(is_due, attempt, (first, view))[1]
 
     @in_best_window.def_vmap
-    def _(members: int, batched: list, *arguments: object) -> tuple[View, View]:
+    def _(members: int, batched: list, *arguments: Any) -> tuple[View, View]:
         # A batch would run every window for every member, so it takes only the largest.
         axes = jax.tree.map(lambda is_batched: 0 if is_batched else None, tuple(batched))
         views = jax.vmap(functools.partial(in_window, size), axes)(*arguments)
