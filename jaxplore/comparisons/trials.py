@@ -139,6 +139,7 @@ class Trials:
                     else opening.create(experiment, run, lambda _: explorer, held)
                 )
                 keeper = Keeper(*opened)
+                step = step if keeper.explorer.system == explorer.system else None
             try:
                 state, summary = run_and_summarise(keeper, seed, self.progress, jitted=step)
             except JaxploreError as error:

@@ -80,6 +80,7 @@ class Dynamics:
             its axis there: first, it would leave a CPU's vector lanes to an axis of two wheels.
         slots: under `vmap`, the share of a batch that advances at a time. Below 1, one that has
             settled gives its slot to one that waits, which pays if most settle early.
+        leap: `(params, state, steps) -> state`, a faster way to take many steps.
     """
 
     start: Callable[[PRNGKeyArray, Any], Any]
@@ -91,6 +92,7 @@ class Dynamics:
     picture: Callable[[Any, Any], Array] | None = None
     population_last: bool = False
     slots: float = 1.0
+    leap: Callable[[Any, Any, Any], Any] | None = None
 
     def check(self, key: Any, params: Any) -> None:
         """Trace each function alone, so that an error names the one at fault."""
@@ -103,6 +105,8 @@ class Dynamics:
             raise JaxploreError("settled must return one flag")
 
     def advanced(self, params: Any, state: T, steps: Any) -> T:
+        if self.leap:
+            return self.leap(params, state, steps)
         return repeat(partial(self.advance, params), state, steps, self.settled, self.stride)
 
     def last_state(self, key: Array, params: Any, steps: Any) -> PyTree:

@@ -94,6 +94,16 @@ class HasCreatures(Protocol):
         """A discovery as a creature, which can be triaged and written to a file."""
 
 
+class HasArithmetic(Protocol):
+    """It has several ways to compute, which round differently."""
+
+    def arithmetic(self) -> str:
+        """The way that it takes on this machine, which a run records."""
+
+    def with_arithmetic(self, name: str) -> Any:
+        """The system that takes the recorded way, if its settings leave that open."""
+
+
 class HasViability(Protocol):
     def is_viable(self, measures: dict[str, Array]) -> Array:
         """Whether an outcome may become an elite. One that may not is still valid."""

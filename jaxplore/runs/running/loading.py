@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from jax.sharding import Mesh
 
+from jaxplore.core.offers import HasArithmetic, offers
 from jaxplore.core.settings import JaxploreError, warn
 from jaxplore.runs.experiments import fingerprints
 from jaxplore.runs.running import memory, runner
@@ -68,7 +69,10 @@ def restored(
 def system_of(record: Record, saves: Saves) -> Any:
     """The run's system if its settings build that, and else a stand-in."""
     if not record.own_explorer or record.outline.get("is_system_named"):
-        return record.experiment.build_system()
+        system: Any = record.experiment.build_system()
+        return (
+            system.with_arithmetic(record.arithmetic) if offers(system, HasArithmetic) else system
+        )
     if not record.outline:
         raise JaxploreError(
             f"a script built the explorer of {saves.folder}: call load(path, explorer), or pass "

@@ -1,12 +1,14 @@
 """Opening a run to work on, new or saved. The lock on its folder goes into `held`."""
 
 import contextlib
+import dataclasses
 import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from jaxplore.core.hardware import use_all_cores
+from jaxplore.core.offers import HasArithmetic, offers
 from jaxplore.core.settings import JaxploreError, warn
 from jaxplore.runs import hosts
 from jaxplore.runs.experiments import fingerprints, naming
@@ -27,6 +29,7 @@ def create(
     experiment: Experiment, out: Path | None, build: Build | None, held: contextlib.ExitStack
 ) -> Opened:
     explorer, record = _build(experiment, build)
+    record = record._replace(arithmetic=_arithmetic_of(explorer))
     for name in experiment.changes.keys() & record.built.keys():
         warn(
             f"this script builds {name} {record.built[name]}, "
@@ -104,6 +107,8 @@ def _ready_to_resume(explorer: Any, record: Record, before: Record, saves: Saves
     if record.own_explorer != before.own_explorer:
         raise JaxploreError(f"this script builds another explorer than that of {saves.folder}")
     runner.check_budget(explorer, saves)
+    explorer = _as_recorded(explorer, before)
+    record = record._replace(arithmetic=_arithmetic_of(explorer))
     if saves.notes and (changed := record.changes_since(saves.notes[-1])):
         warn(
             f"changed since the last save: {', '.join(changed)}; the run goes on, "
@@ -114,6 +119,22 @@ def _ready_to_resume(explorer: Any, record: Record, before: Record, saves: Saves
         if not saves.notes:  # else the runner writes it, once the saved state is seen to fit
             folder.write(saves.folder, record)
     return explorer, record, saves
+
+
+def _as_recorded(explorer: Any, record: Record) -> Any:
+    """The explorer whose system rounds as the run's did, so that it goes on bit for bit."""
+    if not offers(explorer.system, HasArithmetic):
+        return explorer
+    if (system := explorer.system.with_arithmetic(record.arithmetic)) is explorer.system:
+        return explorer
+    if "system" in getattr(explorer, "__dataclass_fields__", ()):
+        return dataclasses.replace(explorer, system=system)
+    warn(f"the run goes on with other rounding, unless the explorer is given {system!r:.200}")
+    return explorer
+
+
+def _arithmetic_of(explorer: Any) -> str:
+    return explorer.system.arithmetic() if offers(explorer.system, HasArithmetic) else ""
 
 
 def _forget_the_unsaved(saves: Saves) -> None:

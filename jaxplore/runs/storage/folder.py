@@ -56,6 +56,8 @@ class Record(NamedTuple):
     """Checksums of the user's own code: see `fingerprints`."""
     outline: Mapping[str, Any] = {}
     """What it takes to open the run without that explorer: see `outline`."""
+    arithmetic: str = ""
+    """Which of its ways to compute the system takes, if it has several."""
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -65,6 +67,7 @@ class Record(NamedTuple):
     def as_json(self, whole: bool = False) -> dict[str, Any]:
         """The record as JSON. `whole` adds the creatures that it starts from, which may be many."""
         start = creatures_as_json(self.experiment.creatures if whole else ())
+        way = {"arithmetic": self.arithmetic} if self.arithmetic else {}
         return {
             "format": FORMAT,
             "settings": self.experiment.describe(),
@@ -73,7 +76,7 @@ class Record(NamedTuple):
             "programs": self.programs,
             "outline": self.outline,
             "versions": versions(),
-            "conditions": conditions() | {"source": source_checksum(self.experiment.system)},
+            "conditions": conditions() | {"source": source_checksum(self.experiment.system)} | way,
         } | ({"start_from": start} if start else {})
 
     def changes_since(self, note: dict[str, Any]) -> list[str]:
@@ -93,7 +96,8 @@ class Record(NamedTuple):
         creatures = creatures_from_json(values.get("start_from", []))
         experiment = Experiment.from_settings(values["settings"], creatures)
         known = (values.get(name, {}) for name in ("built", "programs", "outline"))
-        return Record(experiment, values["own_explorer"], *known)
+        arithmetic = values.get("conditions", {}).get("arithmetic", "")
+        return Record(experiment, values["own_explorer"], *known)._replace(arithmetic=arithmetic)
 
 
 def holds_run(folder: Path) -> bool:

@@ -16,14 +16,17 @@ from jaxtyping import Array, Float, Inexact
 
 T = TypeVar("T")
 
-METHODS = ("auto", "fft", "matrix")
+METHODS = ("auto", "fft", "matrix", "fused")
+MEANING = "auto is the fused C kernel on a CPU, matrix products on a TPU, and else the FFT"
 
 
 def by_platform(method: str, work: Callable[[str], T]) -> T:
-    """`work(method)`, where "auto" is "matrix" on a TPU and "fft" elsewhere."""
-    if method != "auto":
+    """`work(method)`. "auto" is "matrix" on a TPU and else "fft"; so is "fused" but on a CPU."""
+    if method not in ("auto", "fused"):
         return work(method)
-    return lax.platform_dependent(tpu=partial(work, "matrix"), default=partial(work, "fft"))
+    on_a_cpu = {"cpu": partial(work, method)} if method == "fused" else {}
+    usual = {"tpu": partial(work, "matrix"), "default": partial(work, "fft")}
+    return lax.platform_dependent(**on_a_cpu, **usual)
 
 
 def transform(

@@ -13,6 +13,8 @@
  * - The forward transform decimates in frequency and the inverse in time, so nothing is ever put
  *   back in order. A side is 2ⁿ or 3·2ⁿ, and a multiple of 16.
  * - A strip grows, is clipped and is transformed again while it is still in cache.
+ *
+ * A world that is just as it was two updates ago will only repeat itself, so whole periods are skipped.
  */
 
 #include <math.h>
@@ -28,7 +30,7 @@
 #define FOR_EACH_CPU
 #endif
 
-enum { LANES = 8, STRIP = 2 * LANES, LONGEST = 2048 };
+enum { LANES = 8, STRIP = 2 * LANES, LONGEST = 2048, UPDATES_A_CHECK = 6 };
 enum { POLYNOMIAL, GAUSSIAN, STEP };
 
 typedef float Vector __attribute__((vector_size(4 * LANES), aligned(4)));
@@ -309,7 +311,11 @@ FOR_EACH_CPU static void run(const Rule *rule, const float *before, float *after
             strip_to_bands(z, bands + channel * plane + strip * STRIP, &down, width);
         }
 
-    for (int left = rule->updates; left > 0; left--) {
+    const size_t bytes = sizeof(Complex) * rule->channels * plane;
+    for (int left = rule->updates, done = 0; left > 0; left--, done++) {
+        if (done % UPDATES_A_CHECK == UPDATES_A_CHECK - 2) memcpy(after, world, bytes);
+        if (done % UPDATES_A_CHECK == 0 && done && !memcmp(after, world, bytes) && !(left %= 2)) break;
+
         for (size_t at = 0; at < plane; at += width) {
             for (int channel = 0; channel < rule->channels; channel++)
                 forward(bands + channel * plane + at, &across);

@@ -64,7 +64,7 @@ class Prepared(NamedTuple):
 class State(NamedTuple):
     """A world in the course of time."""
 
-    prepared: Prepared
+    prepared: Any
     previous: Array
     world: Array
     repeats: Array

@@ -13,9 +13,9 @@ from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray, UInt8
 from jaxplore.core.dynamics import Dynamics
 from jaxplore.core.outcome import Outcome, Spec
 from jaxplore.core.settings import JaxploreError, Validated, setting, settings_of
-from jaxplore.systems.lenia import cppn, creatures, genome, kernels
+from jaxplore.systems.lenia import cppn, creatures, fused, genome, kernels
 from jaxplore.systems.lenia.classes import ANIMAL, CLASSES
-from jaxplore.systems.lenia.convolution import METHODS, by_platform
+from jaxplore.systems.lenia.convolution import MEANING, METHODS, by_platform
 from jaxplore.systems.lenia.creatures import MOST_CHANNELS, Creature
 from jaxplore.systems.lenia.families import Descendant, Descendants, MultiKernel, MultiKernelGenome
 from jaxplore.systems.lenia.genome import Genome
@@ -44,9 +44,7 @@ class Lenia(Validated):
     frames: int = setting(200, "frames in a rollout, the initial world included", low=2)
     core: str = setting("polynomial", "shape of a kernel's ring", choices=CORES)
     growth: str = setting("gaussian", "growth function", choices=GROWTHS)
-    convolution: str = setting(
-        "auto", "by FFT or by matrix products; auto takes the second on a TPU", choices=METHODS
-    )
+    convolution: str = setting("auto", MEANING, choices=METHODS)
     world_channels: int = setting(1, "channels of the world", low=1, high=MOST_CHANNELS)
     kernels: int = setting(1, "kernels from each channel to itself", low=1, high=8)
     cross_kernels: int = setting(1, "kernels from each channel to each other one", high=3)
@@ -100,7 +98,7 @@ class Lenia(Validated):
     def dynamics(self) -> Dynamics:
         return self.enlarged(self.size)
 
-    def enlarged(self, size: int, method: str = "fft") -> Dynamics:
+    def enlarged(self, size: int, method: str = "") -> Dynamics:
         """The dynamics with the first frame in the middle of a world of this side."""
         settings_of(Lenia)["size"].check("size", size)
         if (spare := size - self.size) < 0:
@@ -110,12 +108,23 @@ class Lenia(Validated):
         def first_frame(key: PRNGKeyArray, params: Params) -> Array:
             return jnp.pad(self._first_frame(params), margins)
 
-        return kernels.dynamics(self._rule, first_frame, self.frames - 1, method)
+        if not method:  # a film need only round as the run does where that uses the C kernel
+            is_fused = self.arithmetic() == fused.on_this_machine("auto", size) == "fused"
+            method = "fused" if is_fused else "fft"
+        plain = kernels.dynamics(self._rule, first_frame, self.frames - 1, method)
+        return fused.dynamics(plain, self._rule, first_frame) if method == "fused" else plain
 
     def rollout(self, key: PRNGKeyArray, params: Params) -> Outcome:
-        return by_platform(
-            self.convolution, lambda method: self.enlarged(self.size, method).rollout(key, params)
-        )
+        method = fused.resolved(self.convolution, self.size, self.size)
+        return by_platform(method, lambda way: self.enlarged(self.size, way).rollout(key, params))
+
+    def arithmetic(self) -> str:
+        return fused.on_this_machine(self.convolution, self.size)
+
+    def with_arithmetic(self, name: str) -> Any:
+        """What a run resumes with. One from before the C kernel has no name, and used XLA."""
+        is_xla = name != "fused" and self.convolution == "auto" and self.arithmetic() == "fused"
+        return dataclasses.replace(self, convolution=name or "fft") if is_xla else self
 
     def film(
         self, key: PRNGKeyArray, params: Params, count: int, size: int = 0

@@ -1,6 +1,7 @@
 """The C kernel, and the JAX that stands in for it, against a direct convolution in float64."""
 
 import functools
+import json
 import shutil
 import subprocess
 import sys
@@ -14,8 +15,10 @@ from scipy import ndimage
 import jaxplore as jx
 from jaxplore.core.control import take
 from jaxplore.core.settings import JaxploreWarning
+from jaxplore.runs.running import opening
 from jaxplore.systems.lenia import Creature, Kernel, fused
 from jaxplore.systems.lenia.creatures import stacked_rules
+from tests.commands import succeed
 
 SOURCE = Path(fused.__file__).with_suffix(".c")
 needs_a_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
@@ -161,3 +164,67 @@ def test_the_kernel_has_no_warning_and_is_clean_under_the_sanitisers(tmp_path):
     forms = (1, 16, 16, 1), (1, 48, 96, 2), (3, 128, 32, 3), (2, 16, 2048, 1), (1, 1536, 16, 1)
     words = [str(number) for form in forms for number in (*form, fused.room_for(*form))]
     subprocess.run([tmp_path / "a.out", *words], check=True)
+
+
+@needs_a_compiler
+def test_lenia_by_the_kernel_is_lenia_by_xla_and_stops_early_in_the_right_phase():
+    keys = jax.random.split(jax.random.key(0), 24)
+    params = jax.jit(jax.vmap(jx.Lenia().sample))(keys)
+
+    def outcomes(**settings):
+        system = jx.Lenia(size=32, **settings)
+        return jax.jit(lambda *all: jax.lax.map(lambda one: system.rollout(*one), all))(
+            keys, params
+        )
+
+    by_c, by_xla = (outcomes(frames=4, convolution=name) for name in ("fused", "fft"))
+    assert params.rule.radius.max() > 16  # so that the torus cuts some kernels off
+    np.testing.assert_allclose(by_c.observation, by_xla.observation, atol=1e-3)
+    np.testing.assert_array_equal(by_c.measures["label"], by_xla.measures["label"])
+
+    # With T = 1, an empty world fills at once, and a full one empties.
+    blinker = Creature(np.zeros((1, 1)), 5, 1, [Kernel((1,), 0.0, 0.1)], "step")
+    rule, empty = take(stacked_rules([blinker]), 0), np.zeros((1, 16, 16), np.float32)
+    for count in *range(16), 10**9, 10**9 + 1:
+        np.testing.assert_array_equal(updated(empty, rule, count, "fused"), empty + count % 2)
+
+
+@needs_a_compiler
+def test_jax_stands_in_for_derivatives_exports_and_x64(random):
+    world, rule, _ = example(random, (1, 16, 16))
+
+    def later(method):
+        return jax.jit(lambda world: updated(world, rule, 2, method))
+
+    by_c, by_xla = (jax.jvp(later(name), [world], [world]) for name in ("fused", "fft"))
+    assert np.abs(by_xla[1] - world).mean() > 0.1
+    np.testing.assert_allclose(by_c, by_xla, atol=1e-4)
+
+    exported = jax.export.export(later("fused"))(world)
+    assert "lenia_updates" in later("auto").lower(world).as_text()
+    assert "custom_call @jaxplore" not in exported.mlir_module()
+    np.testing.assert_allclose(exported.call(world), by_xla[0], atol=1e-6)
+    with jax.enable_x64():
+        assert jx.Lenia().arithmetic() == "fft"
+    assert (jx.Lenia().arithmetic(), jx.Lenia(size=100).arithmetic()) == ("fused", "fft")
+
+
+@pytest.mark.whole
+@needs_a_compiler
+def test_a_run_records_its_arithmetic_and_one_from_before_the_kernel_goes_on_with_xlas(tmp_path):
+    def arithmetic(name):
+        return json.loads((tmp_path / name / "run.json").read_text())["conditions"]["arithmetic"]
+
+    search = "run", "lenia", "random", "--preset=smoke", "--quiet", "--no-report", "--resume"
+    succeed(*search, "--budget=20", "--out", tmp_path / "new")
+    succeed(*search, "--budget=40", "--out", tmp_path / "whole", "--convolution=fft")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(fused, "resolved", lambda method, *sides: method)
+        patch.setattr(opening, "_arithmetic_of", lambda explorer: "")
+        succeed(*search, "--budget=20", "--out", tmp_path / "old")
+    for name in "new", "old":
+        succeed(*search, "--budget=40", "--out", tmp_path / name)
+    assert list(map(arithmetic, ("new", "old", "whole"))) == ["fused", "fft", "fft"]
+    new, old, whole = (jx.load(tmp_path / name).discoveries for name in ("new", "old", "whole"))
+    np.testing.assert_equal(old, whole)
+    assert (new["mass"][20:] != whole["mass"][20:]).any()

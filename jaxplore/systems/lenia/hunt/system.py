@@ -17,6 +17,7 @@ from jaxplore.core.outcome import Outcome, Spec, unpack
 from jaxplore.core.settings import JaxploreError, Validated, setting
 from jaxplore.core.specimens import Clip, Specimen
 from jaxplore.systems.lenia import creatures, fused
+from jaxplore.systems.lenia.convolution import MEANING, METHODS
 from jaxplore.systems.lenia.creatures import MOST_CHANNELS, Creature, Kernel
 from jaxplore.systems.lenia.hunt import breeding, clips, portrait, specimens, traits, watch
 from jaxplore.systems.lenia.hunt.breeding import Organism
@@ -51,9 +52,7 @@ class LeniaCreatures(Validated):
     time_scale: float = setting(10.0, "T: updates in a unit of time", low=1, high=1000)
     core: str = setting("polynomial", "shape of a kernel's ring", choices=CORES)
     growth: str = setting("polynomial", "growth function", choices=GROWTHS)
-    convolution: str = setting(
-        "auto", "auto: fused on a CPU, matrix on a TPU, else fft", choices=fused.FUSED_METHODS
-    )
+    convolution: str = setting("auto", MEANING, choices=METHODS)
     world_channels: int = setting(1, "channels of the world", low=1, high=MOST_CHANNELS)
     kernels: int = setting(1, "kernels from each channel to itself", low=1, high=8)
     cross_kernels: int = setting(1, "kernels from each channel to each other one", high=3)
@@ -165,6 +164,14 @@ class LeniaCreatures(Validated):
             picture=lambda params, state: self._body_of(state).transpose(1, 2, 0),
             slots=slots,
         )
+
+    def arithmetic(self) -> str:
+        return fused.on_this_machine(self.convolution, fused.SIDES[0])
+
+    def with_arithmetic(self, name: str) -> Any:
+        """What a run resumes with. One from before the C kernel has no name, and used XLA."""
+        is_xla = name != "fused" and self.convolution == "auto" and self.arithmetic() == "fused"
+        return dataclasses.replace(self, convolution=name or "fft") if is_xla else self
 
     def _body_of(self, state: Watched) -> Float[Array, "channels side side"]:
         first = self._side // 2 - self._body_side // 2
