@@ -14,3 +14,18 @@ jax.config.update("jax_num_cpu_devices", 5)  # raises if a device has been start
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_help_comes_without_jax_and_the_names_come_when_they_are_asked_for():
+    program = """
+import contextlib, sys, jaxplore.cli
+for words in ["--help"], ["--version"], ["export", "--help"], ["export", "--ot"]:
+    with contextlib.suppress(SystemExit):
+        jaxplore.cli.main(words)
+assert "jax" not in sys.modules
+from jaxplore import *
+assert Lenia is jaxplore.systems.lenia.Lenia and "Holmes" in dir(jaxplore)
+assert not hasattr(jaxplore, "Lena")
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, done.stdout.count("usage:")) == (0, 2), done.stderr

@@ -15,9 +15,12 @@ def coverage(positions: Float[ArrayLike, "discoveries 2"], bounds: Any, bins: in
 
     `bounds` are `((x_low, x_high), (y_low, y_high))`.
     """
+    return float(occupied(positions, bounds, bins).mean())
+
+
+def occupied(positions: Any, bounds: Any, bins: int = 50) -> Bool[np.ndarray, "bins bins"]:
     x, y = np.clip(np.asarray(positions, np.float64), *np.transpose(bounds)).T
-    counts, _, _ = np.histogram2d(x, y, bins, bounds)
-    return float(np.mean(counts > 0))
+    return np.histogram2d(x, y, bins, bounds)[0] > 0
 
 
 def diversity(

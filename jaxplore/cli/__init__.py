@@ -5,22 +5,22 @@ import io
 import os
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
-from tqdm import tqdm
-
-from jaxplore.cli import commands, flags
+from jaxplore.cli import flags
 from jaxplore.core.settings import JaxploreError, JaxploreWarning
-from jaxplore.runs import machine
-from jaxplore.runs.experiments.experiment import Experiment
+
+# What needs JAX is imported only once it is used, so that help comes at once.
+if TYPE_CHECKING:
+    from jaxplore.runs.experiments.experiment import Experiment
 
 __all__ = ["Experiment", "main"]
 
 _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 
 
-def main(arguments: Sequence[str] | None = None, build: commands.Build | None = None) -> int:
+def main(arguments: Sequence[str] | None = None, build: Callable[[Any], Any] | None = None) -> int:
     """Do what the command line says, and return the exit status.
 
     Args:
@@ -32,6 +32,9 @@ def main(arguments: Sequence[str] | None = None, build: commands.Build | None = 
     try:
         with _warnings_as_notes():
             options = flags.parse(arguments)
+            from jaxplore.cli import commands
+            from jaxplore.runs import machine
+
             machine.cache_compilations()
             return getattr(commands, options.command)(options, build)
     except BrokenPipeError:  # as under `| head`; else the flush at exit would fail again
@@ -44,12 +47,24 @@ def main(arguments: Sequence[str] | None = None, build: commands.Build | None = 
         return _INTERRUPTED
 
 
+def __getattr__(name: str) -> Any:
+    if name != "Experiment":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from jaxplore.runs.experiments.experiment import Experiment
+
+    return Experiment
+
+
 @contextlib.contextmanager
 def _warnings_as_notes() -> Iterator[None]:
     """Show each of our warnings, and those of the compiler's cache, once and as one line."""
     said: set[str] = set()
 
     def show(message: Warning | str, category: type[Warning], *rest: Any) -> None:
+        from tqdm import tqdm
+
+        from jaxplore.runs import machine
+
         if category is not JaxploreWarning and "persistent compilation cache" not in str(message):
             usual(message, category, *rest)
         elif (note := machine.mend_the_cache(str(message))) not in said:

@@ -14,7 +14,7 @@ from jaxplore.core.classes import classes_of
 from jaxplore.core.hardware import Hardware, use_all_cores
 from jaxplore.core.offers import HasCreatures, offers
 from jaxplore.core.settings import JaxploreError, Setting
-from jaxplore.core.verdicts import FATES
+from jaxplore.core.verdicts import BY_FATE, FATES
 from jaxplore.report import films, page
 from jaxplore.runs.experiments.catalogue import has_field_guide
 from jaxplore.runs.running import loading, results
@@ -105,11 +105,11 @@ def triage(options: Namespace, build: Build | None) -> int:
 def export(options: Namespace, build: Build | None) -> int:
     exports.check_name(options.out)
     only, kind = [name.replace("_", "-") for name in options.only], options.out.suffix.lower()
-    mesh = use_all_cores() if set(only) & set(exports.BY_FATE) else None
+    mesh = use_all_cores() if set(only) & set(BY_FATE) else None
     record, saves = folder.read_intact(options.folder, options.last_good)
     classes = _classes(record, build) if set(only) - {"starred"} else []
     if fates := [name for name in only if name not in ("starred", *classes)]:
-        kinds = "starred", *classes, *exports.BY_FATE
+        kinds = "starred", *classes, *BY_FATE
         for name in fates:
             Setting("", "", choices=kinds).check("--only", name)
         system = _with_creatures(record, saves, build, f"--only {fates[0]}")

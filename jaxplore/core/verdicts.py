@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 BOUNDED = "still", "periodic", "moving", "restless"
 FATES = *BOUNDED, "spreading", "dying"
+BY_FATE = "bounded", *FATES
 
 
 class Verdict(NamedTuple):

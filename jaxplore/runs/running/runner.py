@@ -13,7 +13,7 @@ import jax
 import numpy as np
 from tqdm import tqdm
 
-from jaxplore.analysis.bins import coverage
+from jaxplore.analysis.bins import occupied
 from jaxplore.core.offers import HasKinds, HasPositions, KeepsElites, hardware_of, offers
 from jaxplore.core.protocols import Explorer, Info
 from jaxplore.core.settings import JaxploreError, warn
@@ -88,6 +88,7 @@ def explore(
     invalid = sum(row["invalid"] for row in history)
     streak = InvalidStreak(saves.step * size, saves.step * size - invalid)
     shown: dict[str, str] = {}
+    reach = _Reach()
     # Steps that train are much slower than the others, so time left follows the overall mean rate.
     bar = tqdm(
         total=total, initial=saves.step * size, unit=" rollouts", smoothing=0, disable=not progress
@@ -104,7 +105,7 @@ def explore(
             try:
                 with callbacks_raising_here(partial(keeper.failure, number)):
                     state, info = jax.block_until_ready(step(steps_key, np.int32(number), state))
-                row = _metrics(explorer, number, state, jax.tree.map(np.asarray, info))
+                row = _metrics(explorer, number, state, jax.tree.map(np.asarray, info), reach)
             except Exception as error:
                 if (failure := keeper.failure(number, error)) is error:
                     raise
@@ -140,7 +141,24 @@ def _check_floor(floor: float, archive: Any) -> None:
         )
 
 
-def _metrics(explorer: Explorer, number: int, state: Any, info: Info) -> dict[str, Any]:
+class _Reach:
+    """The cells that an archive's positions have reached. Only new rows are looked at."""
+
+    def __init__(self) -> None:
+        self._rows = 0
+        self._cells: Any = False
+
+    def coverage(self, archive: Any, count: int, bounds: Any) -> float:
+        if archive.ledger is not None:  # whose rows are replaced
+            self._rows, self._cells = 0, False
+        new = np.asarray(archive.measures["position"])[self._rows : count]
+        self._rows, self._cells = count, self._cells | occupied(new, bounds)
+        return float(self._cells.mean())
+
+
+def _metrics(
+    explorer: Explorer, number: int, state: Any, info: Info, reach: _Reach
+) -> dict[str, Any]:
     count = int(np.asarray(state.archive.count))
     row = {
         "step": number,
@@ -152,8 +170,7 @@ def _metrics(explorer: Explorer, number: int, state: Any, info: Info) -> dict[st
         "loss": float(info.training.loss) if info.training.steps else None,
     }
     if offers(explorer.system, HasPositions):
-        positions = jax.device_get(state.archive.measures["position"])
-        row["coverage"] = coverage(positions[:count], explorer.system.position_bounds)
+        row["coverage"] = reach.coverage(state.archive, count, explorer.system.position_bounds)
     if offers(explorer.system, HasKinds):
         measures = jax.device_get(state.archive.measures)
         row |= explorer.system.census({name: rows[:count] for name, rows in measures.items()})

@@ -8,14 +8,12 @@ from typing import Any
 import numpy as np
 
 from jaxplore.core.settings import JaxploreError, warn
-from jaxplore.core.verdicts import BOUNDED, FATES, Verdict
+from jaxplore.core.verdicts import BOUNDED, Verdict
 from jaxplore.runs.storage import files, verdicts
 from jaxplore.runs.storage.discoveries import table
 from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.saves import Saves
 from jaxplore.runs.storage.steering import Steering
-
-BY_FATE = "bounded", *FATES
 
 
 def as_words(classes: Sequence[str] | None) -> list[str]:

@@ -1,6 +1,5 @@
 """The boundary by which a frozen node routes codes to its two children, and two ways to fit it."""
 
-from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -10,6 +9,7 @@ from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Shaped
 
 from jaxplore.core.control import blank
+from jaxplore.core.host_calls import on_the_host
 
 _LLOYD_ITERATIONS = 50
 
@@ -61,12 +61,12 @@ def fit(
 
 def _svm(due: Array, points: Array, labels: Array, used: Array) -> tuple[tuple[Array, ...], Array]:
     """scikit-learn's `SVC` with its defaults, fitted on the host."""
-    shapes = jax.eval_shape(lambda: (tuple(Boundary.empty(*points.shape)[2:]), due))
-    call = partial(jax.pure_callback, _fit_svm_on_host, shapes, vmap_method="sequential")
-    return call(due, points, labels, used)
+    shapes = jax.eval_shape(lambda: (*Boundary.empty(*points.shape)[2:], due))
+    *gaussians, ok = on_the_host(_fit_svm_on_host, shapes, due, points, labels, used)
+    return tuple(gaussians), ok
 
 
-def _fit_svm_on_host(*arguments: Shaped[ArrayLike, "..."]) -> tuple[tuple, np.bool_]:
+def _fit_svm_on_host(*arguments: Shaped[ArrayLike, "..."]) -> tuple:
     # Imported here: it takes a second, and only a split needs it.
     from sklearn.svm import SVC
 
@@ -75,12 +75,12 @@ def _fit_svm_on_host(*arguments: Shaped[ArrayLike, "..."]) -> tuple[tuple, np.bo
     points, labels = points[used].astype(np.float64), labels[used]
     # Under `vmap` this is called for every seed, due or not; and an exception would end the run.
     if not (due and len(set(labels)) == 2 and np.isfinite(points).all() and points.var() > 0):
-        return (centres, weights, np.float32(0), np.float32(0)), np.False_
+        return centres, weights, np.float32(0), np.float32(0), np.False_
     gamma = 1 / (points.shape[1] * points.var())  # the default, which `SVC` does not give back
     svm = SVC(gamma=gamma).fit(points, labels)
     centres[: len(svm.support_)] = svm.support_vectors_
     weights[: len(svm.support_)] = svm.dual_coef_[0]
-    return (centres, weights, np.float32(gamma), np.float32(svm.intercept_[0])), np.True_
+    return centres, weights, np.float32(gamma), np.float32(svm.intercept_[0]), np.True_
 
 
 def _two_means(

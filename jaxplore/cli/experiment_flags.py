@@ -1,0 +1,182 @@
+"""The words of `run`, `hunt` and `compare`, which name an experiment and its settings."""
+
+import argparse
+import dataclasses
+from typing import Any, NoReturn
+
+from jaxplore.cli.parsing import (
+    LAST_GOOD,
+    Parser,
+    add_flag,
+    add_loop_options,
+    as_flag,
+    as_path,
+)
+from jaxplore.comparisons.running import PATTERNS, SEEDS
+from jaxplore.core.settings import JaxploreError, Setting, nearest_name, settings_of
+from jaxplore.runs.experiments import config
+from jaxplore.runs.experiments.catalogue import METHOD_NAMES, PARTS, SYSTEM_NAMES
+from jaxplore.runs.experiments.experiment import Experiment
+from jaxplore.systems.lenia import Creature, read_creatures
+from jaxplore.systems.lenia.creature_files import choose
+
+_SPACE = Setting(
+    "traits", "search over the traits, or in a learned tree", choices=("traits", "holmes")
+)
+_EVERY = {name: known for part in PARTS for name, known in settings_of(part).items()}
+
+
+def parse(command: str, arguments: list[str]) -> argparse.Namespace:
+    if command == "compare":
+        return _parse_compare(arguments)
+    return _parse_run(_as_a_run(arguments) if command == "hunt" else arguments, command)
+
+
+def _as_a_run(arguments: list[str]) -> list[str]:
+    """The words after `hunt` as those after `run`."""
+    parser = Parser(add_help=False)
+    add_flag(parser, "space", _SPACE, _SPACE.default)
+    options, rest = parser.parse_known_args(arguments)
+    _SPACE.check("space", options.space)
+    return ["lenia-creatures", "hunt" if options.space == "traits" else "hunt-holmes", *rest]
+
+
+def _parse_run(arguments: list[str], command: str) -> argparse.Namespace:
+    # Which settings apply depends on the names, so read those of every part, and then check them.
+    options, unknown = _with_every_setting(_run_parser(), arguments)
+    if options.help and options.method is None and options.config is None:
+        _show_help(None, command)
+    if options.resume and options.out is None:
+        raise JaxploreError("--resume needs --out, the folder to go on in")
+
+    def given(names: dict[str, Setting]) -> dict[str, Any]:
+        return {name: vars(options)[name] for name in names if vars(options)[name] is not None}
+
+    def experiment(flags: dict[str, Any]) -> Experiment:
+        if options.config:
+            return config.combine(options.config, flags)
+        return Experiment.from_settings(flags)
+
+    _refuse_flags(unknown, options)
+    named = experiment(given(settings_of(Experiment)))
+    if options.help:
+        _show_help(named, command)
+    unknown += [as_flag(name) for name in given(_EVERY) if name not in named.declared]
+    if unknown:
+        raise JaxploreError(
+            f"{unknown[0]} is not a setting of {named.system} {named.method}, "
+            f"which has {', '.join(map(as_flag, named.declared))}"
+        )
+    chosen = experiment(given(settings_of(Experiment) | _EVERY))
+    options.command, options.experiment = (
+        "run",
+        dataclasses.replace(chosen, creatures=_start(options)),
+    )
+    return options
+
+
+def _parse_compare(arguments: list[str]) -> argparse.Namespace:
+    parser = Parser(
+        prog="jaxplore compare",
+        usage="jaxplore compare SYSTEM METHOD... --out DIR [--seeds N] [--preset P] [settings]",
+        description="Run each method with the same budget and seeds, and write a table and curves. "
+        "A setting of jaxplore run applies to each method that has it.",
+    )
+    own = settings_of(Experiment)
+    parser.add_argument("system", metavar="SYSTEM", help=SYSTEM_NAMES)
+    parser.add_argument("methods", metavar="METHOD", nargs="+", help=f"each {METHOD_NAMES}")
+    parser.add_argument(
+        "--out",
+        type=as_path,
+        metavar="DIR",
+        required=True,
+        help="runs that it holds are not repeated",
+    )
+    for name, declared in ("seeds", SEEDS), ("preset", own["preset"]), ("patterns", PATTERNS):
+        add_flag(parser, name, declared, declared.default)
+    parser.add_argument("--quiet", action="store_true", help="show no progress")
+    options, unknown = _with_every_setting(parser, arguments)
+    _refuse_flags(unknown, options)
+    if unknown:
+        raise JaxploreError(f"unrecognized arguments: {' '.join(unknown)}")
+    options.command = "compare"
+    options.settings = {
+        name: vars(options)[name] for name in _EVERY if vars(options)[name] is not None
+    }
+    return options
+
+
+def _with_every_setting(
+    parser: Parser, arguments: list[str]
+) -> tuple[argparse.Namespace, list[str]]:
+    """The options, and the words that are left over. The help does not list the settings."""
+    for name, declared in _EVERY.items():
+        add_flag(parser, name, declared, None).help = argparse.SUPPRESS
+    return parser.parse_known_intermixed_args(arguments)
+
+
+def _refuse_flags(unknown: list[str], options: argparse.Namespace) -> None:
+    for flag in (word.partition("=")[0] for word in unknown if word.startswith("--")):
+        nearest = nearest_name(flag, [as_flag(name) for name in vars(options)])
+        raise JaxploreError(f"{flag} is not a setting; the nearest is {nearest}")
+
+
+def _start(options: argparse.Namespace) -> tuple[Creature, ...]:
+    path = options.start_from or (options.config and config.start_from(options.config))
+    if path:
+        return tuple(choose(read_creatures(path), options.index, options.name).values())
+    if options.index or options.name is not None:
+        raise JaxploreError("--index and --name choose among the creatures of --start-from")
+    return ()
+
+
+def _run_parser(is_hunt: bool = False) -> Parser:
+    """The options that every run has."""
+    parser = Parser(
+        prog="jaxplore run",
+        usage="jaxplore run SYSTEM METHOD [--preset P] [--seed N] [--out DIR] [settings]",
+        description="Explore a system. After SYSTEM and METHOD, --help lists their settings too.",
+        add_help=False,
+    )
+    own, names = settings_of(Experiment), [("system", SYSTEM_NAMES), ("method", METHOD_NAMES)]
+    if is_hunt:
+        parser.usage = "jaxplore hunt [--preset P] [--seed N] [--budget N] [--out DIR] [settings]"
+        parser.description = "Find Lenia creatures. Writes DIR/creatures.json and DIR/report.html."
+        add_flag(parser, "space", _SPACE, _SPACE.default)
+    for name, allowed in () if is_hunt else names:
+        meaning = f"{own[name].meaning}: {allowed}"
+        parser.add_argument(name, nargs="?", metavar=name.upper(), help=meaning)
+    for name in ("preset", "seed"):
+        add_flag(parser, name, own[name], own[name].default)
+    parser.set_defaults(preset=None, seed=None)  # so that a file can give them
+    parser.add_argument(
+        "--out", type=as_path, metavar="DIR", help="by default a new folder in runs/"
+    )
+    parser.add_argument(
+        "--config", type=as_path, metavar="F.toml", help="settings; flags override it"
+    )
+    parser.add_argument(
+        "--resume", action="store_true", help="if DIR holds this run, go on with it"
+    )
+    parser.add_argument("--last-good", action="store_true", help=LAST_GOOD)
+    parser.add_argument("--steer", action="store_true", help="steer it from a web page")
+    start = parser.add_argument_group("Lenia, from creatures")
+    start.add_argument("--start-from", type=as_path, metavar="FILE", help="one of Chan's files")
+    which = start.add_mutually_exclusive_group()
+    which.add_argument("--index", type=int, nargs="+", metavar="I", help="just these of them")
+    which.add_argument("--name", metavar="TEXT", help="just those with this code or name")
+    add_loop_options(parser)
+    parser.add_argument("-h", "--help", action="store_true", help="show this help")
+    return parser
+
+
+def _show_help(experiment: Experiment | None, command: str) -> NoReturn:
+    parser = _run_parser(command == "hunt")
+    if experiment is not None:
+        for part in experiment.parts:
+            group = parser.add_argument_group(f"{part.__name__}, at preset {experiment.preset}")
+            for name, value in experiment.settings(part).items():
+                if name in experiment.declared:
+                    add_flag(group, name, experiment.declared[name], value)
+    parser.print_help()
+    parser.exit()
