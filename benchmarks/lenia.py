@@ -14,7 +14,7 @@ from benchmarks.layout import timed
 from benchmarks.trial import Trial, Work
 from jaxplore import Lenia, use_all_cores
 from jaxplore.core.hardware import Hardware
-from jaxplore.systems.lenia import classify, cppn, kernels
+from jaxplore.systems.lenia import classify, cppn, fused, kernels
 from jaxplore.systems.lenia.convolution import by_platform
 from jaxplore.systems.lenia.rule import Rule
 
@@ -25,14 +25,23 @@ _POINTWISE = 12  # operations a cell, for the product of the spectra, the growth
 
 
 def evolve(world: Array, rule: Rule, updates: int, method: str = "fft") -> tuple[Array, Array]:
+    previous, last = evolve_planes(world[None], _general(rule), updates, method)
+    return previous[0], last[0]
+
+
+def evolve_planes(
+    world: Array, rule: kernels.Kernels, updates: int, method: str
+) -> tuple[Array, Array]:
     """The last two frames, by the loop of a rollout."""
 
     def run(method: str) -> tuple[Array, Array]:
-        lenia, params = kernels.from_cells(updates, method), (_general(rule), world[None])
-        state = lenia.advanced(params, lenia.start(None, params), updates)
-        return state.previous[0], state.world[0]
+        parts = lambda params: params[0], lambda key, params: params[1]
+        lenia = kernels.dynamics(*parts, updates, method)
+        lenia = fused.dynamics(lenia, *parts) if method == "fused" else lenia
+        state = lenia.last_state(jax.random.key(0), (rule, world), updates)
+        return state.previous, state.world
 
-    return by_platform(method, run)
+    return by_platform(fused.resolved(method, *world.shape[1:]), run)
 
 
 def _general(rule: Rule) -> kernels.Kernels:

@@ -33,6 +33,7 @@ _ANY_WIDTH = (
     {"cores": False, "chunk": 2},
     {"cores": False, "chunk": 0},
 )
+_WITHOUT_C, _BY_XLA = "jaxplore without its C kernel", ({"method": "fft"},)
 _EITHER = {"cores": True}, {"cores": False}
 # Else glibc maps and unmaps each large activation, and the time goes into page faults.
 _KEEP_MEMORY = ("MALLOC_MMAP_THRESHOLD_", str(2**32)), ("MALLOC_TRIM_THRESHOLD_", str(2**33))
@@ -57,14 +58,37 @@ RACES = {
     "lenia": _lenia(
         "Lenia, 256², 200 frames, random parameters",
         False,
-        Rival("CAX", "peers.cax:lenia", _ANY_WIDTH, on_cpu=3, on_accelerator=2),
+        Rival("CAX", "peers.cax:lenia", _ANY_WIDTH, on_cpu=5, on_accelerator=2),
         Rival("PyTorch, one world at a time", "peers.pytorch:lenia", ({},), _KEEP_MEMORY, 4),
+        Rival(_WITHOUT_C, "lenia:ours", _BY_XLA),
         Rival("plain `vmap`", "lenia:plain", on_cpu=1.5),
     ),
     "restless": _lenia(
         "the same, worlds that never settle",
         True,
-        Rival("CAX", "peers.cax:lenia", _ANY_WIDTH, on_cpu=2),
+        Rival("CAX", "peers.cax:lenia", _ANY_WIDTH, on_cpu=3),
+        Rival(_WITHOUT_C, "lenia:ours", _BY_XLA),
+    ),
+    "colour": Race(
+        "the same, three channels and nine kernels",
+        "rollouts",
+        "colour:work",
+        {},
+        "colour:ours",
+        (
+            Rival("CAX", "peers.cax:in_colour", _ANY_WIDTH[:2], on_cpu=3),
+            Rival(_WITHOUT_C, "colour:ours", _BY_XLA),
+        ),
+        1e-3,
+    ),
+    "previews": Race(
+        "a hunt's mutants",
+        "previews",
+        "previews:work",
+        {},
+        "previews:ours",
+        (Rival(_WITHOUT_C, "previews:ours", _BY_XLA, on_cpu=2),),
+        1e-2,
     ),
     "vae-256": _vae(256, as_it_comes=2.5, tuned=1),
     "vae-64": _vae(64, as_it_comes=1.5, tuned=None),

@@ -83,7 +83,7 @@ def _whole_runs(results: dict[str, Any]) -> Iterator[tuple[str, ...]]:
 def _floors(results: dict[str, Any]) -> Iterator[tuple[str, ...]]:
     """Worlds that settle skip updates which the count includes, so that race has no floor."""
     for name, found in results["races"].items():
-        if name != "lenia":
+        if name != "lenia" and "operations" in found:
             each = {kind: found[kind] / found["items"] for kind in ("operations", "bytes")}
             floor = max(each[kind] / results["machine"][f"{kind}_a_second"] for kind in each)
             over = 1 / (median(found["jaxplore"]["rates"]) * floor)
