@@ -58,11 +58,12 @@ def columns_of(folder: Path) -> dict[str, np.ndarray]:
     return jx.load(folder).discoveries
 
 
-def has_orbium(found: dict[str, np.ndarray], known: list[dict[str, Any]]) -> bool:
-    """Whether a creature has the kind of Chan's Orbium, its one ring, and an `m` near its 0.15."""
-    kind = next(one["kind"] for one in known if one["name"] == "Orbium unicaudatus")
+def has_orbium(found: dict[str, np.ndarray], known: list[dict[str, Any]], name: str) -> bool:
+    """Whether one has the kind of a creature so named, Orbium's one ring, and an `m` near 0.15."""
+    kinds = {tuple(one["kind"]) for one in known if one["name"].startswith(name)}
+    has_kind = np.array([kind in kinds for kind in map(tuple, found["kind"].tolist())])
     m, rings = (found[f"params.rule.{name}"][:, 0] for name in ("growth_centre", "ring_count"))
-    return bool(np.any((found["kind"] == kind).all(axis=1) & (rings == 1) & (abs(m - 0.15) < 0.04)))
+    return bool(np.any(has_kind & (rings == 1) & (abs(m - 0.15) < 0.04)))
 
 
 def figures(folder: Path, seconds: float, known: list[dict[str, Any]]) -> dict[str, Any]:
@@ -70,7 +71,7 @@ def figures(folder: Path, seconds: float, known: list[dict[str, Any]]) -> dict[s
     kinds = set(map(tuple, found["kind"].tolist()))
     return {name: summary[name] for name in ("creatures", "kinds", "travelling_kinds")} | {
         "% of the catalogue": 100 * np.mean([tuple(one["kind"]) in kinds for one in known]),
-        "Orbium": has_orbium(found, known),
+        **{name: has_orbium(found, known, name) for name in ("Orbium", "Orbium unicaudatus")},
         "seconds": seconds,
         "report, MB": (folder / "report.html").stat().st_size / 1e6,
     }
