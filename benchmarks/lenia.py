@@ -58,7 +58,9 @@ def work(restless: bool) -> Work:
         world, run = cppn.draw(network, LENIA.size), evolve
         before, last = run(world, rule, UPDATES)
         # Turned and shifted, a world has the same future but for rounding, which chaos magnifies.
-        _, twin = run(jnp.roll(world.T, 7, (0, 1)), rule, UPDATES)
+        # One that is symmetric may round alike, so it gets noise in its last digit too.
+        noisy = world * (1 + 1e-7 * jax.random.normal(key, world.shape))
+        _, twin = run(jnp.roll(noisy.T, 7, (0, 1)), rule, UPDATES)
         is_steady = jnp.abs(jnp.roll(last.T, 7, (0, 1)) - twin).max() < 1e-4
         return world, rule, is_steady, (run(last, rule, 1)[1] != before).any() | (not restless)
 
