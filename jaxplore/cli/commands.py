@@ -16,7 +16,6 @@ from jaxplore.core.offers import HasCreatures, offers
 from jaxplore.core.settings import JaxploreError, Setting
 from jaxplore.core.verdicts import BY_FATE, FATES
 from jaxplore.report import films, page
-from jaxplore.runs.experiments.catalogue import has_field_guide
 from jaxplore.runs.running import loading, results
 from jaxplore.runs.running.opening import Build
 from jaxplore.runs.storage import exports, files, folder
@@ -119,8 +118,6 @@ def export(options: Namespace, build: Build | None) -> int:
         system = _with_creatures(record, saves, build, "a .json export")
         creatures.export(system, saves, options.out, columns, wanted)
     else:
-        if kind == ".csv" and has_field_guide(record.experiment.system):
-            del columns["params.cells"]  # more columns than a spreadsheet has
         exports.write(options.out, columns, wanted)
     print(f"{wanted.sum():,} discoveries written to {options.out}")
     return 0

@@ -37,7 +37,7 @@ def test_a_hunt_finds_creatures_that_are_what_its_file_and_its_summary_say(hunt)
     for id, kind, mass in zip(found["id"], found["kind"], found["mass"], strict=True):
         again = confirm(creatures[id])
         assert (again.outcome, again.kind) == ("creature", tuple(kind))
-        assert again.mass == pytest.approx(mass, rel=0.01)
+        assert again.mass == pytest.approx(mass, rel=1e-5)
     entries = json.loads((hunt / "creatures.json").read_text())
     assert all(map(plain_lenia.traits, entries[:5]))
 

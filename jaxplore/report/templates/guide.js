@@ -15,7 +15,7 @@ const TRAITS = {
   speed: "in R for each unit of time",
   straightness: "how far it gets, over its path's length",
   pulse: "how much its mass varies, as a share",
-  travel: "its farthest in 100 units, in R",
+  travel: "its farthest in the test, in R",
   spin: "turns in a unit of time",
   activity: "the share of it that changes in a unit",
 };
@@ -116,7 +116,7 @@ function drawGuide() {
   controls().unmatched.parentNode.hidden = !other;
   fill(
     find("#guide > p"),
-    "Each has lasted 2,000 updates in one piece. Open one to play it, and to copy it. ",
+    count > 0 && "Each has lasted 2,000 updates in one piece. Open one to play it, and to copy it. ",
     creatures.length < count && `These are the ${whole(creatures.length)} most unlike of the ${whole(count)} in creatures.json. `,
     other &&
       `Of the ${whole(other.size)} patterns in ${other.name}, ${whole(other.confirmed)} pass the same test, and ${whole(other.matched)} of those ` +

@@ -88,7 +88,7 @@ def explore(
     invalid = sum(row["invalid"] for row in history)
     streak = InvalidStreak(saves.step * size, saves.step * size - invalid)
     shown: dict[str, str] = {}
-    reach = _Reach()
+    reach, has_dropped = _Reach(), False
     # Steps that train are much slower than the others, so time left follows the overall mean rate.
     bar = tqdm(
         total=total, initial=saves.step * size, unit=" rollouts", smoothing=0, disable=not progress
@@ -110,6 +110,14 @@ def explore(
                 if (failure := keeper.failure(number, error)) is error:
                     raise
                 raise failure from error
+            if (
+                offers(explorer, KeepsElites)
+                and not has_dropped
+                and (has_dropped := bool(info.dropped))
+            ):
+                warn(
+                    "the archive is full, so new cells get no elite: a new run needs more most_elites"
+                )
             history.append(row | {"seconds": round(keeper.seconds, 3)})
             streak.add(size, row["invalid"])
             if streak.is_hopeless(total):

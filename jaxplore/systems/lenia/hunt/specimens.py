@@ -14,11 +14,11 @@ from jaxplore.core.control import take
 from jaxplore.core.dynamics import repeat
 from jaxplore.core.outcome import unpack
 from jaxplore.core.specimens import Specimen
-from jaxplore.systems.lenia import creatures
+from jaxplore.systems.lenia import creatures, fused
 from jaxplore.systems.lenia.creature_files import as_json
 from jaxplore.systems.lenia.creatures import Creature
 from jaxplore.systems.lenia.hunt import traits, watch
-from jaxplore.systems.lenia.hunt.watch import CLASSES, CREATURE, Watch
+from jaxplore.systems.lenia.hunt.watch import CLASSES, Watch
 from jaxplore.systems.lenia.kernels import Kernels
 
 _SIDES = 256, 512, 1024, 2048  # few, as each is compiled
@@ -48,24 +48,31 @@ def confirm(creature: Creature) -> Traits:
     It is a creature if it then is in one piece, and its mass has been steady.
     """
     side = next((side for side in _SIDES if side >= watch.roomy_side(creature)), _SIDES[-1])
-    reach = side // 16 + 1 if watch.reach_of(creature) <= side // 16 + 1 else side // 2
-    rule = take(creatures.stacked_rules([creature]), (0, ...))
-    cells, looks = creatures.placed(creature, side, creature.channels), creature.time_scale
-    found = _measures(rule, cells, Watch(watch.looks_to_confirm(looks), reach))
+    rule, reach = take(creatures.stacked_rules([creature]), (0, ...)), watch.reach_of(creature)
+    # The kernels are made as a hunt makes them, since chaos magnifies the rounding of their sums.
+    made = jax.device_get(_stencils(rule, reach))
+    margins = [(0, 0), *2 * [(0, max(side // 16 + 1 - reach, 0))]]
+    made = made._replace(quadrants=np.pad(made.quadrants, margins))
+    watching = Watch(watch.looks_to_confirm(creature.time_scale), made.quadrants.shape[1])
+    found = _measures(rule, creatures.placed(creature, side, creature.channels), made, watching)
     found = {name: value.tolist() for name, value in jax.device_get(found).items()}
     numbers = [found[name] for name in traits.TRAITS]
     return Traits(CLASSES[found["label"]], tuple(found["kind"]), *numbers)
 
 
-@functools.partial(jax.jit, static_argnums=2)
-def _measures(rule: Kernels, cells: Array, watching: Watch) -> dict[str, Array]:
-    state = watching.start(rule, jnp.moveaxis(unpack(cells), -1, 0))
+_stencils = jax.jit(fused.stencils, static_argnums=1)
+
+
+@functools.partial(jax.jit, static_argnums=3)
+def _measures(
+    rule: Kernels, cells: Array, made: fused.Stencils, watching: Watch
+) -> dict[str, Array]:
+    state = watching.start(rule, jnp.moveaxis(unpack(cells), -1, 0), made)
     advance = functools.partial(watching.advance, rule)
     return watching.observe(rule, repeat(advance, state, watching.looks, watching.settled))[0]
 
 
-def census(measures: Mapping[str, np.ndarray]) -> dict[str, int]:
-    is_creature = measures["label"] == CREATURE
+def census(measures: Mapping[str, np.ndarray], is_creature: np.ndarray) -> dict[str, int]:
     kinds, travelling = (
         len(np.unique(measures["kind"][is_creature & is_counted], axis=0))
         for is_counted in (True, measures["travels"] > 0)

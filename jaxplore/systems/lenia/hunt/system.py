@@ -8,13 +8,13 @@ from typing import Any, ClassVar
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxplore.core import draws
 from jaxplore.core.control import take
 from jaxplore.core.dynamics import Dynamics
 from jaxplore.core.outcome import Outcome, Spec, unpack
-from jaxplore.core.settings import JaxploreError, Validated, setting
+from jaxplore.core.settings import JaxploreError, Validated, setting, warn
 from jaxplore.core.specimens import Clip, Specimen
 from jaxplore.systems.lenia import creatures, fused
 from jaxplore.systems.lenia.convolution import MEANING, METHODS
@@ -28,6 +28,7 @@ from jaxplore.systems.lenia.torus import trimmed
 
 _GLANCE_LOOKS = 20
 _JITTER = 0.01
+_COSTLIER = 10
 _OF_A_RULE = "radius", "time_scale", "core", "growth", "world_channels", "kernels", "cross_kernels"
 
 
@@ -74,6 +75,17 @@ class LeniaCreatures(Validated):
         for name in _OF_A_RULE:
             if self.start_from and getattr(self, name) != getattr(LeniaCreatures, name):
                 raise JaxploreError(f"{name} cannot be set with start_from: creatures bring theirs")
+        times = sorted({creature.time_scale for creature in self._founders})
+        if len(set(map(watch.looks_to_confirm, times))) > 1:
+            raise JaxploreError(
+                f"start_from has creatures with T {times[0]:g} and {times[-1]:g}, but each T below "
+                "10 needs a test of its own length: start from those in a hunt of their own"
+            )
+        if times[-1] > _COSTLIER * times[0]:
+            warn(
+                f"start_from has creatures with T {times[0]:g} and {times[-1]:g}: the mutants of "
+                "the latter will take nearly all the time"
+            )
         longest = max(max(creature.cells.shape[:2]) for creature in self._founders)
         least = max(-(-3 * longest // 4) * 2, 5 * self._reach)
         if self._side < least:
@@ -133,7 +145,7 @@ class LeniaCreatures(Validated):
 
     @property
     def dynamics(self) -> Dynamics:
-        looks = max(watch.looks_to_confirm(creature.time_scale) for creature in self._founders)
+        looks = watch.looks_to_confirm(self._founders[0].time_scale)
         return self._dynamics(Watch(looks, self._reach, self.convolution), slots=1 / 16)
 
     @property
@@ -189,7 +201,7 @@ class LeniaCreatures(Validated):
         noise = 1 + _JITTER * draws.many_normal(key, *params.cells.shape)
         return params._replace(cells=breeding.as_levels(unpack(params.cells) * noise))
 
-    def is_viable(self, measures: dict[str, Array]) -> Bool[Array, "..."]:
+    def is_viable(self, measures: Mapping[str, Any]) -> Any:
         """A creature, unless it is a labyrinth: those freeze to the grid in any size and shape."""
         return (measures["label"] == CREATURE) & (measures["intricacy"] <= self.most_intricacy)
 
@@ -213,7 +225,7 @@ class LeniaCreatures(Validated):
 
     def census(self, measures: Mapping[str, np.ndarray]) -> dict[str, int]:
         """How many `creatures`, `kinds` and `travelling_kinds` there are among some outcomes."""
-        return specimens.census(measures)
+        return specimens.census(measures, self.is_viable(measures))
 
     def specimen(self, id: int, params: Organism, measures: Mapping[str, Any]) -> Specimen:
         return specimens.specimen(id, self.creature(params), measures)

@@ -75,10 +75,10 @@ class Watch:
     method: str = "auto"
     is_glance: bool = False
 
-    def start(self, rule: Kernels, world: Planes) -> Watched:
+    def start(self, rule: Kernels, world: Planes, made: fused.Stencils | None = None) -> Watched:
         view, zero, pair = views.view_of(world), jnp.float32(0), jnp.zeros(2, jnp.float32)
         view = view._replace(position=pair)
-        made, sums = fused.stencils(rule, self.reach), Sums(pair, zero, zero, zero, zero)
+        made, sums = made or fused.stencils(rule, self.reach), Sums(pair, zero, zero, zero, zero)
         return Watched(
             made, view, jnp.int32(0), jnp.int32(CREATURE), view.mass, pair, zero, pair, sums
         )

@@ -91,7 +91,17 @@ def test_the_world_suits_the_creatures_or_is_refused():
     for settings, message in [
         ({"size": 40}, "size must be at least 65 for these kernels and cells, not 40"),
         ({"size": 96, "start_from": [long]}, "size must be at least 106"),
+        ({"start_from": [long, dataclasses.replace(long, time_scale=1)]}, "with T 1 and 10, but"),
         ({"radius": 13, "start_from": [long]}, "radius cannot be set with start_from"),
     ]:
         with pytest.raises(jx.JaxploreError, match=message):
             jx.LeniaCreatures(**settings)
+    with pytest.warns(UserWarning, match="T 10 and 320: the mutants"):
+        jx.LeniaCreatures(start_from=[long, dataclasses.replace(long, time_scale=320)])
+
+
+def test_a_census_leaves_out_what_failed_and_labyrinths():
+    measures = {"label": [0, 0, 0, 0, 1], "intricacy": [1, 1, 1, 3, 0], "travels": [0, 1, 0, 1, 1]}
+    measures = {name: np.array(rows) for name, rows in measures.items()}
+    counts = jx.LeniaCreatures().census(measures | {"kind": np.array([[1], [1], [2], [3], [4]])})
+    assert counts == {"creatures": 3, "kinds": 2, "travelling_kinds": 1}
