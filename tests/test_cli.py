@@ -124,7 +124,10 @@ def test_runs_without_a_folder_get_a_new_one_each_and_record_their_settings(tmp_
         ("run lenia holmes --seed -1", "seed must be a whole number of at least 0"),
         ("run lenia holmes --preset fast", "preset must be one of smoke, quick, standard, paper"),
         ("run lenia sherlock", "method must be one of random, imgep, imgep-vae, holmes"),
-        ("run life holmes", "system must be one of lenia, maze, billiard, ant, kuka"),
+        (
+            "run life holmes",
+            "system must be one of lenia, lenia-creatures, maze, billiard, ant, kuka",
+        ),
         ("run nowhere:system holmes", "cannot import nowhere"),
         ("run tests.toys:Blob holmes", "tests.toys has no 'Blob'; the nearest is Blobs"),
         ("run tests.toys:run holmes", "lacks sample and mutate and spec"),

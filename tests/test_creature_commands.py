@@ -71,7 +71,9 @@ def test_a_file_is_listed_and_one_creature_is_animated_or_judged(
     with Image.open("life-2.gif") as film:
         assert film.n_frames == 13
     succeed("creature", file, "--index=1", "--triage", "--size=32")
-    assert capsys.readouterr().out.endswith("blinker: periodic, period 2\n")
+    *_, fate, traits = capsys.readouterr().out.splitlines()
+    assert fate == "blinker: periodic, period 2"
+    assert "it is a creature (long pulser): mass 0.75," in traits
 
 
 def test_a_run_keeps_its_creatures_to_resume_and_to_be_repeated(started, file, tmp_path, capsys):

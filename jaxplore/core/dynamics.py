@@ -112,7 +112,8 @@ class Dynamics:
     def last_state(self, key: Array, params: Any, steps: Any) -> PyTree:
         if self.slots == 1:
             return self.advanced(params, self.start(key, params), steps)
-        advanced = custom_vmap(self.advanced)
+        # `jit` keeps the constants inside: `custom_vmap` fails if a batched `cond` gets at them.
+        advanced = custom_vmap(jax.jit(lambda *arguments: self.advanced(*arguments)))
         advanced.def_vmap(self._advanced_in_slots)
         return advanced(params, self.start(key, params), jnp.asarray(steps, jnp.int32))
 
@@ -201,8 +202,8 @@ def function_of(system: Any, name: str) -> Any:
     return own if callable(own) else getattr(dynamics_of(system), name, None)
 
 
-def _as_batch(size: int, array: Array, is_batched: bool) -> Array:
-    return array if is_batched else jnp.broadcast_to(array, (size, *array.shape))
+def _as_batch(size: int, array: Any, is_batched: bool) -> Array:
+    return jnp.asarray(array) if is_batched else jnp.broadcast_to(array, (size, *array.shape))
 
 
 def _with_population_last(simulate: Callable[..., T]) -> Callable[..., T]:

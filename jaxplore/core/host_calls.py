@@ -79,7 +79,9 @@ def _registered(function: Callable) -> tuple[str, Any]:
 def _arrays(buffers: Any) -> list[np.ndarray]:
     def array(buffer: Any) -> np.ndarray:
         shape, dtype = buffer.shape[: buffer.rank], np.dtype(_DTYPES[buffer.dtype])
-        memory = (ctypes.c_byte * (dtype.itemsize * int(np.prod(shape)))).from_address(buffer.data)
+        memory: Any = (ctypes.c_byte * (dtype.itemsize * int(np.prod(shape)))).from_address(
+            buffer.data
+        )
         return np.frombuffer(memory, dtype).reshape(shape)
 
     return [array(buffer.contents) for buffer in buffers.each[: buffers.count]]

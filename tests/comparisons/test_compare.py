@@ -213,7 +213,7 @@ def test_lenia_is_compared_by_its_shares_and_its_hand_defined_diversities(tmp_pa
     dead, animals, others = np.bincount(sets[1]["label"])
     assert (dead, others) == (0, 30)
     assert 0 < animals <= 30
-    codes = [np.asarray(jax.jit(jax.vmap(shape_statistics))(each["observation"])) for each in sets]
+    codes = [np.asarray(jax.lax.map(shape_statistics, each["observation"])) for each in sets]
     assert finals["shape_diversity"] == pytest.approx(diversity(*codes, at_median=True), abs=2)
     of_animals = (each[found["label"] == 1] for each, found in zip(codes, sets, strict=True))
     assert finals["animal_shape_diversity"] == diversity(*of_animals, at_median=True) > 0

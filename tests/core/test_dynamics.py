@@ -58,7 +58,7 @@ def test_a_batch_of_lenias_does_not_watch_for_their_ends():
         text = jax.jit(function).lower(*arguments).compile().as_text()
         return sum("16,16]" in line and "direction=EQ" in line for line in text.splitlines())
 
-    lenia = jx.Lenia(size=16, frames=9).dynamics
+    lenia = jx.Lenia(size=16, frames=9, convolution="fft").dynamics
     params = jax.eval_shape(jax.vmap(jx.Lenia().sample), jax.random.split(KEY, 2))
     one = jax.tree.map(lambda rows: jax.ShapeDtypeStruct(rows.shape[1:], rows.dtype), params)
     states = [

@@ -28,7 +28,7 @@ from tests.toys import (
     small_search,
 )
 
-LENIA = jx.Lenia(size=32, frames=6)
+LENIA = jx.Lenia(size=32, frames=6, convolution="fft")  # as on a GPU
 BFLOAT16 = jx.Training(stage_steps=4, minibatch=8, precision="bfloat16")
 WIDE = {
     "holmes": small_imgep(

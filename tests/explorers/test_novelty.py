@@ -171,6 +171,7 @@ def test_a_stage_trains_on_what_came_since_the_last_and_on_the_repertoire_then_e
     )
 
 
+@pytest.mark.whole
 def test_a_taxons_run_is_one_scan_that_equals_stepping_by_hand():
     explorer = small_search(Blobs(), small_autoencoder(), criterion="either")
     states, info = history(explorer, jit=optimised)

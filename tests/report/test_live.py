@@ -89,6 +89,7 @@ def test_a_damaged_log_and_flags_without_steering_are_refused(tmp_path, capsys):
     assert "steering.json is damaged" in refusal(capsys, "resume", tmp_path)
 
 
+@pytest.mark.whole
 def test_a_person_steers_a_run_and_a_resumed_copy_makes_the_same_choices(tab, tmp_path):
     folder, copy = tmp_path / "run", tmp_path / "copy"
     run = "run", "tests.toys:Needle", "holmes", "--preset=smoke", "--quiet", "--no-report"

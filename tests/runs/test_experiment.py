@@ -25,7 +25,9 @@ def traced_once(system):
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("system", SYSTEMS)
+@pytest.mark.parametrize(
+    "system", [pytest.param(s, marks=[pytest.mark.whole] * ("creatures" in s)) for s in SYSTEMS]
+)
 def test_every_pair_builds_at_every_preset_or_is_refused_with_the_reason(system, method):
     if system in ON_BRAX:
         skip_without_brax()

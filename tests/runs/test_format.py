@@ -44,6 +44,7 @@ def test_a_stored_run_opens_whole(name):
 
 
 @pytest.mark.parametrize("name", ["holmes", "taxons"])
+@pytest.mark.whole
 def test_a_stored_run_resumes_and_keeps_its_discoveries(name, tmp_path):
     before = jx.load(STORED / name).discoveries
     copy = shutil.copytree(STORED / name, tmp_path / name)
@@ -82,6 +83,7 @@ def test_a_stored_run_of_a_script_opens_and_resumes(tmp_path):
     assert folder.read(copy)[1].step == 4
 
 
+@pytest.mark.whole
 def test_stored_scores_still_steer_a_run_of_two_channels(tmp_path):
     copy = shutil.copytree(STORED / "steered", tmp_path / "run")
     succeed("resume", copy, "--budget", 60, "--quiet", "--no-report")

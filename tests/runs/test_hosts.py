@@ -69,6 +69,7 @@ def test_two_processes_finish_a_run_with_a_split_and_one_resumes_it(start_two, t
     np.testing.assert_array_equal(after["observation"][:120], before["observation"])
 
 
+@pytest.mark.whole
 def test_a_signal_to_one_process_saves_and_stops_both_and_both_resume(start_two, tmp_path):
     run = "run", "tests.toys:Needle", "taxons", "--preset", "smoke", "--quiet", "--out", tmp_path
     processes = start_two(*run, "--budget", 100_000, "--save-every", 0, "--no-report")

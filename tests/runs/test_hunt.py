@@ -102,6 +102,14 @@ def test_a_step_keeps_the_form_of_its_state_with_x64(method):
     chex.assert_trees_all_equal_shapes_and_dtypes(state, later)
 
 
+@pytest.mark.whole
+def test_a_hunt_can_be_traced_under_vmap_over_seeds():
+    explorer = Experiment("lenia-creatures", "hunt", "smoke", changes={"size": 66}).explorer()
+    keys = jax.random.split(jax.random.key(0), 2)
+    _, info = jax.eval_shape(jax.vmap(lambda key: explorer.step(key, explorer.init(key))), keys)
+    assert info.stored.shape == (2,)
+
+
 def test_the_command_names_a_run_and_refuses_what_does_not_fit(capsys, tmp_path):
     named = flags.parse(["hunt", "--seed=3", "--space", "holmes"]).experiment
     assert named == Experiment("lenia-creatures", "hunt-holmes", "quick", 3)

@@ -30,6 +30,7 @@ def wait_for(process, condition):
 
 
 @pytest.mark.parametrize("names", LONG if KILLS > 2 else SHORT)
+@pytest.mark.whole
 def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(names, tmp_path, random):
     def start(*arguments):
         caching = {"JAX_COMPILATION_CACHE_DIR": str(tmp_path / "cache")}

@@ -137,6 +137,7 @@ def test_an_object_with_only_the_protocol_runs_resumes_and_works_in_the_command(
     np.testing.assert_equal(jx.load(tmp_path / "b").discoveries, whole.discoveries)
 
 
+@pytest.mark.whole
 def test_parts_that_have_names_leave_a_folder_that_the_commands_go_on_with(tmp_path, mesh):
     explorer = jx.NoveltySearch(jx.Billiard(20), jx.Noise(), budget=20, batch_size=10, mesh=mesh)
     jx.run(explorer, tmp_path, progress=False)

@@ -115,9 +115,7 @@ def explore(
                 and not has_dropped
                 and (has_dropped := bool(info.dropped))
             ):
-                warn(
-                    "the archive is full, so new cells get no elite: a new run needs more most_elites"
-                )
+                warn("the archive is full, so new cells get no elite: most_elites is too low")
             history.append(row | {"seconds": round(keeper.seconds, 3)})
             streak.add(size, row["invalid"])
             if streak.is_hopeless(total):

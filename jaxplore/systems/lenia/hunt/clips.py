@@ -14,7 +14,7 @@ from jaxplore.systems.lenia.hunt.view import View
 from jaxplore.systems.lenia.hunt.watch import Watched
 from jaxplore.systems.lenia.kernels import Kernels
 
-_UNITS_A_PICTURE, _UNITS_A_POINT, _POINTS = 0.3, 1, 60
+_UNITS_A_PICTURE, _UNITS_A_POINT, _POINTS = 0.3, 1.0, 60
 _LEAST_FIELD, _MARGIN = 3, 0.4  # in `R`
 
 

@@ -148,6 +148,9 @@ class LeniaCreatures(Validated):
         looks = watch.looks_to_confirm(self._founders[0].time_scale)
         return self._dynamics(Watch(looks, self._reach, self.convolution), slots=1 / 16)
 
+    def rollout(self, key: PRNGKeyArray, params: Organism) -> Outcome:
+        return self.dynamics.rollout(key, params)
+
     @property
     def preview(self) -> Dynamics:
         glance = Watch(_GLANCE_LOOKS, self._reach, self.convolution, is_glance=True)

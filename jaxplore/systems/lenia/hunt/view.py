@@ -96,6 +96,7 @@ def followed(
         return new._replace(world=world, position=view.position + move)
 
     @custom_vmap
+    @jax.jit  # which keeps its constants out of reach of a batched `cond`
     def in_best_window(view: View, rule: Kernels, made: fused.Stencils, count: Array) -> View:
         radius, windows = radius_of(rule), [functools.partial(in_window, side) for side in sides]
         needed = view.extent.astype(jnp.float32) + (1 + _ROOM_TO_GROW) * radius
