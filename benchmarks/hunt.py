@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from fnmatch import fnmatchcase
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
@@ -60,7 +61,7 @@ def columns_of(folder: Path) -> dict[str, np.ndarray]:
 
 def has_orbium(found: dict[str, np.ndarray], known: list[dict[str, Any]], name: str) -> bool:
     """Whether one has the kind of a creature so named, Orbium's one ring, and an `m` near 0.15."""
-    kinds = {tuple(one["kind"]) for one in known if one["name"].startswith(name)}
+    kinds = {tuple(one["kind"]) for one in known if fnmatchcase(one["name"], name)}
     has_kind = np.array([kind in kinds for kind in map(tuple, found["kind"].tolist())])
     m, rings = (found[f"params.rule.{name}"][:, 0] for name in ("growth_centre", "ring_count"))
     return bool(np.any(has_kind & (rings == 1) & (abs(m - 0.15) < 0.04)))
@@ -71,7 +72,7 @@ def figures(folder: Path, seconds: float, known: list[dict[str, Any]]) -> dict[s
     kinds = set(map(tuple, found["kind"].tolist()))
     return {name: summary[name] for name in ("creatures", "kinds", "travelling_kinds")} | {
         "% of the catalogue": 100 * np.mean([tuple(one["kind"]) in kinds for one in known]),
-        **{name: has_orbium(found, known, name) for name in ("Orbium", "Orbium unicaudatus")},
+        **{name: has_orbium(found, known, name) for name in ("Orbium *", "Orbium unicaudatus")},
         "seconds": seconds,
         "report, MB": (folder / "report.html").stat().st_size / 1e6,
     }
