@@ -28,7 +28,7 @@ from tests.toys import (
     small_search,
 )
 
-LENIA = jx.Lenia(size=32, frames=6, convolution="fft")  # as on a GPU
+LENIA = jx.Lenia(size=32, frames=6)
 BFLOAT16 = jx.Training(stage_steps=4, minibatch=8, precision="bfloat16")
 WIDE = {
     "holmes": small_imgep(
@@ -54,6 +54,7 @@ def lowered(explorer, platform="cuda"):
 def test_a_whole_step_lowers_for_an_accelerator_with_no_call_to_the_host(name, platform, mesh):
     text = lowered(dataclasses.replace(WIDE[name], mesh=mesh), platform)
     assert "callback" not in text
+    assert "@jaxplore" not in text  # which is how the C kernel would be called
     assert re.search(r"stablehlo.convolution.*bf16", text)
     if name == "holmes":
         by_matrix = re.search(r"dot_general.*HIGHEST.*, tensor<32x32xf32>\)", text)
