@@ -90,7 +90,7 @@ RACES = {
         (Rival(_WITHOUT_C, "previews:ours", _BY_XLA, on_cpu=2),),
         1e-2,
     ),
-    "vae-256": _vae(256, as_it_comes=2.5, tuned=1),
+    "vae-256": _vae(256, as_it_comes=2.5, tuned=2),
     "vae-64": _vae(64, as_it_comes=1.5, tuned=None),
     "maze": Race(
         "Maze, 100 policies of 2,000 steps",

@@ -8,7 +8,7 @@ import math
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float, Integer, PRNGKeyArray, UInt32
 
 
 def uniform(key: PRNGKeyArray, *shape: int) -> Float[Array, "..."]:
@@ -22,18 +22,24 @@ def normal(key: PRNGKeyArray, *shape: int) -> Float[Array, "..."]:
 
 
 def many_normal(key: PRNGKeyArray, *shape: int) -> Float[Array, "..."]:
-    """Standard normal, for tens of thousands at once.
+    """Standard normal, for tens of thousands at once."""
+    words = words_at(key, jnp.arange(math.prod(shape), dtype=jnp.uint32))
+    centred = ((words >> 9).astype(jnp.float32) + 0.5) * 2**-22 - 1
+    return (math.sqrt(2) * jax.lax.erf_inv(centred)).reshape(shape)
+
+
+def words_at(key: PRNGKeyArray, places: Integer[Array, " n"]) -> UInt32[Array, " n"]:
+    """`jax.random.bits(key, (many,))[places]`, without drawing the others.
 
     This is JAX's own generator, Threefry, with its rounds written out. On a CPU, JAX keeps them in
     a loop that passes over the whole array five times, which takes nearly twice as long.
     """
     first, second = jax.random.key_data(key)[:2]
     schedule = first, second, first ^ second ^ jnp.uint32(0x1BD11BDA)
-    x, y = first, second + jnp.arange(math.prod(shape), dtype=jnp.uint32)
+    x, y = first, second + places.astype(jnp.uint32)
     for group in range(1, 6):
         for bits in (13, 15, 26, 6) if group % 2 else (17, 29, 16, 24):
             x += y
             y = (y << bits | y >> 32 - bits) ^ x
         x, y = x + schedule[group % 3], y + schedule[(group + 1) % 3] + group
-    centred = (((x ^ y) >> 9).astype(jnp.float32) + 0.5) * 2**-22 - 1
-    return (math.sqrt(2) * jax.lax.erf_inv(centred)).reshape(shape)
+    return x ^ y

@@ -6,8 +6,10 @@ from typing import TypeVar
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt32
 
+from jaxplore.core import draws
+from jaxplore.core.control import put, take
 from jaxplore.core.hardware import Hardware
 
 T = TypeVar("T")
@@ -47,21 +49,77 @@ def nearest(
         distance = jnp.sum((queries[:, :, None] - points[rows].T[None]) ** 2, axis=1)
         eligible = (rows < count)[None] & (point_groups[rows][None] == query_groups[:, None])
         distance = jnp.where(eligible, distance, jnp.inf)
-        least = distance.min(axis=1)
-        tie_break = jnp.where(
-            distance == least[:, None], (query_words ^ point_words[rows][None]) | 1, 0
-        )
-        found = least, tie_break.max(axis=1), rows[tie_break.argmax(axis=1)]
-        better = (least < best[0]) | ((least == best[0]) & (found[1] > best[1]))
-        return tuple(jnp.where(better, new, old) for new, old in zip(found, best, strict=True))
+        return _better(distance, (query_words ^ point_words[rows][None]) | 1, rows, best)
 
-    nothing: tuple[Array, ...] = (
-        jnp.full(len(queries), jnp.inf, jnp.result_type(queries, points)),
-        jnp.zeros(len(queries), jnp.uint32),
-        jnp.zeros(len(queries), jnp.int32),
-    )
-    distance, _, row = _over_chunks(search, nothing, count, chunk, len(points))
+    distance, _, row = _over_chunks(search, _no_best(len(queries)), count, chunk, len(points))
     return jnp.where(jnp.isfinite(distance), row, -1)
+
+
+def nearest_of_many(
+    key: PRNGKeyArray,
+    queries: Float[Array, "queries axes"],
+    query_groups: Int[Array, " queries"],
+    read: Callable[[Array, int], tuple[Array, Array]],
+    capacity: int,
+    count: Int[Array, ""],
+    chunk: int = 512,
+) -> Int[Array, " queries"]:
+    """`nearest` on a CPU, for a large archive. `read(start, size)` gives points and their groups.
+
+    For short codes, breaking ties costs more than the distances do. So a first pass finds only how
+    near each chunk comes to each query, and a second looks into the nearest chunks.
+    """
+    size, chunks = len(queries), -(-capacity // chunk)
+    query_key, point_key = jax.random.split(key)
+    query_words = jax.random.bits(query_key, (size,), jnp.uint32)
+
+    def chunk_at(index: Array) -> tuple[Array, Array, Array]:
+        start = jnp.minimum(index * chunk, capacity - chunk)
+        rows, (points, groups) = start + jnp.arange(chunk, dtype=jnp.int32), read(start, chunk)
+        return rows, points, jnp.where(rows < count, groups, -1)
+
+    def screen(index: Array, least: Array) -> Array:
+        _, points, groups = chunk_at(index)
+        distance = jnp.sum((queries[:, :, None] - points.T[None]) ** 2, axis=1)
+        distance = jnp.where(groups[None] == query_groups[:, None], distance, jnp.inf)
+        return least.at[index].set(distance.min(axis=1))
+
+    unseen = jnp.full((chunks, size), jnp.inf, jnp.float32)
+    least = lax.fori_loop(jnp.int32(0), -(-count // chunk), screen, unseen)
+    is_open = jnp.isfinite(least) & (least == least.min(axis=0, keepdims=True))
+    (pairs,) = jnp.nonzero(is_open.ravel(), size=is_open.size)
+
+    def settle(turn: Array, best: tuple[Array, ...]) -> tuple[Array, ...]:
+        index, query = jnp.divmod(pairs[turn].astype(jnp.int32), size)
+        rows, points, groups = chunk_at(index)
+        distance = jnp.sum((queries[query, None] - points) ** 2, axis=1)
+        distance = jnp.where(groups == query_groups[query], distance, jnp.inf)
+        words = (query_words[query] ^ draws.words_at(point_key, rows)) | 1
+        better = _better(distance[None], words[None], rows, take(best, query[None]))
+        return put(best, query[None], better)
+
+    best = lax.fori_loop(jnp.int32(0), is_open.sum(dtype=jnp.int32), settle, _no_best(size))
+    return jnp.where(jnp.isfinite(best[0]), best[2], -1)
+
+
+def _no_best(queries: int) -> tuple[Array, ...]:
+    """For each query: the least distance so far, the word that breaks a tie, and the row."""
+    return tuple(
+        jnp.full(queries, *start) for start in ((jnp.inf, "float32"), (0, "uint32"), (0, "int32"))
+    )
+
+
+def _better(
+    distance: Float[Array, "queries rows"],
+    words: UInt32[Array, "queries rows"],
+    rows: Int[Array, " rows"],
+    best: tuple[Array, ...],
+) -> tuple[Array, ...]:
+    least = distance.min(axis=1)
+    tie_break = jnp.where(distance == least[:, None], words, 0)
+    found = least, tie_break.max(axis=1), rows[tie_break.argmax(axis=1)]
+    better = (least < best[0]) | ((least == best[0]) & (found[1] > best[1]))
+    return tuple(jnp.where(better, new, old) for new, old in zip(found, best, strict=True))
 
 
 def smallest_distances(

@@ -6,17 +6,20 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import optax
+from jax import lax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
 from jaxplore.core import draws
 from jaxplore.core.archive import Archive, Proposal
 from jaxplore.core.control import put, run_if, take
-from jaxplore.core.neighbours import nearest, points_together
+from jaxplore.core.neighbours import nearest, nearest_of_many, points_together
 from jaxplore.core.outcome import Outcome
 from jaxplore.core.protocols import Encoding, Info, TrainingStats
 from jaxplore.explorers.base import account
 from jaxplore.explorers.guidance import choose_leaves
 from jaxplore.explorers.guided import GuidedExplorer, members_by_node
+
+_SMALL_ARCHIVE, _BOXED_TOGETHER = 8192, 512
 
 
 class IMGEPState(NamedTuple):
@@ -56,9 +59,7 @@ class IMGEP(GuidedExplorer[IMGEPState]):
         logits = self.inverse_temperature * state.scores
         leaves = choose_leaves(leaf_key, logits, ready, self.batch_size)
         goals = draws.uniform(goal_key, self.batch_size, encodings.code.shape[1])
-        reached = _scaled_to_boxes(encodings, archive.filled, len(ready), self.hardware.wide)
-        chunk = points_together(self.batch_size, self.hardware, on_cpu=512)
-        parents = nearest(tie_key, goals, leaves, reached, encodings.leaf, archive.count, chunk)
+        parents = self._nearest(tie_key, goals, leaves, state)
 
         number = state.step * self.batch_size + jnp.arange(self.batch_size, dtype=jnp.int32)
         fresh = (number < self.random_rollouts) | (parents < 0)
@@ -74,6 +75,36 @@ class IMGEP(GuidedExplorer[IMGEPState]):
             leaves=jnp.where(fresh, -1, leaves),
         )
         return self._started(state.step, proposal)
+
+    def _nearest(
+        self, key: PRNGKeyArray, goals: Array, leaves: Array, state: IMGEPState
+    ) -> Int[Array, " batch"]:
+        """The row of the discovery that came nearest to each goal, within its leaf."""
+        archive, encodings, nodes = state.archive, state.encodings, len(state.scores)
+        if self.hardware.wide or archive.capacity <= _SMALL_ARCHIVE:
+            boxes = _boxes(encodings, archive.filled, nodes, self.hardware.wide)
+            reached, chunk = (
+                _scaled(encodings, *boxes),
+                points_together(len(goals), self.hardware, 512),
+            )
+            return nearest(key, goals, leaves, reached, encodings.leaf, archive.count, chunk)
+
+        def part(start: Array, size: int) -> Encoding:
+            return jax.tree.map(lambda rows: lax.dynamic_slice_in_dim(rows, start, size), encodings)
+
+        def widen(index: Array, boxes: tuple[Array, Array]) -> tuple[Array, Array]:
+            start = jnp.minimum(index * _BOXED_TOGETHER, archive.capacity - _BOXED_TOGETHER)
+            filled = start + jnp.arange(_BOXED_TOGETHER, dtype=jnp.int32) < archive.count
+            low, high = _boxes(part(start, _BOXED_TOGETHER), filled, nodes, nodes == 1)
+            return jnp.minimum(boxes[0], low), jnp.maximum(boxes[1], high)
+
+        def read(start: Array, size: int) -> tuple[Array, Array]:
+            return _scaled(some := part(start, size), *boxes), some.leaf
+
+        endless = jnp.full((nodes, goals.shape[1]), jnp.inf, jnp.float32)
+        turns = -(-archive.count // _BOXED_TOGETHER)
+        boxes = lax.fori_loop(jnp.int32(0), turns, widen, (endless, -endless))
+        return nearest_of_many(key, goals, leaves, read, archive.capacity, archive.count)
 
     def _store(
         self, key: PRNGKeyArray, state: IMGEPState, proposal: Proposal, outcomes: Outcome
@@ -101,11 +132,11 @@ class IMGEP(GuidedExplorer[IMGEPState]):
         return IMGEPState(archive, *rest), account(before, archive, outcomes, leaves, stats)
 
 
-def _scaled_to_boxes(
-    encodings: Encoding, filled: Bool[Array, " capacity"], nodes: int, wide: bool
-) -> Float[Array, "capacity axes"]:
-    """Each code within the bounding box of its leaf's codes, which becomes the unit cube."""
-    leaf: Int[Array, " capacity"] = jnp.where(filled, encodings.leaf, nodes)
+def _boxes(
+    encodings: Encoding, filled: Bool[Array, " rows"], nodes: int, wide: bool
+) -> tuple[Array, Array]:
+    """The low and the high corner of the bounding box of each node's codes."""
+    leaf: Int[Array, " rows"] = jnp.where(filled, encodings.leaf, nodes)
 
     def least(values: Array) -> Array:
         if not wide:
@@ -114,5 +145,11 @@ def _scaled_to_boxes(
         members = leaf[None, :, None] == jnp.arange(nodes, dtype=jnp.int32)[:, None, None]
         return jnp.where(members, values[None], jnp.inf).min(axis=1)
 
-    low, high = least(encodings.code)[encodings.leaf], -least(-encodings.code)[encodings.leaf]
+    return least(encodings.code), -least(-encodings.code)
+
+
+def _scaled(encodings: Encoding, low: Array, high: Array) -> Float[Array, "rows axes"]:
+    """Each code within the box of its leaf, which becomes the unit cube."""
+    if len(low) > 1:
+        low, high = low[encodings.leaf], high[encodings.leaf]
     return jnp.where(high > low, (encodings.code - low) / (high - low), 0)

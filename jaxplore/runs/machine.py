@@ -57,7 +57,7 @@ def cache_compilations() -> None:
         with contextlib.suppress(OSError):
             cache.mkdir(mode=0o700, parents=True, exist_ok=True)
             jax.config.update("jax_compilation_cache_dir", str(cache))
-            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
             for entry in cache.glob("*-cache"):
                 if entry.stat().st_mtime < time.time() - _CACHE_SECONDS:
                     entry.unlink()

@@ -3,7 +3,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxplore.core.neighbours import nearest
+from jaxplore.core.neighbours import nearest, nearest_of_many
 
 search = jax.jit(nearest, static_argnames="chunk")
 
@@ -36,3 +36,20 @@ def test_ties_are_broken_evenly_across_chunks():
     found = np.asarray(jax.vmap(lambda key: search(key, *arguments, chunk=8))(keys))
     np.testing.assert_allclose(np.bincount(found.ravel())[tied] / found.size, 0.25, atol=0.03)
     assert np.mean(found[:, 0] == found[:, 1]) < 0.5
+
+
+@pytest.mark.parametrize("count", [0, 700, 1000])
+def test_two_passes_find_the_same_rows_as_one_even_among_ties(random, count):
+    queries, points = (
+        random.random((40, 2), "f4"),
+        jnp.array(random.integers(9, size=(1000, 2)) / 8),
+    )
+    query_groups, groups = random.integers(4, size=40), jnp.array(random.integers(3, size=1000))
+    given = jax.random.key(3), jnp.array(queries), jnp.array(query_groups)
+
+    def read(start, size):
+        return tuple(jax.lax.dynamic_slice_in_dim(rows, start, size) for rows in (points, groups))
+
+    found = nearest_of_many(*given, read, 1000, jnp.int32(count), chunk=64)
+    np.testing.assert_array_equal(found, search(*given, points, groups, count))
+    assert (found >= 0).any() == (count > 0)

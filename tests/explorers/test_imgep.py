@@ -150,3 +150,16 @@ def test_an_observation_of_the_wrong_shape_is_refused():
 
     with pytest.raises(jx.JaxploreError, match=r"shape \(2,\), but the system's spec says \(3,\)"):
         jx.RandomSearch(Liar()).init(jax.random.key(0))
+
+
+def test_a_large_archive_gives_the_parents_that_a_small_one_does():
+    system = jx.Custom(lambda key, x: jnp.stack([x[0] * x[1], 50 + x[1]]), low=[0, 0], high=[1, 9])
+
+    def parents(budget):
+        explorer = jx.IMGEP(system, jx.Fixed(jnp.asarray), budget=budget, random_rollouts=100)
+        keys, state = jax.random.split(jax.random.key(1), 24), explorer.init(jax.random.key(0))
+        state, _ = jax.lax.scan(lambda state, key: explorer.step(key, state), state, keys)
+        return state.archive.parent[:1200]
+
+    np.testing.assert_array_equal(large := parents(9000), parents(1200))
+    assert large.max() > 600

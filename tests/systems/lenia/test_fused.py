@@ -1,5 +1,6 @@
 """The C kernel, and the JAX that stands in for it, against a direct convolution in float64."""
 
+import csv
 import functools
 import json
 import shutil
@@ -16,8 +17,9 @@ import jaxplore as jx
 from jaxplore.core.control import take
 from jaxplore.core.settings import JaxploreWarning
 from jaxplore.runs.running import opening
-from jaxplore.systems.lenia import Creature, Kernel, fused
+from jaxplore.systems.lenia import Creature, Kernel, creatures, fused, read_creatures
 from jaxplore.systems.lenia.creatures import stacked_rules
+from tests.chan import chans
 from tests.commands import succeed
 
 SOURCE = Path(fused.__file__).with_suffix(".c")
@@ -228,3 +230,22 @@ def test_a_run_records_its_arithmetic_and_one_from_before_the_kernel_goes_on_wit
     new, old, whole = (jx.load(tmp_path / name).discoveries for name in ("new", "old", "whole"))
     np.testing.assert_equal(old, whole)
     assert (new["mass"][20:] != whole["mass"][20:]).any()
+
+
+@pytest.mark.whole
+def test_chans_creatures_reach_the_masses_of_his_own_program():
+    rows = list(csv.DictReader(chans("creature-masses.csv").read_text("utf-8").splitlines()))
+    files = {name: read_creatures(chans(f"chan/{name}")) for name in {row["file"] for row in rows}}
+
+    @jax.jit
+    def mass(rule, world):
+        made = fused.stencils(rule, world.shape[-1] // 2 + 1, world.shape[-1])
+        return fused.updated(world, rule, made, 20, "fused").sum()
+
+    rows = [row for row in rows if int(row["world"]) in fused.SIDES]
+    assert len(rows) > 300
+    for row in rows:
+        creature = files[row["file"]][int(row["index"])]
+        rule = jax.tree.map(lambda rows: rows[0], creatures.stacked_rules([creature]))
+        world = creatures.placed(creature, int(row["world"]), creature.channels) / np.float32(255)
+        assert mass(rule, world.transpose(2, 0, 1)) == pytest.approx(float(row["mass_20"]), 1e-3)
