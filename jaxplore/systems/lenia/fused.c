@@ -356,7 +356,7 @@ FOR_EACH_CPU static void run(const Rule *rule, const float *before, float *after
 
 /* XLA's entry. fused.py gives the buffers their shapes and types, and keeps each index in range. */
 XLA_FFI_Error *lenia_updates(XLA_FFI_CallFrame *frame) {
-    XLA_FFI_Extension_Base *extension = frame->extension_start;
+    __auto_type extension = frame->extension_start; /* whose type is named otherwise by each jaxlib */
     if (extension && extension->type == XLA_FFI_Extension_Metadata) {
         /* The oldest version that has all that is used here, so that any JAX takes this build. */
         XLA_FFI_Metadata *metadata = ((XLA_FFI_Metadata_Extension *)extension)->metadata;
