@@ -1,5 +1,7 @@
 """The names that `jaxplore` gives."""
 
+from jaxplore.api.result import Run
+from jaxplore.api.running import load, run
 from jaxplore.comparisons.running import compare
 from jaxplore.comparisons.tables import Comparison
 from jaxplore.core.archive import Archive, Proposal
@@ -25,11 +27,11 @@ from jaxplore.explorers.quality import (
     Voronoi,
 )
 from jaxplore.explorers.random import RandomSearch
-from jaxplore.runs.running.loading import Run, load
-from jaxplore.runs.running.run import run
 from jaxplore.spaces.autoencoder import Autoencoder
 from jaxplore.spaces.fixed import Fixed, Measured, Noise, Parameters
 from jaxplore.spaces.holmes import Holmes
+from jaxplore.spaces.pretrained import Pretrained
+from jaxplore.spaces.projected import Projected
 from jaxplore.spaces.training import Training
 from jaxplore.spaces.vae import VAE
 from jaxplore.systems.billiard import Billiard
@@ -37,6 +39,7 @@ from jaxplore.systems.brax import Ant, Brax, Kuka
 from jaxplore.systems.custom import Custom
 from jaxplore.systems.lenia import Lenia, LeniaCreatures
 from jaxplore.systems.maze import Maze
+from jaxplore.systems.parameters import Choice, Integer, LogUniform, Uniform
 
 __all__ = [
     "CMAMAE",
@@ -48,6 +51,7 @@ __all__ = [
     "Autoencoder",
     "Billiard",
     "Brax",
+    "Choice",
     "Comparison",
     "Container",
     "Count",
@@ -59,11 +63,13 @@ __all__ = [
     "Grid",
     "Holmes",
     "Info",
+    "Integer",
     "IsoLine",
     "JaxploreError",
     "Kuka",
     "Lenia",
     "LeniaCreatures",
+    "LogUniform",
     "Maze",
     "Measured",
     "MutationAndChance",
@@ -71,6 +77,8 @@ __all__ = [
     "NoveltySearch",
     "Outcome",
     "Parameters",
+    "Pretrained",
+    "Projected",
     "Proposal",
     "QualityDiversity",
     "RandomSearch",
@@ -82,6 +90,7 @@ __all__ = [
     "System",
     "Training",
     "TrainingStats",
+    "Uniform",
     "Voronoi",
     "compare",
     "load",

@@ -50,14 +50,14 @@ def check_system(system: Any, samples: int = 8) -> None:
 
 def check_image_range(system: Any, samples: int = 4) -> None:
     """The part of `check_system` without which every rollout of a run might be invalid."""
-    if system.spec.is_image and has_rollout(system):
+    if system.spec.is_packed and has_rollout(system):
         keys = jax.random.split(jax.random.key(0), samples)
         _require_unit_range(system, _outcomes(system, keys, jax.vmap(system.sample)(keys)))
 
 
 def why_invalid(explorer: Any, state: Any) -> str:
     """What makes rollouts invalid. For images, it looks at some that the explorer would try."""
-    if explorer.system.spec.is_image and has_rollout(explorer.system):
+    if explorer.system.spec.is_packed and has_rollout(explorer.system):
         proposal = jax.device_get(jax.jit(explorer.ask)(jax.random.key(0), state).params)
         params = take(proposal, slice(_TRIED))
         keys = jax.random.split(jax.random.key(0), len(jax.tree.leaves(params)[0]))
@@ -80,7 +80,7 @@ def _require_unit_range(system: Any, outcomes: Outcome) -> None:
 
 def _range_fault(system: Any, outcomes: Outcome) -> str:
     images = np.asarray(outcomes.observation)[np.asarray(jax.vmap(is_usable)(outcomes))]
-    if not system.spec.is_image or system.spec.can_hold(images):
+    if not system.spec.is_packed or system.spec.can_hold(images):
         return ""
     return (
         f"rollout gave an image with values from {float(images.min()):.3g} to "

@@ -7,7 +7,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas
 import pytest
+
+import jaxplore as jx
+from tests.spaces.tiny_model import tiny_model
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -29,11 +33,37 @@ def test_gray_scott_grows_a_tree(tmp_path):
     assert summary["leaves"] > 1
 
 
-@pytest.mark.slow
+@pytest.mark.whole
 def test_the_numpy_simulator_is_explored_and_its_space_learns(tmp_path):
-    stages = re.findall(r"(\d+) discoveries.* (\d+)", output("numpy_simulator.py", tmp_path))
-    assert [int(count) for count, _ in stages] == [200, 400, 600, 800, 1000]
-    assert int(stages[-1][1]) < int(stages[0][1])
+    printed = output("numpy_simulator.py", tmp_path)
+    assert re.search(r"[1-9]\d* failed, the first with ValueError: the predators died out", printed)
+    losses = pandas.read_csv(tmp_path / "runs/predators/metrics.csv")["loss"].dropna().tolist()
+    assert len(losses) == 5
+    assert losses[-1] < losses[0]
+
+
+@pytest.mark.whole
+def test_the_phase_diagram_has_animals_at_narrower_growth_than_other_patterns(tmp_path):
+    printed = output("phase_diagram.py", tmp_path, "400")
+    widths = dict(re.findall(r"(?m)^(\w*animal) +\S+ +(\S+)", printed))
+    assert float(widths["animal"]) < float(widths["non_animal"])
+    assert (tmp_path / "phase-diagram.png").stat().st_size > 10_000
+
+
+@pytest.mark.whole
+def test_the_double_pendulum_flips(tmp_path):
+    printed = output("double_pendulum.py", tmp_path, "400")
+    assert "400 discoveries from 400 rollouts" in printed
+    assert float(printed.splitlines()[-1].split()[2]) > 1
+
+
+@pytest.mark.whole
+def test_lenia_is_explored_in_a_pretrained_space(tmp_path):
+    model = tiny_model(tmp_path / "model")
+    output("lenia_dinov2.py", tmp_path, "--preset", "smoke", "--model", model, "--no-report")
+    found = jx.load(tmp_path / "runs/lenia-imgep-pretrained-smoke").discoveries
+    assert found["code"].shape == (200, 8)
+    assert len(set(found["parent"].tolist())) > 20
 
 
 def test_inside_a_scan_each_seed_reaches_further(tmp_path):

@@ -54,8 +54,8 @@ def _trails(space: Any, hardware: Hardware, state: Any, stored: Array) -> tuple[
     def one(stored: Array) -> tuple[Array, ...]:
         if offers(space, Hierarchical):
             return space.trail(state, stored, hardware)
-        code, _, error = space.encode(jax.random.key(0), state, None, Outcome(stored), hardware)
-        return jnp.ones(1, bool), code[None], error[None]
+        found = space.encode(jax.random.key(0), state, None, Outcome(stored), hardware)
+        return jnp.ones(1, bool), found.code[None], found.error[None]
 
     return hardware.map(one, stored)
 
@@ -80,14 +80,14 @@ def principal_axes(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarra
 def as_stored(spec: Spec, observations: Any) -> np.ndarray:
     """Observations as an archive holds them. An image is uint8, or of floats in [0, 1]."""
     rows = np.asarray(observations)
-    rows = rows[..., None] if rows.ndim == 3 else rows
+    rows = rows[..., None] if spec.is_visual and rows.ndim == len(spec.shape) else rows
     if rows.shape[1:] != spec.shape:
         raise JaxploreError(
             f"observations must be rows of shape {spec.shape}, not an array of shape {rows.shape}"
         )
     if not spec.can_hold(rows):
         warn("some observations are not finite, or are images outside [0, 1], which are cut off")
-    return rows if spec.is_image and rows.dtype == np.uint8 else np.asarray(spec.pack(rows))
+    return rows if spec.is_packed and rows.dtype == np.uint8 else np.asarray(spec.pack(rows))
 
 
 def as_codes(name: str, codes: Any) -> Float[np.ndarray, "patterns axes"]:

@@ -33,7 +33,7 @@ def coarse_to_fine(explorer: Explorer, state: Any, observations: Any) -> dict[st
     nodes = goal_spaces(explorer, state, stored)
     leaves = sum(nodes[name].error for name in nodes if name + "0" not in nodes)
     mean = np.mean(jax.lax.map(space.pooled, stored), axis=0)
-    return _errors(np.asarray(mean), nodes["0"].error.mean(), np.mean(leaves))
+    return _errors(np.asarray(mean), stored.dtype, nodes["0"].error.mean(), np.mean(leaves))
 
 
 def on_discoveries(space: Any, state: Any, hardware: Hardware) -> dict[str, float]:
@@ -52,12 +52,14 @@ def on_discoveries(space: Any, state: Any, hardware: Hardware) -> dict[str, floa
     blocks = in_blocks(partial(sums, state), _ROWS_AT_ONCE, live, np.ones(len(live), np.float32))
     root, mean = (part.sum(axis=0, dtype=np.float64) for part in blocks)
     leaves = np.asarray(state.encodings.error)[live].mean()
-    return _errors(np.asarray(mean / len(live)), root / len(live), leaves)
+    return _errors(
+        np.asarray(mean / len(live)), state.archive.observation.dtype, root / len(live), leaves
+    )
 
 
-def _errors(mean: np.ndarray, root: Any, leaves: Any) -> dict[str, float]:
+def _errors(mean: np.ndarray, stored_as: Any, root: Any, leaves: Any) -> dict[str, float]:
     errors = {"root": root, "leaves": leaves}
-    if mean.ndim > 1:
+    if stored_as == np.uint8:
         # Cross-entropy is linear in the image, so its mean is the mean image's own entropy.
         mean = np.clip(mean, 0, 1)
         errors = {"mean_image": np.sum(entr(mean) + entr(1 - mean)), **errors}

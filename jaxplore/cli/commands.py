@@ -18,7 +18,7 @@ from jaxplore.core.verdicts import BY_FATE, FATES
 from jaxplore.report import films, page
 from jaxplore.runs.running import loading, results
 from jaxplore.runs.running.opening import Build
-from jaxplore.runs.storage import exports, files, folder
+from jaxplore.runs.storage import exports, folder
 from jaxplore.runs.storage.folder import Record
 from jaxplore.runs.storage.saves import Saves
 
@@ -51,9 +51,7 @@ def creature(options: Namespace, build: Build | None) -> int:
 
 def report(options: Namespace, build: Build | None) -> int:
     if options.out is not None:
-        if options.out.suffix.lower() != ".html":
-            raise JaxploreError(f"out must end in .html, not {options.out.name!r}")
-        files.require_new(options.out)
+        page.check_name(options.out)
     _write_report(options, build, options.out)
     return 0
 

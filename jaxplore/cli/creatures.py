@@ -13,6 +13,7 @@ import jax
 import numpy as np
 from tqdm import tqdm
 
+from jaxplore.analysis.triage import in_batches
 from jaxplore.core.classes import classes_of, featured_label
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.offers import HasFieldGuide, offers
@@ -36,11 +37,8 @@ from jaxplore.systems.lenia import (
     triage,
 )
 from jaxplore.systems.lenia.creature_files import as_json, as_text, choose
-from jaxplore.systems.lenia.fates import triage_many
 from jaxplore.systems.lenia.hunt import specimens
 from jaxplore.systems.lenia.hunt.traits import KIND_TRAITS, name_of
-
-_EACH_DEVICE = 16
 
 
 def show(options: Namespace) -> int:
@@ -98,17 +96,10 @@ def triage_run(system: Any, saves: Saves, hardware: Hardware, progress: bool) ->
     due = np.setdiff1d(
         saves.ids[(found["label"] == featured_label(system)) & saves.is_kept], list(judged)
     )
-    waiting, size = _discovered(system, saves, due), _EACH_DEVICE * hardware.devices
-    steps, side = system.triage_world
-    steps = min(steps, creatures.MOST_UPDATES)
-    with tqdm(total=len(due), unit=" animals", disable=not (progress and len(due))) as bar:
-        while batch := dict(itertools.islice(waiting, size)):
-            full = list(itertools.islice(itertools.cycle(batch.values()), min(size, bar.total)))
-            judged |= zip(batch, triage_many(full, steps, side, hardware), strict=False)
-            # In a folder that cannot be written to, they are only made again next time.
-            with contextlib.suppress(OSError):
-                verdicts.write(saves.folder, judged)
-            bar.update(len(batch))
+    for batch in in_batches(system, _discovered(system, saves, due), len(due), hardware, progress):
+        judged |= batch
+        with contextlib.suppress(OSError):  # in a read-only folder, they are made again next time
+            verdicts.write(saves.folder, judged)
     return judged
 
 

@@ -17,6 +17,7 @@ from jaxplore.core.settings import JaxploreError, Setting, nearest_name, setting
 from jaxplore.runs.experiments import config
 from jaxplore.runs.experiments.catalogue import METHOD_NAMES, PARTS, SYSTEM_NAMES
 from jaxplore.runs.experiments.experiment import Experiment
+from jaxplore.runs.storage import warm_start
 from jaxplore.systems.lenia import Creature, read_creatures
 from jaxplore.systems.lenia.creature_files import choose
 
@@ -95,15 +96,37 @@ def _parse_compare(arguments: list[str]) -> argparse.Namespace:
     for name, declared in ("seeds", SEEDS), ("preset", own["preset"]), ("patterns", PATTERNS):
         add_flag(parser, name, declared, declared.default)
     parser.add_argument("--quiet", action="store_true", help="show no progress")
+    parser.add_argument(
+        "--variant",
+        nargs="+",
+        action="append",
+        default=[],
+        metavar="WORD",
+        help="NAME METHOD SETTING=VALUE ...: one more method, with its own settings",
+    )
     options, unknown = _with_every_setting(parser, arguments)
     _refuse_flags(unknown, options)
     if unknown:
         raise JaxploreError(f"unrecognized arguments: {' '.join(unknown)}")
     options.command = "compare"
+    options.methods += map(_variant, options.variant)
     options.settings = {
         name: vars(options)[name] for name in _EVERY if vars(options)[name] is not None
     }
     return options
+
+
+def _variant(words: list[str]) -> tuple[str, str, dict[str, Any]]:
+    if len(words) < 3 or not all("=" in word for word in words[2:]):
+        raise JaxploreError(f"--variant takes NAME METHOD SETTING=VALUE ..., not {' '.join(words)}")
+    settings = {}
+    for name, _, text in (word.partition("=") for word in words[2:]):
+        kind = type(_EVERY.get(name := name.replace("-", "_"), Setting("", "")).default)
+        try:
+            settings[name] = {"true": True, "false": False}[text] if kind is bool else kind(text)
+        except (KeyError, ValueError):
+            settings[name] = text  # for the setting's own check to refuse
+    return words[0], words[1], settings
 
 
 def _with_every_setting(
@@ -122,8 +145,19 @@ def _refuse_flags(unknown: list[str], options: argparse.Namespace) -> None:
 
 
 def _start(options: argparse.Namespace) -> tuple[Creature, ...]:
-    path = options.start_from or (options.config and config.start_from(options.config))
-    if path:
+    """The creatures to start from. `options.warm()` then reads what comes from an earlier run."""
+    path, space = (
+        vars(options)[key] or (options.config and config.path_in(options.config, key))
+        for key in ("start_from", "space_from")
+    )
+    run = path if path and warm_start.is_a_source(path) else None
+    if options.starred and not run:
+        raise JaxploreError("--starred chooses among the discoveries of a run in --start-from")
+    options.warm = lambda: (
+        (warm_start.parameters(run, options.starred) if run else {})
+        | (warm_start.trained_space(space) if space else {})
+    )
+    if path and not run:
         return tuple(choose(read_creatures(path), options.index, options.name).values())
     if options.index or options.name is not None:
         raise JaxploreError("--index and --name choose among the creatures of --start-from")
@@ -160,10 +194,15 @@ def _run_parser(is_hunt: bool = False) -> Parser:
     )
     parser.add_argument("--last-good", action="store_true", help=LAST_GOOD)
     parser.add_argument("--steer", action="store_true", help="steer it from a web page")
-    start = parser.add_argument_group("Lenia, from creatures")
-    start.add_argument("--start-from", type=as_path, metavar="FILE", help="one of Chan's files")
+    start = parser.add_argument_group("a warm start")
+    meaning = "try these first: a run's folder, its export, or for Lenia one of Chan's files"
+    start.add_argument("--start-from", type=as_path, metavar="PATH", help=meaning)
+    start.add_argument("--starred", action="store_true", help="just that run's starred discoveries")
+    start.add_argument("--space-from", type=as_path, metavar="DIR", help="a run's trained space")
     which = start.add_mutually_exclusive_group()
-    which.add_argument("--index", type=int, nargs="+", metavar="I", help="just these of them")
+    which.add_argument(
+        "--index", type=int, nargs="+", metavar="I", help="just these of Chan's creatures"
+    )
     which.add_argument("--name", metavar="TEXT", help="just those with this code or name")
     add_loop_options(parser)
     parser.add_argument("-h", "--help", action="store_true", help="show this help")

@@ -89,7 +89,7 @@ def _open(options: Namespace, build: Build | None, held: contextlib.ExitStack) -
         return opening.reopen(options.folder, options.budget, build, held, options.last_good)
     if options.resume and folder.holds_run(options.out):
         return opening.reopen(options.out, options.experiment, build, held, options.last_good)
-    return opening.create(options.experiment, options.out, build, held)
+    return opening.create(options.experiment, options.out, build, held, options.warm)
 
 
 def _conclude(

@@ -13,6 +13,8 @@ from jaxplore.runs.experiments import fingerprints
 from jaxplore.runs.experiments.catalogue import SYSTEMS
 
 _DEEPEST = 6
+_LATER = "ranges snapshots edit as_bytes starts frozen mutate space_from"
+"""Fields that results of earlier releases lack. They count only when they are set."""
 
 
 def flattened(part: Any, path: str) -> dict[str, Any]:
@@ -32,7 +34,8 @@ def flattened(part: Any, path: str) -> dict[str, Any]:
         return {path: re.sub(r" at 0x\w+", "", repr(part))}
     values = {path: type(part).__name__}
     for name in sorted(fields):
-        if name not in ("mesh", "system") and not name.startswith("_"):
+        is_unset = name in _LATER.split() and repr(fields[name]) in ("None", "False", "0", "''")
+        if name not in ("mesh", "system") and not is_unset and not name.startswith("_"):
             values |= flattened(fields[name], f"{path}.{name}")
     return values
 

@@ -119,11 +119,11 @@ def _means(rows: np.ndarray, counts: Int[np.ndarray, " points"]) -> list[float |
 
 
 def _thumbnail(observation: Array) -> Array:
-    if observation.ndim == 1:
-        return observation
-    return jax.image.resize(
-        observation, (_THUMBNAIL, _THUMBNAIL, observation.shape[2]), "linear"
-    ).ravel()
+    if observation.ndim < 3:
+        return observation.ravel()
+    *frames, _, _, channels = observation.shape
+    small = (*frames, _THUMBNAIL, _THUMBNAIL, channels)
+    return jax.image.resize(observation, small, "linear").ravel()
 
 
 def _on_main_axes(

@@ -10,9 +10,11 @@ from typing import Any, cast
 from jax.sharding import Mesh
 
 from jaxplore.comparisons.identity import flattened
+from jaxplore.core import ranges
+from jaxplore.core.classes import classes_of
 from jaxplore.core.offers import Rebudgetable, offers
 from jaxplore.core.protocols import Explorer, System
-from jaxplore.core.rollout import check_parts
+from jaxplore.core.rollout import check_parts, example_of
 from jaxplore.core.settings import JaxploreError, nearest_name, settings_of
 from jaxplore.runs.experiments.catalogue import SYSTEMS, name_of
 from jaxplore.runs.experiments.experiment import Experiment
@@ -51,20 +53,21 @@ def prepare(
     preset: str,
     settings: Mapping[str, Any],
     mesh: Mesh | None,
-) -> tuple[list[ComparedMethod], int]:
-    """The methods, and the number of rollouts that each is to make."""
+) -> tuple[Any, list[ComparedMethod], int]:
+    """The system that fixes the measures, the methods, and how many rollouts each is to make."""
     given, plain = _by_name(methods), Experiment(_name_of(system), "random", preset)
     of_system = settings_of(plain.parts[0]) if plain.system in SYSTEMS else {}
     if not (is_named := isinstance(system, str)):
-        for name in settings.keys() & of_system.keys():
+        variants = (words[1] for words in given.values() if len(words) > 1)
+        for name in of_system.keys() & set(settings).union(*variants):
             raise JaxploreError(f"{name} must be given to the system itself, as that is an object")
     ours = {
-        name: _recipe(plain, settings, of_system, *words)
+        name: _recipe(plain, settings, *words)
         for name, words in given.items()
         if isinstance(words[0], str)
     }
-    if is_named and len(ours) < len(given):
-        system = _recipe(plain, settings, {}, "random").build_system()
+    if is_named:
+        system = _recipe(plain, settings, "random").build_system()
     own = {name: _own(name, given[name][0], system, settings) for name in given if name not in ours}
 
     known = {"budget": plain.declared["budget"], **of_system}
@@ -76,7 +79,7 @@ def prepare(
                 f"{name} is not a setting of {plain.system} or of any of these methods; "
                 f"the nearest is {nearest_name(name, known)}"
             )
-        known[name].check(name, value)
+        known[name].check(name, ranges.as_text(value) if name == "ranges" else value)
 
     budgets = [recipe.describe()["budget"] for recipe in ours.values()]
     budgets = budgets or [explorer.steps * explorer.batch_size for explorer in own.values()]
@@ -86,7 +89,19 @@ def prepare(
         if name in own:
             return ComparedMethod(name, None, _with_budget(name, own[name], budget, mesh))
         recipe = dataclasses.replace(ours[name], changes={**ours[name].changes, "budget": budget})
-        return ComparedMethod(name, recipe, None if is_named else recipe.explorer(mesh, system))
+        other = given[name][1].get("system") if given[name][1:] else None
+        if other is not None:
+            check_parts(other)
+        is_built = other is not None or not is_named
+        method = ComparedMethod(
+            name, recipe, recipe.explorer(mesh, other or system) if is_built else None
+        )
+        if len(given[name]) > 1 and _form(other or method.explorer(mesh).system) != _form(system):
+            raise JaxploreError(
+                f"the system of {name} must have the observations and the measures that the others "
+                "have, to be measured beside them"
+            )
+        return method
 
     prepared = [compared(name) for name in given]
     sizes = {each.settings["batch_size"] for each in prepared}
@@ -95,7 +110,11 @@ def prepare(
             f"budget must be a multiple of {math.lcm(*sizes)}, not {budget}, for methods with "
             f"batches of {' and '.join(map(str, sorted(sizes)))} to make as many rollouts"
         )
-    return prepared, rollouts.pop()
+    return system, prepared, rollouts.pop()
+
+
+def _form(system: Any) -> Any:
+    return system.spec.shape, example_of(system)[1].measures.keys(), classes_of(system)
 
 
 def differences(methods: list[ComparedMethod]) -> Iterator[str]:
@@ -149,12 +168,12 @@ def _name_of(system: str | System) -> str:
 def _recipe(
     plain: Experiment,
     shared: Mapping[str, Any],
-    of_system: Mapping[str, Any],
     method: str,
     own: Mapping[str, Any] = {},
 ) -> Experiment:
-    for name in own.keys() & {"budget", *of_system}:
-        raise JaxploreError(f"{name} must be the same for all methods, so give it to compare")
+    if "budget" in own:
+        raise JaxploreError("budget must be the same for all methods, so give it to compare")
+    own = {name: value for name, value in own.items() if name != "system"}
     recipe = dataclasses.replace(plain, method=method)
     changes = {name: value for name, value in shared.items() if name in recipe.declared}
     return dataclasses.replace(recipe, changes={**changes, **own})

@@ -46,7 +46,8 @@ def compare(
     Args:
         system: a name, as for `jaxplore run`, or an object.
         methods: each a name; or `(name, method, settings)` for a variant of one; or for your own,
-            `(name, explorer)`, where a function may make the explorer from the system.
+            `(name, explorer)`, where a function may make the explorer from the system. A variant's
+            settings may be those of a named system, or `system`, another object of the same form.
         out: the folder.
         seeds: how many, counted from 0.
         preset: of the system, if it is a name, and of the named methods.
@@ -67,8 +68,8 @@ def compare(
             raise JaxploreError(f"measure {name} must be a function, not {measure!r:.60}")
     if budget := folder.budget_of(out := Path(out).expanduser()):
         settings.setdefault("budget", budget)
-    compared, rollouts = prepare(system, methods, preset, settings, mesh)
-    trials = Trials(out, compared, rollouts, patterns, mesh, progress)
+    measured, compared, rollouts = prepare(system, methods, preset, settings, mesh)
+    trials = Trials(out, measured, compared, rollouts, patterns, mesh, progress)
     classes = tuple(classes_of(trials.system))
     _require_new_names("class", classes, _COLUMNS)
     _require_new_names("measure", measures, [*_COLUMNS, *classes])

@@ -20,11 +20,10 @@ from jaxplore.core.offers import hardware_of
 from jaxplore.core.settings import JaxploreError, warn
 from jaxplore.runs import machine
 from jaxplore.runs.experiments import fingerprints
-from jaxplore.runs.experiments.catalogue import SYSTEMS
 from jaxplore.runs.experiments.experiment import Experiment
 from jaxplore.runs.running import memory, opening
+from jaxplore.runs.running.finishing import run_and_summarise
 from jaxplore.runs.running.keeping import Keeper
-from jaxplore.runs.running.run import run_and_summarise
 from jaxplore.runs.running.runner import jitted_step
 from jaxplore.runs.storage import discoveries, files
 from jaxplore.runs.storage.files import Columns
@@ -41,6 +40,7 @@ class Trials:
     """What the runs of a comparison share."""
 
     out: Path
+    system: Any
     methods: list[ComparedMethod]
     rollouts: int
     patterns: int
@@ -81,7 +81,7 @@ class Trials:
         # A later release may give our methods more settings; your own has changed if it has more.
         unset = {} if method.experiment else dict.fromkeys(wanted)
         folder.require_same(path, unset | result["settings"], wanted)
-        if "the system" in fingerprints.changed(result["program"], self._program):
+        if "the system" in fingerprints.changed(result["program"], self._programs(method)):
             raise JaxploreError(f"the system has changed since {path}: compare in another folder")
         return result
 
@@ -164,12 +164,10 @@ class Trials:
         """Checksums of the user's own code in a method."""
         if method.name not in self._prints:
             own = {} if method.experiment else fingerprints.of_explorer(method.built)
-            self._prints[method.name] = own | self._program
+            is_variant = method.built and method.built.system != self.system
+            of_system = identity.program(method.built.system) if is_variant else self._program
+            self._prints[method.name] = own | of_system
         return self._prints[method.name]
-
-    @functools.cached_property
-    def system(self) -> Any:
-        return self.methods[0].explorer(self.mesh).system
 
     @functools.cached_property
     def grid(self) -> CommonGrid | None:
@@ -178,8 +176,7 @@ class Trials:
 
     @functools.cached_property
     def _program(self) -> dict[str, Any]:
-        is_ours = self.methods[0].settings["system"] in SYSTEMS  # and so need not be built
-        return {} if is_ours else identity.program(self.system)
+        return identity.program(self.system)
 
     def _reference(self) -> Columns:
         """The independent set, which is made once for a folder."""

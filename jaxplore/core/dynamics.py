@@ -21,6 +21,8 @@ from jaxplore.core.settings import JaxploreError, Setting
 
 T = TypeVar("T")
 
+SNAPSHOTS = "observe a video of so many frames; 0: only the last frame"
+
 
 class Stepped(Protocol):
     """A system that says what one step of time does. It needs no `rollout` and no `film`.
@@ -81,6 +83,9 @@ class Dynamics:
         slots: under `vmap`, the share of a batch that advances at a time. Below 1, one that has
             settled gives its slot to one that waits, which pays if most settle early.
         leap: `(params, state, steps) -> state`, a faster way to take many steps.
+        snapshots: if above 0, a rollout's observation is so many of `observe`'s in a row, at even
+            times up to the last. Images then make a video, and vectors a trajectory.
+        edit: a function that is applied to that row.
     """
 
     start: Callable[[PRNGKeyArray, Any], Any]
@@ -93,10 +98,13 @@ class Dynamics:
     population_last: bool = False
     slots: float = 1.0
     leap: Callable[[Any, Any, Any], Any] | None = None
+    snapshots: int = 0
+    edit: Callable[[Array], Array] | None = None
 
     def check(self, key: Any, params: Any) -> None:
         """Trace each function alone, so that an error names the one at fault."""
         Setting(1, "", low=1).check("steps", self.steps)
+        check_snapshots(self.snapshots, self.steps)
         state = traced("start", self.start, key, params)
         later = traced("advance", self.advance, params, state)
         require_same_form("advance must keep the form that start gives,", later, state)
@@ -136,6 +144,11 @@ class Dynamics:
         return states, jax.tree.map(lambda _: True, states)
 
     def rollout(self, key: PRNGKeyArray, params: Any) -> Outcome:
+        if self.snapshots:
+            states = self._states_at(self._evenly(self.snapshots + 1)[1:], key, params)
+            row = lax.map(lambda state: self._outcome(params, state).observation, states)
+            outcome = self._outcome(params, take(states, -1))
+            return outcome._replace(observation=self.edit(row) if self.edit else row)
         last_state = self._laid_out(partial(self.last_state, steps=self.steps))
         return self._outcome(params, last_state(key, params))
 
@@ -155,6 +168,13 @@ class Dynamics:
     def seen_at(self, key: PRNGKeyArray, params: Any, times: Any, look: Callable) -> PyTree:
         """`look(params, state)` after each of these rising numbers of steps."""
 
+        @jax.jit  # which drops the parts of the states that are not looked at
+        def seen(key: PRNGKeyArray, params: Any) -> PyTree:
+            return lax.map(partial(look, params), self._states_at(times, key, params))
+
+        return seen(key, params)
+
+    def _states_at(self, times: Any, key: PRNGKeyArray, params: Any) -> PyTree:
         def states(key: Array, params: Any) -> PyTree:
             def next_state(state: Any, gap: Array) -> tuple[PyTree, PyTree]:
                 state = self.advanced(params, state, gap)
@@ -163,11 +183,7 @@ class Dynamics:
             gaps = jnp.diff(jnp.asarray(times, jnp.int32), prepend=jnp.int32(0))
             return lax.scan(next_state, self.start(key, params), gaps)[1]
 
-        @jax.jit  # which drops the parts of the states that are not looked at
-        def seen(key: PRNGKeyArray, params: Any) -> PyTree:
-            return lax.map(partial(look, params), self._laid_out(states)(key, params))
-
-        return seen(key, params)
+        return self._laid_out(states)(key, params)
 
     def _evenly(self, count: int) -> np.ndarray:
         return np.linspace(0, self.steps, count).astype(np.int32)
@@ -177,6 +193,10 @@ class Dynamics:
 
     def _laid_out(self, simulate: Callable[..., T]) -> Callable[..., T]:
         return _with_population_last(simulate) if self.population_last else simulate
+
+
+def check_snapshots(snapshots: Any, steps: int) -> None:
+    Setting(0, "", high=steps).check("snapshots", snapshots)
 
 
 def dynamics_of(system: Any) -> Dynamics | None:

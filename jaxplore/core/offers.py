@@ -9,7 +9,7 @@ from jaxtyping import Array, PyTree
 from typing_extensions import get_protocol_members
 
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.protocols import GoalSpace, View
+from jaxplore.core.protocols import Encoding, GoalSpace, View
 from jaxplore.core.specimens import Clip, Specimen
 
 T = TypeVar("T")
@@ -94,6 +94,16 @@ class HasCreatures(Protocol):
         """A discovery as a creature, which can be triaged and written to a file."""
 
 
+class HasFates(HasCreatures, Protocol):
+    def verdicts(self, animals: Any, hardware: Hardware) -> list[Any]:
+        """The `Verdict` of a triage on each of some creatures."""
+
+
+class HasOptions(Protocol):
+    options: Mapping[str, Any]
+    """For each parameter that is an index, what its values stand for."""
+
+
 class HasArithmetic(Protocol):
     """It has several ways to compute, which round differently."""
 
@@ -147,6 +157,21 @@ class HasFieldGuide(HasViability, HasKinds, Protocol):
 class Reconstructs(Protocol):
     def view(self, state: Any, node: Array, stored: Array, hardware: Hardware) -> View:
         """What one node makes of a stored observation."""
+
+
+class Projects(Protocol):
+    def projected(self, state: Any, encodings: Encoding) -> Encoding:
+        """The encodings with new codes, from their `features` alone."""
+
+
+class HasWeights(Protocol):
+    """It runs a network whose weights no save holds."""
+
+    def revision(self) -> str:
+        """What tells those weights from others. A run records it."""
+
+    def at_revision(self, revision: str) -> Any:
+        """The same space with the recorded weights. It refuses if they cannot be had."""
 
 
 class Variational(Protocol):

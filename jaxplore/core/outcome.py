@@ -33,14 +33,19 @@ class Spec:
     """What a system's observations are like.
 
     Attributes:
-        shape: `(height, width, channels)` for an image with values in [0, 1], else `(length,)`.
+        shape: `(length,)` for a vector, `(steps, features)` for a trajectory,
+            `(height, width, channels)` for an image with values in [0, 1], or
+            `(frames, height, width, channels)` for a video.
         augment: `(key, observation) -> observation`, a random change that keeps an observation
-            plausible. A space that pools images calls it on the pooled image.
+            plausible. A space that pools images calls it on the pooled image, in which a
+            video's frames are channels.
         chunk: how many rollouts a CPU runs together under `vmap`. Raise it if one alone is too
             small to fill the vector lanes.
         periodic: whether an image wraps round. Resampling would spoil its edges, so a learned space
             then takes only a side that its own divides.
         measures: for a system without `rollout`, an example value of each of its measures.
+        as_bytes: whether a video's values lie in [0, 1], and are stored as uint8 like an image's.
+            Otherwise they are stored as float32, with their sign and scale.
     """
 
     shape: tuple[int, ...]
@@ -48,13 +53,15 @@ class Spec:
     chunk: int = 1
     periodic: bool = False
     measures: Mapping[str, Any] = dataclasses.field(default_factory=dict, compare=False)
+    as_bytes: bool = False
 
     def __post_init__(self) -> None:
         shape = tuple(self.shape) if isinstance(self.shape, list | tuple) else ()
-        if len(shape) not in (1, 3) or not all(isinstance(n, Integral) and n > 0 for n in shape):
+        if not 1 <= len(shape) <= 4 or not all(isinstance(n, Integral) and n > 0 for n in shape):
             raise JaxploreError(
-                "an observation's shape must be (length,) for a vector or "
-                f"(height, width, channels) for an image, not {self.shape}"
+                "an observation's shape must be (length,) for a vector, (steps, features) for a "
+                "trajectory, (height, width, channels) for an image, or (frames, height, width, "
+                f"channels) for a video, not {self.shape}"
             )
         if len(shape) == 3 and shape[2] > 4 and shape[0] < min(shape[1:]):
             warn(
@@ -68,6 +75,25 @@ class Spec:
     def is_image(self) -> bool:
         return len(self.shape) == 3
 
+    @property
+    def is_video(self) -> bool:
+        return len(self.shape) == 4
+
+    @property
+    def is_visual(self) -> bool:
+        return self.is_image or self.is_video
+
+    @property
+    def is_packed(self) -> bool:
+        """Whether its values must lie in [0, 1], and are stored as uint8."""
+        return self.is_image or (self.is_video and self.as_bytes)
+
+    def over_time(self, snapshots: int) -> "Spec":
+        """The spec of so many of these observations in a row; or for 0, this one."""
+        if not snapshots:
+            return self
+        return dataclasses.replace(self, shape=(snapshots, *self.shape), as_bytes=self.is_image)
+
     def can_hold(self, observation: Shaped[ArrayLike, "*shape"]) -> Bool[Array, ""]:
         """Whether `pack` keeps these values, but for rounding and a slight overshoot."""
         observation = jnp.asarray(observation)
@@ -75,13 +101,13 @@ class Spec:
             raise JaxploreError(
                 "an observation must be real: give its real and imaginary parts as two values"
             )
-        if not self.is_image or observation.dtype == jnp.uint8:
+        if not self.is_packed or observation.dtype == jnp.uint8:
             return jnp.isfinite(observation.astype(jnp.float32)).all()
         return (jnp.abs(observation - 0.5) <= 0.5 + OVERSHOOT).all()
 
     def pack(self, observation: Shaped[ArrayLike, "*shape"]) -> Shaped[Array, "*shape"]:
-        """The stored form: uint8 for an image, float32 for a vector."""
-        if self.is_image:
+        """The stored form: uint8 or float32."""
+        if self.is_packed:
             return jnp.round(jnp.clip(observation, 0, 1) * 255).astype(jnp.uint8)
         return jnp.asarray(observation, jnp.float32)
 
@@ -100,10 +126,15 @@ def as_outcome(result: Any) -> Outcome:
     return Outcome(jnp.asarray(observation), arrays, *(jnp.asarray(flag, bool) for flag in flags))
 
 
-def with_channels(observation: Shaped[ArrayLike, "..."]) -> Shaped[Array, "..."]:
-    """A number as a vector, and a matrix as an image of one channel."""
+def with_channels(observation: Shaped[ArrayLike, "..."], axes: int = 3) -> Shaped[Array, "..."]:
+    """A number as a vector; and an image (3 axes) or a video (4) with any channel that it lacks."""
     observation = jnp.atleast_1d(jnp.asarray(observation))
-    return observation[..., None] if observation.ndim == 2 else observation
+    return observation[..., None] if observation.ndim == axes - 1 >= 2 else observation
+
+
+def last_frame(observation: Any) -> Any:
+    """An image as it is, or the end of a video."""
+    return observation[-1] if observation.ndim == 4 else observation
 
 
 def unpack(stored: Shaped[ArrayLike, "*shape"]) -> Float[Array, "*shape"]:

@@ -103,8 +103,15 @@ class _Decoding(_Plain):
     def view(self, state: Any, node: Array, stored: Array, hardware: Hardware) -> View:
         code = self.space.encode(state, given := unpack(stored))
         both = given, self.space.decode(state, code)
-        return View(code, *(jnp.moveaxis(values, -1, 0) for values in both))
+        return View(code, *map(_as_input, both))
 
     def _code_and_error(self, state: Any, observation: Array) -> tuple[Array, Array]:
         code = self.space.encode(state, observation)
         return code, jnp.mean((self.space.decode(state, code) - observation) ** 2)
+
+
+def _as_input(observation: Array) -> Array:
+    """A vector, or an image with the channels of all its frames first."""
+    if observation.ndim < 3:
+        return observation.ravel()
+    return jnp.moveaxis(observation, -1, -3).reshape(-1, *observation.shape[-3:-1])

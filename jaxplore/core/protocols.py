@@ -38,6 +38,8 @@ class Encoding(NamedTuple):
     """The node in whose goal space the code lies. A flat space is a tree of one leaf, 0."""
     error: Array
     """The reconstruction error, or 0 in a space that does not reconstruct."""
+    features: Array | None = None
+    """In a space that projects, the long code. It is kept, so that it is computed only once."""
 
 
 class Nodes(NamedTuple):

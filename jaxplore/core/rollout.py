@@ -64,7 +64,7 @@ def screen(spec: Spec, result: Any) -> Outcome:
         if shape := getattr(outcome, name).shape:
             raise JaxploreError(f"an outcome's {name} must be one flag, not of shape {shape}")
     is_held = spec.can_hold(observation)
-    packed = spec.is_image and observation.dtype == jnp.uint8
+    packed = spec.is_packed and observation.dtype == jnp.uint8
     outcome = outcome._replace(observation=observation if packed else spec.pack(observation))
     return outcome._replace(valid=is_usable(outcome) & is_held)
 

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import optax
 from jax.sharding import Mesh
-from jaxtyping import Array, Int, PRNGKeyArray
+from jaxtyping import Array, Int, PRNGKeyArray, PyTree
 
 from jaxplore.core.archive import Archive, Proposal
 from jaxplore.core.control import overlay, take
@@ -25,6 +25,7 @@ from jaxplore.core.rollout import (
     storable,
 )
 from jaxplore.core.settings import JaxploreError, Validated, setting
+from jaxplore.core.starts import Given, as_starts
 
 State = TypeVar("State", bound=Any)
 
@@ -36,6 +37,8 @@ class BatchedExplorer(Validated, abc.ABC, Generic[State]):
     Attributes:
         system: what is explored.
         mesh: devices to share rollouts, training and the stored observations among.
+        starts: parameters with a row for each individual, such as an earlier run's `params()`. They
+            are tried first, in place of the system's own `starts`.
     """
 
     system: System
@@ -44,12 +47,15 @@ class BatchedExplorer(Validated, abc.ABC, Generic[State]):
     batch_size: int = setting(50, "rollouts in a step; 1 is the paper's loop", low=1)
     path: str = setting("auto", "the hardware whose fast path to take", choices=PATHS)
     mesh: Mesh | None = None
+    starts: Any = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_parts(self.system)
         if not isinstance(self.mesh, Mesh | None):
             raise JaxploreError(f"mesh must be a jax.sharding.Mesh or None, not {self.mesh!r}")
+        if not isinstance(self.starts, Given | None):
+            object.__setattr__(self, "starts", Given(as_starts(self.starts, self.system.sample)))
 
     @property
     def steps(self) -> int:
@@ -119,9 +125,13 @@ class BatchedExplorer(Validated, abc.ABC, Generic[State]):
             tell_key, state, proposal, storable(self.system, state.archive, proposal, outcomes)
         )
 
+    @property
+    def _starts(self) -> PyTree:
+        return self.starts.arrays if self.starts else getattr(self.system, "starts", None)
+
     def _started(self, step: Int[Array, ""], proposal: Proposal) -> Proposal:
-        """The proposal, with the system's `starts` in the places of the run's first rollouts."""
-        if (starts := getattr(self.system, "starts", None)) is None:
+        """The proposal, with the `starts` in the places of the run's first rollouts."""
+        if (starts := self._starts) is None:
             return proposal
         numbers = step * self.batch_size + jnp.arange(self.batch_size, dtype=jnp.int32)
         none = jnp.full_like(numbers, -1)

@@ -65,7 +65,7 @@ class IMGEP(GuidedExplorer[IMGEPState]):
         fresh = (number < self.random_rollouts) | (parents < 0)
 
         def vary(key: PRNGKeyArray, fresh: Array, parent: PyTree) -> PyTree:
-            return optax.tree.where(fresh, self.system.sample(key), self.system.mutate(key, parent))
+            return optax.tree.where(fresh, self.system.sample(key), self.mutated(key, parent))
 
         vary_keys = jax.random.split(vary_key, self.batch_size)
         proposal = Proposal(
@@ -124,9 +124,7 @@ class IMGEP(GuidedExplorer[IMGEPState]):
             return space, encodings, scores, stats
 
         carry = state.space, put(state.encodings, rows, new), state.scores, TrainingStats.none()
-        space, encodings, scores, stats = (
-            run_if(due, learn, carry) if self.goal_space.learns else carry
-        )
+        space, encodings, scores, stats = run_if(due, learn, carry) if self._learns else carry
         leaves = self.goal_space.nodes(space).is_leaf.sum(dtype=jnp.int32)
         rest = self.hardware.replicate((state.step + 1, space, encodings, scores))
         return IMGEPState(archive, *rest), account(before, archive, outcomes, leaves, stats)

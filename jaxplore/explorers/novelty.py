@@ -117,7 +117,7 @@ class NoveltySearch(SpatialExplorer[NoveltyState]):
         population = Population(blank(params, self.batch_size), none, none >= 0)
         rest = jnp.int32(0), *self._new_space(key, archive.capacity), population
         recent = None
-        if self.goal_space.learns:
+        if self._learns:
             rows = min(-(-self.learn_every // self.batch_size), self.steps) * self.batch_size
             store = self.hardware.new_store(rows, outcome.observation)
             recent = Recent(store, self.hardware.replicate(jnp.zeros(rows, bool)))
@@ -129,7 +129,7 @@ class NoveltySearch(SpatialExplorer[NoveltyState]):
         params, ancestors, viable = state.population
 
         def vary(key: PRNGKeyArray, params: PyTree, viable: Array, mutates: Array) -> PyTree:
-            params = optax.tree.where(mutates, self.system.mutate(key, params), params)
+            params = optax.tree.where(mutates, self.mutated(key, params), params)
             return optax.tree.where(viable, params, self.system.sample(key))
 
         mutates = draws.uniform(coin_key, self.batch_size) < self.mutation_rate

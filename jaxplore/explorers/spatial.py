@@ -10,14 +10,17 @@ from jax import lax
 from jaxtyping import Array, Bool, Int, PRNGKeyArray, PyTree
 
 from jaxplore.core.archive import Archive
+from jaxplore.core.checks import require_same_form, traced
 from jaxplore.core.control import blank, put, take
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
+from jaxplore.core.offers import Projects, offers
 from jaxplore.core.outcome import Outcome
 from jaxplore.core.plain_space import as_goal_space
-from jaxplore.core.protocols import Encoding, GoalSpace, TrainingStats
+from jaxplore.core.protocols import Encoding, GoalSpace, Nodes, TrainingStats
 from jaxplore.core.rollout import example_of
-from jaxplore.core.settings import setting
+from jaxplore.core.settings import JaxploreError, setting
+from jaxplore.core.starts import Given, check_same_observations, with_unsaved, without_unsaved
 from jaxplore.explorers.base import BatchedExplorer, State
 
 _ROWS_ENCODED_AT_ONCE = 200
@@ -29,15 +32,52 @@ class SpatialExplorer(BatchedExplorer[State]):
 
     Attributes:
         space: how outcomes are described: one of our spaces, or a `Space` of your own.
+        mutate: `(key, params) -> params`, to use in place of the system's own mutation.
+        space_from: an earlier `Run` in the same space, whose trained space this search begins with.
     """
 
     space: Any
     _: dataclasses.KW_ONLY
     learn_every: int = setting(400, "rollouts between two stages of learning", low=1)
+    frozen: bool = setting(False, "never train the space")
+    mutate: Any = None
+    space_from: Any = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.goal_space.check(self.system.spec)
+        if self.mutate is not None:
+            if not callable(self.mutate):
+                raise JaxploreError(f"mutate must be a function or None, not {self.mutate!r:.60}")
+            key, params = jax.eval_shape(lambda: jax.random.key(0)), example_of(self.system)[0]
+            mutant = traced("mutate", self.mutate, key, params)
+            require_same_form("mutate must keep the form that sample gives,", mutant, params)
+        if not isinstance(self.space_from, Given | None):
+            object.__setattr__(self, "space_from", self._trained_space(self.space_from))
+
+    def mutated(self, key: PRNGKeyArray, params: PyTree) -> PyTree:
+        """A mutant of one individual."""
+        return (self.mutate or self.system.mutate)(key, params)
+
+    def _trained_space(self, run: Any) -> Given:
+        if not hasattr(getattr(run, "state", None), "archive"):
+            raise JaxploreError(f"space_from must be what run or load gives, not {run!r:.60}")
+        check_same_observations(run.explorer.system.spec.shape, self.system.spec.shape)
+        trained = getattr(run.state, "space", None)
+        if isinstance(trained, Nodes):
+            raise JaxploreError("space_from needs that run's networks: give load its explorer too")
+        trained, like = without_unsaved(trained), without_unsaved(self._space_shapes)
+        if not jax.tree.leaves(trained):
+            raise JaxploreError("space_from must be a run whose space learns")
+        if jax.tree.map(jnp.shape, trained) != jax.tree.map(lambda leaf: leaf.shape, like):
+            raise JaxploreError(
+                f"space_from has a space of another kind or size: {run.explorer.space!r:.300}"
+            )
+        return Given(jax.device_get(trained))
+
+    @property
+    def _learns(self) -> bool:
+        return self.goal_space.learns and not self.frozen
 
     @functools.cached_property
     def goal_space(self) -> GoalSpace:
@@ -69,6 +109,8 @@ class SpatialExplorer(BatchedExplorer[State]):
     def _new_space(self, key: PRNGKeyArray, rows: int) -> tuple[PyTree, Encoding]:
         """The space's first state, and blank encodings."""
         space = self.goal_space.init(key, self.system.spec)
+        if self.space_from:
+            space = with_unsaved(jax.tree.map(jnp.array, self.space_from.arrays), space)
         encoding = jax.eval_shape(
             lambda params, outcome: self.goal_space.encode(
                 key, space, params, outcome, self.hardware
@@ -126,6 +168,9 @@ class SpatialExplorer(BatchedExplorer[State]):
         space, stats = self.goal_space.learn(
             learn_key, space, spec, examples, encodings, self.hardware
         )
+
+        if offers(self.goal_space, Projects):
+            return space, self.goal_space.projected(space, encodings), stats
 
         def encode_block(block: Array, encodings: Encoding) -> Encoding:
             rows = block * size + jnp.arange(size, dtype=jnp.int32)

@@ -15,6 +15,7 @@ from jaxplore.runs.experiments import pasting
 from jaxplore.runs.storage import formats, verdicts
 from jaxplore.runs.storage.folder import Record
 from jaxplore.runs.storage.outline import grid_of
+from jaxplore.runs.storage.saves import NOWHERE
 
 MOST_SHOWN = 6000
 _NODE_SAMPLES, _RECONSTRUCTED, _MAPPED_IF_FROZEN = 4, 4, 240
@@ -64,7 +65,7 @@ class Contents:
         curves, fates = _curves(metrics), verdicts.read(self.folder, 2**31)
         return {
             "settings": self.record.settings,
-            "folder": str(self.folder.absolute()),
+            "folder": "" if self.folder == NOWHERE else str(self.folder.absolute()),
             "commands": {name: self._command(name) for name in ("replay", "steer", "triage")},
             "totals": totals | {"budget": explorer.steps * explorer.batch_size},
             "batch": explorer.batch_size,
@@ -103,7 +104,7 @@ class Contents:
 
     def _command(self, name: str) -> str:
         """Only the script that built an explorer has it, so there the command is that script's."""
-        if self.record.own_explorer:
+        if self.record.own_explorer or self.folder == NOWHERE:
             return ""
         return pasting.on_a_run(self.record.experiment, name, self.folder)
 

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from jaxtyping import Float, Int, UInt8
@@ -10,10 +10,12 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import hsv_to_rgb
 from matplotlib.figure import Figure
+from PIL import Image, ImageDraw
 
 Images = UInt8[np.ndarray, "images height width channels"]
 
 _PAPER, _INK, _FAINT = "#ffffff", "#22222b", "#8b8b99"
+_LINES = "#ffb14e", "#5cc8ff", "#ff6f91", "#7ee08a", "#c9a0ff", "#fff27a", "#ffffff", "#4fd8c4"
 _DPI = 130
 _CHART = 128
 _MOST_PIXELS_WIDE = 6000
@@ -38,12 +40,13 @@ class NodeView(NamedTuple):
     samples: np.ndarray
 
 
-def gallery(images: Images, captions: Sequence[str], title: str, columns: int = 8) -> Figure:
+def gallery(
+    images: Images, captions: Sequence[str], title: str, columns: int = 8, axes: Axes | None = None
+) -> Figure:
     """Images in rows, each with a caption."""
     rows = max(1, -(-len(images) // columns))
     pitch_x, pitch_y, header = 1.56, 1.72, 0.6
-    figure, axes = _canvas(columns * pitch_x + 0.2, rows * pitch_y + header + 0.05)
-    axes.text(0.13, 0.35, title, color=_INK, size=14, va="center")
+    figure, axes = _canvas(columns * pitch_x + 0.2, rows * pitch_y + header + 0.05, title, axes)
     for index, (image, caption) in enumerate(zip(coloured(images), captions, strict=True)):
         x, y = 0.13 + index % columns * pitch_x, header + index // columns * pitch_y
         axes.imshow(image, extent=(x, x + 1.5, y + 1.5, y))
@@ -51,7 +54,7 @@ def gallery(images: Images, captions: Sequence[str], title: str, columns: int = 
     return figure
 
 
-def tree(nodes: Sequence[NodeView], title: str) -> Figure:
+def tree(nodes: Sequence[NodeView], title: str, axes: Axes | None = None) -> Figure:
     """The root at the top, and up to nine samples at each node."""
     names = {node.name for node in nodes}
     leaves = sorted(name for name in names if name + "0" not in names)
@@ -63,8 +66,7 @@ def tree(nodes: Sequence[NodeView], title: str) -> Figure:
             return width / 2 + (leaves.index(name) - (len(leaves) - 1) / 2) * pitch_x
         return (centre(name + "0") + centre(name + "1")) / 2
 
-    figure, axes = _canvas(width, header + max(map(len, names)) * pitch_y - 0.25)
-    axes.text(0.2, 0.35, title, color=_INK, size=14, va="center")
+    figure, axes = _canvas(width, header + max(map(len, names)) * pitch_y - 0.25, title, axes)
     for name, caption, samples in nodes:
         x, y = centre(name), header + (len(name) - 1) * pitch_y
         axes.imshow(_mosaic(samples), extent=(x - side / 2, x + side / 2, y + side, y))
@@ -87,15 +89,17 @@ def positions(
     points: Float[np.ndarray, "points 2"],
     rollouts: Int[np.ndarray, " points"],
     title: str,
+    axes: Axes | None = None,
 ) -> Figure:
     """Points, coloured by when they came, over a scene of extent `view`."""
-    figure = new_figure(8, 7.2)
-    axes = figure.add_subplot(xlabel="x", ylabel="y")
+    axes = axes or new_figure(8, 7.2).add_subplot()
+    figure = cast(Figure, axes.get_figure(root=True))
+    axes.set(xlabel="x", ylabel="y")
     left, right, bottom, top = view
     axes.imshow(scenery.clip(0, 1), extent=(left, right, bottom, top))
     dots = axes.scatter(points[:, 0], points[:, 1], c=rollouts, s=7, linewidths=0, cmap="cool")
     axes.set_title(title, color=_INK, size=14, loc="left", pad=12)
-    figure.colorbar(dots, label="rollouts before it was found", shrink=0.8)
+    figure.colorbar(dots, ax=axes, label="rollouts before it was found", shrink=0.8)
     return figure
 
 
@@ -107,18 +111,55 @@ def new_figure(width: int | float, height: int | float, title: str = "") -> Figu
     return figure
 
 
-def _canvas(width: float, height: float) -> tuple[Figure, Axes]:
-    """A figure with one set of axes, in inches from the top left corner."""
-    figure = _Shown((width, height), dpi=min(_DPI, _MOST_PIXELS_WIDE / width), facecolor=_PAPER)
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
+def _canvas(width: float, height: float, title: str, axes: Axes | None) -> tuple[Figure, Axes]:
+    """A figure with one set of axes, in inches from the top left corner if the figure is new."""
+    size = 14 if axes is None else 11
+    if axes is None:
+        new = _Shown((width, height), dpi=min(_DPI, _MOST_PIXELS_WIDE / width), facecolor=_PAPER)
+        axes = new.add_axes((0, 0, 1, 1))
+    axes.set(xlim=(0, width), ylim=(height, 0))
     axes.set_axis_off()
-    return figure, axes
+    axes.text(0.13, 0.35, title, color=_INK, size=size, va="center")
+    return cast(Figure, axes.get_figure(root=True)), axes
 
 
 def as_images(observations: np.ndarray) -> Images:
-    """Stored images as they are, and vectors as bar charts on one scale."""
-    if observations.ndim > 2:
-        return observations
+    """Stored observations as pictures: of a video four frames, and of a trajectory its curves."""
+    if observations.ndim == 5:
+        frames = as_frames(observations)[
+            :, np.linspace(0, observations.shape[1] - 1, 4).astype(int)
+        ]
+        frames[:, :, -1] = frames[:, :, :, -1] = 90  # a line between them
+        return np.concatenate(
+            [np.concatenate(frames[:, n : n + 2].swapaxes(0, 1), 2) for n in (0, 2)], 1
+        )
+    if observations.ndim == 3:
+        return np.array(list(map(_curves, observations)), np.uint8).reshape(-1, _CHART, _CHART, 3)
+    return observations if observations.ndim == 4 else _bars(observations)
+
+
+def as_frames(videos: np.ndarray) -> np.ndarray:
+    """Stored videos as uint8. One of floats is stretched over its own range."""
+    if videos.dtype == np.uint8:
+        return videos
+    low, high = (end(videos, axis=(-4, -3, -2, -1), keepdims=True) for end in (np.min, np.max))
+    return np.round(255 * (videos - low) / np.where(high > low, high - low, 1)).astype(np.uint8)
+
+
+def _curves(trajectory: Float[np.ndarray, "steps features"]) -> np.ndarray:
+    """Each feature against time, on one scale that takes in 0, which is a grey line."""
+    side = 2 * _CHART  # drawn large and then halved, for smooth lines
+    low, high = trajectory.min(initial=0), trajectory.max(initial=1e-30)
+    levels = 8 + (side - 16) * (high - np.pad(trajectory, ((0, 0), (1, 0)))) / (high - low)
+    times, picture = np.linspace(0, side, len(levels)), Image.new("RGB", (side, side), _INK)
+    for colour, level in zip((_FAINT, *_LINES), levels.T, strict=False):
+        line = np.column_stack([times, level]).ravel().tolist()
+        ImageDraw.Draw(picture).line(line, colour, 1 if colour == _FAINT else 3)
+    return np.asarray(picture.reduce(2))
+
+
+def _bars(observations: np.ndarray) -> Images:
+    """Bar charts on one scale."""
     entries = observations[:, np.arange(_CHART) * observations.shape[1] // _CHART][:, None]
     levels = np.linspace(entries.max(initial=0), entries.min(initial=0), _CHART)[:, None]
     bars = (np.minimum(entries, 0) <= levels) & (levels <= np.maximum(entries, 0))

@@ -12,7 +12,7 @@ from PIL import Image
 from jaxplore.core.dynamics import dynamics_of, function_of
 from jaxplore.core.offers import Enlargeable, offers
 from jaxplore.core.outcome import unpack
-from jaxplore.core.rollout import example_of, has_rollout, screen
+from jaxplore.core.rollout import example_of, has_rollout
 from jaxplore.core.settings import JaxploreError, Setting
 from jaxplore.report import figures
 from jaxplore.runs.storage import files, transfer
@@ -27,19 +27,32 @@ def replay(
     system: Any, saves: Saves, id: int, out: Path, frames: int | None, size: int | None
 ) -> str | None:
     """Write a discovery's rollout to a new GIF. Returns a remark on it, if one is due."""
-    if not has_rollout(system):
+    if not (has_rollout(system) or system.spec.is_video):
         raise JaxploreError(
             f"a replay needs the system of {saves.folder}, which only its script has"
         )
-    (block, place), is_varied = _discovery(saves, id), frames is not None or size is not None
-    film = _varied(system, frames, size) if is_varied else function_of(system, "film")
+    block, place = _discovery(saves, id)
     params = transfer.params_at(example_of(system)[0], block, place)
+    return animate(
+        system, block["key"][place], params, block["observation"][place], out, frames, size
+    )
+
+
+def animate(
+    system: Any, key_data: Any, params: Any, stored: Any, out: Path, frames: Any, size: Any
+) -> str | None:
+    """`replay` of one discovery. Without a film, its stored observation is shown."""
+    is_varied = frames is not None or size is not None
+    film = _varied(system, frames, size) if is_varied else function_of(system, "film")
     with files.new_file(out) as path:
-        pictures = camera(system, film, PICTURES)(block["key"][place], params)
+        pictures = camera(system, film, PICTURES)(key_data, params) if film else still(stored)
         write_gif(path, pictures)
     if film is None:
-        return "this system has no film, so the picture is of its outcome alone"
-    ending, saved = unpack(pictures[-1]), unpack(block["observation"][place])
+        is_video = system.spec.is_video
+        return (
+            None if is_video else "this system has no film, so the picture is of its outcome alone"
+        )
+    ending, saved = unpack(pictures[-1]), unpack(stored)
     is_comparable = not is_varied and ending.shape == saved.shape
     if is_comparable and not np.allclose(ending, saved, rtol=0.02, atol=0.02):
         return "it ends otherwise than in the run: the system is chaotic, or has been changed"
@@ -53,17 +66,26 @@ def check_name(out: Path) -> None:
 
 
 def camera(system: Any, film: Any, count: int) -> Callable[[Any, Any], np.ndarray]:
-    """From a rollout's key data and parameters, its film in the stored form; or its outcome."""
+    """From a rollout's key data and parameters, its film in the stored form."""
 
     @jax.jit
     def shoot(key_data: jax.Array, params: Any) -> jax.Array:
-        key = jax.random.wrap_key_data(key_data)
-        if film is None:
-            return screen(system.spec, system.rollout(key, params)).observation[None]
-        pictures = system.spec.pack(unpack(film(key, params, count)))
-        return pictures[..., None] if pictures.ndim == 3 else pictures
+        pictures = unpack(film(jax.random.wrap_key_data(key_data), params, count))
+        if pictures.ndim == 3 and system.spec.is_visual:
+            pictures = pictures[..., None]
+        return system.spec.pack(pictures)
 
-    return lambda key_data, params: np.asarray(shoot(key_data, params))
+    def filmed(key_data: Any, params: Any) -> np.ndarray:
+        pictures = np.asarray(shoot(key_data, params))
+        return figures.as_frames(pictures) if pictures.ndim == 4 else pictures
+
+    return filmed
+
+
+def still(stored: Any) -> np.ndarray:
+    """A stored video's frames, or any other observation as a film of one picture."""
+    stored = np.asarray(stored)
+    return figures.as_frames(stored) if stored.ndim == 4 else stored[None]
 
 
 def durations(pictures: int, milliseconds: int = 50) -> list[int]:

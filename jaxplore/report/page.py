@@ -11,6 +11,7 @@ from jaxplore.core.classes import featured_label
 from jaxplore.core.control import take
 from jaxplore.core.dynamics import function_of
 from jaxplore.core.offers import HasFieldGuide, offers
+from jaxplore.core.settings import JaxploreError
 from jaxplore.report import contents, field_guide, figures, films, paths, thumbnails
 from jaxplore.report.snapshot import Snapshot, spread
 from jaxplore.runs import hosts
@@ -44,6 +45,12 @@ def title_of(record: Record) -> str:
     return f"{record.experiment.method} on {record.experiment.system}"
 
 
+def check_name(out: Path) -> None:
+    if out.suffix.lower() != ".html":
+        raise JaxploreError(f"out must end in .html, not {out.name!r}")
+    files.require_new(out)
+
+
 def write(
     record: Record,
     saves: Saves,
@@ -52,12 +59,20 @@ def write(
     totals: dict[str, Any],
     out: Path | None = None,
     other: field_guide.Catalogue | None = None,
+    *,
+    metrics: list[dict[str, Any]] | None = None,
+    fates: dict[int, Any] | None = None,
 ) -> Path:
-    """Write the report of a saved state, by default into the run's folder."""
+    """Write the report of a state, by default into the run's folder.
+
+    The `metrics` and the `fates` are by default that folder's.
+    """
     out, snapshot = out or saves.folder / REPORT, Snapshot(explorer, state)
     steering = Steering.read(saves.folder)
     shown = contents.sample(snapshot.ids, steering.stars)
-    data = contents.Contents(record, saves.folder).of(snapshot, shown, saves.metrics, totals)
+    described = contents.Contents(record, saves.folder)
+    data = described.of(snapshot, shown, metrics or saves.metrics, totals)
+    data["fates"] |= {id: fates[id] for id in snapshot.ids.tolist() if fates and id in fates}
     has_guide = offers(explorer.system, HasFieldGuide)
     side = thumbnails.fitting_side(snapshot, shown, _BYTES_BESIDE_A_GUIDE if has_guide else _BYTES)
     replaced = steering.stars.keys() - snapshot.ids.tolist()
@@ -118,11 +133,14 @@ def _far_apart(snapshot: Snapshot, rows: np.ndarray, count: int) -> list[int]:
 
 def _animations(snapshot: Snapshot, rows: list[int]) -> list[tuple[int, str]]:
     system, archive = snapshot.explorer.system, snapshot.state.archive
-    if (film := function_of(system, "film")) is None:
+    if film := function_of(system, "film"):
+        shoot = films.camera(system, film, _PICTURES)
+        individuals = jax.device_get((archive.key, archive.params))
+        shots = [figures.as_images(shoot(*take(individuals, (row, ...)))) for row in rows]
+    elif system.spec.is_video and hosts.count() == 1:
+        shots = [films.still(archive.observation[row]) for row in rows]
+    else:
         return []
-    shoot = films.camera(system, film, _PICTURES)
-    individuals = jax.device_get((archive.key, archive.params))
-    shots = (figures.as_images(shoot(*take(individuals, (row, ...)))) for row in rows)
     return [
         (int(snapshot.ids[row]), thumbnails.animation(images, films.durations(len(images), 100)))
         for row, images in zip(rows, shots, strict=True)

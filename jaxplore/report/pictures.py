@@ -1,10 +1,12 @@
 """The figures of a search, for notebooks and for a run's folder."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from jaxplore.analysis.bins import coverage
@@ -20,7 +22,7 @@ from jaxplore.core.offers import (
 )
 from jaxplore.core.protocols import Explorer
 from jaxplore.core.settings import JaxploreError, Setting
-from jaxplore.report import figures
+from jaxplore.report import figures, selection
 from jaxplore.report.snapshot import Snapshot, spread
 from jaxplore.runs import hosts
 from jaxplore.runs.storage import files
@@ -31,47 +33,56 @@ _NODE_SAMPLES = 9
 _COUNT = Setting(1, "", 1, 400)
 
 
-def gallery(explorer: Explorer, state: Any, only: Any = None, count: int = 40) -> Figure:
+def gallery(
+    explorer: Explorer,
+    state: Any,
+    only: Any = None,
+    count: int = 40,
+    *,
+    title: str | None = None,
+    axes: Axes | None = None,
+) -> Figure:
     """Up to `count` discoveries with their ids, evenly through the run.
 
     Args:
-        only: one of the system's classes by name, such as Lenia's `animal`; or a sequence of ids.
+        only: the name of a class, such as Lenia's `animal`; of a leaf or another node, such as
+            `01`; or of a fate, such as `moving`, for which all animals are first triaged. Or ids,
+            a mask with a flag for each discovery, or some rows of a run's table.
+        title: in place of the usual one.
+        axes: Matplotlib axes to draw in, in place of a new figure.
     """
     _COUNT.check("count", count)
     snapshot = Snapshot(explorer, state)
-    members, title = np.ones(snapshot.count, bool), f"{snapshot.count:,} discoveries"
-    if isinstance(only, str):
-        if snapshot.labels is None:
-            raise JaxploreError("only names a class, but this system has none")
-        Setting("", "", choices=tuple(snapshot.classes)).check(
-            "only", only := only.replace("_", "-")
-        )
-        members = snapshot.labels == snapshot.classes.index(only)
-        title = f"{only}: {members.sum():,} of {title}"
-    elif only is not None:
-        for id in np.ravel(only).tolist():
-            Setting(0, "", 0, int(snapshot.ids.max(initial=-1))).check("an id", id)
-            if id not in snapshot.ids:
-                raise JaxploreError(f"an id must be that of an elite, not {id}")
-        members = np.isin(snapshot.ids, only)
-        title = f"{members.sum():,} of {title}"
+    members, usual = selection.members(snapshot, only), f"{snapshot.count:,} discoveries"
+    if only is not None:
+        usual = f"{members.sum():,} of {usual}"
+        usual = f"{only.replace('_', '-')}: {usual}" if isinstance(only, str) else usual
     rows = spread(members, count)
     if len(rows) < members.sum():
-        title += f" ({len(rows)} shown, evenly through the run)"
+        usual += f" ({len(rows)} shown, evenly through the run)"
     captions = [f"id {id}" for id in snapshot.ids[rows]]
     position = state.archive.measures.get("position")
     if position is not None and position.shape[1:] == (2,):
         places = zip(captions, snapshot.filled(position)[rows].round(2) + 0, strict=True)
         captions = [f"{caption} at {x:.3g}, {y:.3g}" for caption, (x, y) in places]
-    return figures.gallery(snapshot.images(rows), captions, title)
+    columns = 8 if axes is None else max(1, math.ceil(len(rows) ** 0.5))
+    return figures.gallery(snapshot.images(rows), captions, _or(title, usual), columns, axes)
 
 
-def tree(explorer: Explorer, state: Any) -> Figure:
-    """The HOLMES tree, with nine observations that passed through each node."""
+def tree(
+    explorer: Explorer,
+    state: Any,
+    only: Any = None,
+    *,
+    title: str | None = None,
+    axes: Axes | None = None,
+) -> Figure:
+    """The HOLMES tree, with nine observations that passed through each node. See `gallery`."""
     snapshot = Snapshot(explorer, state)
+    chosen = selection.members(snapshot, only)
 
     def node(name: str) -> figures.NodeView:
-        members = snapshot.members(name)
+        members = snapshot.members(name) & chosen
         caption, names = f"{members.sum():,} discoveries", snapshot.classes
         if snapshot.labels is not None and members.any():
             shares = np.bincount(snapshot.labels[members], minlength=len(names)) / members.sum()
@@ -83,35 +94,55 @@ def tree(explorer: Explorer, state: Any) -> Figure:
             name, caption, snapshot.images(snapshot.samples(members, _NODE_SAMPLES))
         )
 
-    title = f"HOLMES tree after {int(state.step) * explorer.batch_size:,} rollouts"
-    return figures.tree([node(name) for name in snapshot.names], title)
+    usual = f"HOLMES tree after {int(state.step) * explorer.batch_size:,} rollouts"
+    return figures.tree([node(name) for name in snapshot.names], _or(title, usual), axes)
 
 
-def positions(explorer: Explorer, state: Any) -> Figure:
-    """Every final position, over the world."""
+def positions(
+    explorer: Explorer,
+    state: Any,
+    only: Any = None,
+    *,
+    title: str | None = None,
+    axes: Axes | None = None,
+) -> Figure:
+    """Every final position, over the world. See `gallery`."""
     if not offers(system := explorer.system, HasPositions):
         raise JaxploreError("positions needs a system that has position_bounds")
     snapshot = Snapshot(explorer, state)
-    points = snapshot.filled(state.archive.measures["position"])
-    title = f"{len(points):,} final positions cover {coverage(points, system.position_bounds):.1%}"
-    rollouts = snapshot.filled(state.archive.step) * explorer.batch_size
-    return figures.positions(*snapshot.scenery(), points, rollouts, title)
+    chosen = selection.members(snapshot, only)
+    points = snapshot.filled(state.archive.measures["position"])[chosen]
+    usual = f"{len(points):,} final positions cover {coverage(points, system.position_bounds):.1%}"
+    rollouts = snapshot.filled(state.archive.step)[chosen] * explorer.batch_size
+    return figures.positions(*snapshot.scenery(), points, rollouts, _or(title, usual), axes)
 
 
-def reconstructions(explorer: Explorer, state: Any, count: int = 8) -> Figure:
-    """Some observations as a learned space is given them, and what it makes of each."""
+def reconstructions(
+    explorer: Explorer,
+    state: Any,
+    count: int = 8,
+    only: Any = None,
+    *,
+    title: str | None = None,
+    axes: Axes | None = None,
+) -> Figure:
+    """Some inputs of a learned space, and what it makes of each. See `gallery`."""
     _COUNT.check("count", count)
     snapshot = Snapshot(explorer, state)
     if not snapshot.reconstructs:
         raise JaxploreError("reconstructions needs a learned space that decodes, such as VAE")
-    rows = snapshot.samples(np.ones(snapshot.count, bool), count)
+    rows = snapshot.samples(selection.members(snapshot, only), count)
     images = figures.as_images(np.concatenate(snapshot.views(snapshot.leaves[rows], rows)[1:]))
     errors = snapshot.filled(state.encodings.error)[rows]
     captions = [f"id {id}" for id in snapshot.ids[rows]] + [
         f"error {error:.4g}" for error in errors
     ]
-    title = "observations, and below them their reconstructions"
-    return figures.gallery(images, captions, title, max(len(rows), 1))
+    usual = "observations, and below them their reconstructions"
+    return figures.gallery(images, captions, _or(title, usual), max(len(rows), 1), axes)
+
+
+def _or(title: str | None, usual: str) -> str:
+    return usual if title is None else title
 
 
 def draw(folder: Path, explorer: Explorer, state: Any) -> None:
@@ -132,5 +163,5 @@ def _applicable(explorer: Explorer, state: Any) -> Iterator[tuple[str, Figure]]:
         yield POSITIONS, positions(explorer, state)
     if offers(space, Hierarchical):
         yield TREE, tree(explorer, state)
-    elif offers(space, Reconstructs) and spec.is_image:
+    elif offers(space, Reconstructs) and len(spec.shape) > 1:
         yield RECONSTRUCTIONS, reconstructions(explorer, state)

@@ -108,7 +108,14 @@ class Snapshot:
             hardware = hardware_of(self.explorer)
             return _views(self.space, hardware, self.state.space, nodes, self._read(rows))
 
-        return in_blocks(block, _ROWS_AT_ONCE, nodes.astype(np.int32), rows.astype(np.int32))
+        def as_observed(inputs: np.ndarray) -> np.ndarray:
+            if not (spec := self.explorer.system.spec).is_video:
+                return inputs if spec.is_image else inputs.reshape(len(inputs), *spec.shape)
+            frames, _, _, channels = spec.shape
+            return np.moveaxis(inputs.reshape(*inputs.shape[:3], frames, channels), 3, 1)
+
+        code, *both = in_blocks(block, _ROWS_AT_ONCE, nodes.astype(np.int32), rows.astype(np.int32))
+        return View(code, *map(as_observed, both))
 
     def scenery(self) -> tuple[np.ndarray, tuple[Any, ...]]:
         """The world of a system that has positions; and its left, right, bottom and top."""

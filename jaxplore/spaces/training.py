@@ -93,7 +93,8 @@ def train(
     def loss(params: PyTree, key: PRNGKeyArray, pooled: Array) -> tuple[Array, Array]:
         augment_key, noise_key = jax.random.split(key)
         if training.augment and spec.augment is not None:
-            pooled = spec.augment(augment_key, pooled)
+            shape = pooled.shape if spec.is_visual else spec.shape
+            pooled = spec.augment(augment_key, pooled.reshape(shape)).reshape(pooled.shape)
         given = arrange(pooled, scale)
         result = forward(params, given, draws.normal(noise_key, network.latents))
         error = result.features.error(given)

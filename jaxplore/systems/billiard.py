@@ -12,8 +12,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from jaxplore.core import draws
-from jaxplore.core.dynamics import Dynamics
-from jaxplore.core.outcome import Outcome, Spec
+from jaxplore.core.dynamics import SNAPSHOTS, Dynamics
+from jaxplore.core.outcome import Outcome
 from jaxplore.core.settings import Validated, setting
 from jaxplore.systems import planar
 
@@ -163,8 +163,9 @@ class Billiard(Validated):
     """
 
     episode_steps: int = setting(300, "steps of 1/60 s in an episode", low=1)
+    snapshots: int = setting(0, SNAPSHOTS)
 
-    spec = Spec((planar.IMAGE_SIDE, planar.IMAGE_SIDE, 3), chunk=planar.CHUNK)
+    spec = planar.SpecOverTime()
     position_bounds = ((-1.35, 1.35), (-1.35, 1.35))
     """Of x and of y, for coverage."""
     view = (*_TABLE, *_TABLE)
@@ -191,7 +192,13 @@ class Billiard(Validated):
     @property
     def dynamics(self) -> Dynamics:
         functions = self._first_state, self._advance, self._observe
-        return Dynamics(*functions, self.episode_steps, picture=self._picture, population_last=True)
+        return Dynamics(
+            *functions,
+            self.episode_steps,
+            picture=self._picture,
+            population_last=True,
+            snapshots=self.snapshots,
+        )
 
     def rollout(self, key: PRNGKeyArray, params: Policy) -> Outcome:
         return self.dynamics.rollout(key, params)

@@ -15,8 +15,8 @@ import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxplore.core import draws
-from jaxplore.core.dynamics import Dynamics
-from jaxplore.core.outcome import Outcome, Spec
+from jaxplore.core.dynamics import SNAPSHOTS, Dynamics
+from jaxplore.core.outcome import Outcome
 from jaxplore.core.settings import JaxploreError, Validated, finite_numbers, setting
 from jaxplore.systems import planar
 
@@ -190,8 +190,9 @@ class Maze(Validated):
     walls: Any = WALLS
     start: Any = (60, 450, 45)
     episode_steps: int = setting(2000, "steps in an episode", low=1)
+    snapshots: int = setting(0, SNAPSHOTS)
 
-    spec = Spec((planar.IMAGE_SIDE, planar.IMAGE_SIDE, 3), chunk=planar.CHUNK)
+    spec = planar.SpecOverTime()
     position_bounds = (_SQUARE, _SQUARE)
     """Of x and of y, for coverage."""
     view = (0, SIDE, SIDE, 0)
@@ -232,7 +233,9 @@ class Maze(Validated):
     @property
     def dynamics(self) -> Dynamics:
         functions = self._first_state, self._advance, self._observe
-        return Dynamics(*functions, self.episode_steps, population_last=True)
+        return Dynamics(
+            *functions, self.episode_steps, population_last=True, snapshots=self.snapshots
+        )
 
     def rollout(self, key: PRNGKeyArray, params: Policy) -> Outcome:
         return self.dynamics.rollout(key, params)

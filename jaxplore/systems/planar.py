@@ -1,7 +1,12 @@
 """What the flat robot worlds share: bounds of policies, and pictures."""
 
+from typing import Any
+
 import jax.numpy as jnp
 from jaxtyping import Array, Float
+
+from jaxplore.core.dynamics import check_snapshots
+from jaxplore.core.outcome import Spec
 
 Bounds = tuple[int | float, int | float]
 
@@ -30,3 +35,14 @@ def paint(
     pixel = (bounds[1] - bounds[0]) / len(image)
     cover = jnp.clip(0.5 - distance / pixel, 0, 1)[..., None]
     return image + cover * (jnp.array(colour, jnp.float32)[None, None] - image)
+
+
+class SpecOverTime:
+    """A robot's `spec`: one picture, also on its class, or as many as it has `snapshots`."""
+
+    def __get__(self, robot: Any, kind: type | None = None) -> Spec:
+        picture = Spec((IMAGE_SIDE, IMAGE_SIDE, 3), chunk=CHUNK)
+        if robot is None:
+            return picture
+        check_snapshots(robot.snapshots, robot.episode_steps)
+        return picture.over_time(robot.snapshots)

@@ -9,11 +9,13 @@ from pathlib import Path
 
 import jax
 import numpy as np
+import pandas
 import pytest
 from matplotlib.image import imread
 
 import jaxplore as jx
 from jaxplore.analysis import diversity
+from jaxplore.cli import main
 from jaxplore.runs.running import runner
 from jaxplore.systems.lenia import shape_statistics
 from tests.commands import contents, refusal, succeed
@@ -267,3 +269,22 @@ def test_a_kept_result_of_an_explorer_whose_code_has_changed_is_said_to_be(tmp_p
     monkeypatch.setattr(Outwards, "ask", jx.RandomSearch.ask)
     with pytest.warns(UserWarning, match="the explorer of mine changed since .*seed-0.json"):
         compare()
+
+
+@pytest.mark.whole
+def test_variants_of_a_system_stand_side_by_side(tmp_path):
+    methods = [
+        "rs",
+        ("narrow", "rs", {"system": jx.Custom(Needle().rollout, low=[0, 0], high=0.01)}),
+    ]
+    furthest = {"furthest": lambda found: found["observation"].max()}
+    options = {"seeds": 1, "preset": "smoke", "patterns": 50, "progress": False}
+    table = jx.compare(Needle(), methods, out=tmp_path / "a", measures=furthest, **options).table
+    assert table["narrow"]["furthest"].mean <= 0.01 < table["rs"]["furthest"].mean
+    with pytest.raises(jx.JaxploreError, match="must have the observations and the measures"):
+        jx.compare("lenia", ["random", ("big", "random", {"size": 64})], out=tmp_path, **options)
+
+    words = f"compare lenia random --preset smoke --seeds 1 --patterns 0 --out {tmp_path}/b --quiet"
+    assert main([*words.split(), "--variant", "starved", "random", "ranges=m=1,s=0.001"]) == 0
+    dead = pandas.read_csv(tmp_path / "b/table.csv").set_index("method")["dead"]
+    assert dead["random"] < 0.5 < dead["starved"]

@@ -8,6 +8,7 @@ from jaxplore.runs.experiments.catalogue import METHODS, SYSTEMS
 from jaxplore.runs.experiments.experiment import Experiment
 from jaxplore.runs.experiments.presets import BY_SYSTEM, PRESETS
 from jaxplore.systems.lenia import ANIMAL, NON_ANIMAL
+from tests.spaces.tiny_model import tiny_model
 from tests.toys import skip_without_brax
 
 ON_BRAX = "ant", "kuka", "brax"
@@ -28,7 +29,7 @@ def traced_once(system):
 @pytest.mark.parametrize(
     "system", [pytest.param(s, marks=[pytest.mark.whole] * ("creatures" in s)) for s in SYSTEMS]
 )
-def test_every_pair_builds_at_every_preset_or_is_refused_with_the_reason(system, method):
+def test_every_pair_builds_at_every_preset_or_is_refused_with_the_reason(system, method, tmp_path):
     if system in ON_BRAX:
         skip_without_brax()
     if (system, method) in SENSELESS:
@@ -39,6 +40,7 @@ def test_every_pair_builds_at_every_preset_or_is_refused_with_the_reason(system,
         return
     has_no_grid = system == "brax" and method in ("map-elites", "cma-mae")
     axes = {"axes": "position:-5:5"} if has_no_grid else {}
+    axes |= {"model": tiny_model(tmp_path)} if method == "imgep-pretrained" else {}
     for preset in PRESETS:
         experiment = Experiment(system, method, preset, changes={"budget": 77} | axes)
         explorer = experiment.explorer(system=traced_once(system))

@@ -63,7 +63,7 @@ class Mutation(_Stateless):
         draw_key, vary_key = jax.random.split(key)
         parents, rows = draw(draw_key, search.batch_size)
         keys = jax.random.split(vary_key, search.batch_size)
-        return search.map(search.system.mutate, keys, parents), rows
+        return search.map(search.mutated, keys, parents), rows
 
 
 @dataclasses.dataclass(frozen=True)
@@ -74,9 +74,8 @@ class MutationAndChance(_Stateless, Validated):
 
     def ask(self, key: PRNGKeyArray, state: None, search: Any, draw: Draw) -> tuple[PyTree, Array]:
         def child(key: PRNGKeyArray, parent: PyTree, is_fresh: Array) -> PyTree:
-            system = search.system
             return lax.cond(
-                is_fresh, lambda: system.sample(key), lambda: system.mutate(key, parent)
+                is_fresh, lambda: search.system.sample(key), lambda: search.mutated(key, parent)
             )
 
         (draw_key, coin_key, vary_key), size = jax.random.split(key, 3), search.batch_size

@@ -116,7 +116,7 @@ class QualityDiversity(GuidedExplorer[QualityState]):
     def hardware(self) -> Hardware:
         """Without a network, encoding and mutating are as small as the system says its work is."""
         is_small = not self.goal_space.workload(self.system.spec).working_bytes
-        chunk = self.system.spec.chunk if is_small and not self.system.spec.is_image else 1
+        chunk = self.system.spec.chunk if is_small and not self.system.spec.is_visual else 1
         return dataclasses.replace(super().hardware, cpu_chunk=chunk)
 
     @functools.cached_property
@@ -271,7 +271,7 @@ class QualityDiversity(GuidedExplorer[QualityState]):
             emitter=self.emitter.tell(emitter_key, state.emitter, self, draw, results)
         )
         stats = TrainingStats.none()
-        if self.goal_space.learns:
+        if self._learns:
             after, stats = self._relearned(learn_key, after, self._ends_a_stage(state.step))
 
         stored, invalid, wanted = (
@@ -287,7 +287,7 @@ class QualityDiversity(GuidedExplorer[QualityState]):
         return next(iter(cast(Any, self.system).fitnesses)) if is_usual else self.fitness
 
     def _is_random(self, state: QualityState) -> Bool[Array, ""]:
-        starts = jax.tree.leaves(getattr(self.system, "starts", None))
+        starts = jax.tree.leaves(self._starts)
         first = max(self.random_rollouts, len(starts[0]) if starts else 0)
         return (state.step * self.batch_size < first) | (state.archive.count == 0)
 

@@ -20,6 +20,8 @@ const meaningOf = (name) => (run.classes.includes("animal") && run.has_creatures
 // A command to paste. For an explorer that a script built, only that script can give it.
 function command(name, ...rest) {
   if (run.commands[name]) return el("code", {}, [run.commands[name], ...rest].join(" "));
+  const method = name === "replay" ? `run.animate(${rest[0]}, "${rest.at(-1)}")` : `run.${name}()`;
+  if (!run.folder) return el("code", {}, method);
   const words = JSON.stringify([name, run.folder, ...rest.map(String)]).replaceAll('","', '", "');
   return el("code", {}, `jaxplore.cli.main(${words}, build)  # in the script that built this run`);
 }

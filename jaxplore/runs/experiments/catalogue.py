@@ -1,5 +1,6 @@
 """The table of names: each system and each method that a command can ask for."""
 
+import dataclasses
 import json
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 
 from jaxplore.core.offers import HasDescriptors, HasKinds, offers
-from jaxplore.core.settings import JaxploreError
+from jaxplore.core.settings import JaxploreError, Validated, setting
 from jaxplore.explorers.imgep import IMGEP
 from jaxplore.explorers.novelty import NoveltySearch
 from jaxplore.explorers.quality import QualityDiversity
@@ -16,6 +17,8 @@ from jaxplore.runs.experiments.quality import Breeding, Cells, Niches, Pool, Str
 from jaxplore.spaces.autoencoder import Autoencoder
 from jaxplore.spaces.fixed import Fixed, Measured, Noise, Parameters
 from jaxplore.spaces.holmes import Holmes
+from jaxplore.spaces.pretrained import Pretrained
+from jaxplore.spaces.projected import COMPONENTS, Projected
 from jaxplore.spaces.training import Training
 from jaxplore.spaces.vae import VAE
 from jaxplore.systems.billiard import Billiard
@@ -49,19 +52,29 @@ class Method(NamedTuple):
     """A measure that the system must have."""
     towards: str | None = None
     """A class that the system must have, by whose members leaves are scored."""
-    is_hand_defined: bool = False
-    """Whether its space is the one that the system defines."""
     groups: tuple[type, ...] = ()
     """Classes of further settings. Each gives the explorer some `arguments(system)`."""
     needs_kinds: bool = False
     """Whether the system must sort its outcomes into kinds."""
 
 
+@dataclasses.dataclass(frozen=True)
+class Axes(Validated):
+    """Whether a hand-defined space is projected."""
+
+    components: int = setting(0, COMPONENTS, high=1024)
+
+    def arguments(self, system: Any) -> dict[str, Any]:
+        space = hand_defined_space(system)
+        return {"space": Projected(space, self.components) if space and self.components else space}
+
+
 _HOLMES, _TAXONS = (IMGEP, Holmes, Training), (NoveltySearch, Autoencoder)
 _BY_POSITION = {"criterion": "novelty", "space": Measured("position")}
 METHODS = {
     "random": Method((RandomSearch,)),
-    "imgep": Method((IMGEP,), is_hand_defined=True),
+    "imgep": Method((IMGEP,), groups=(Axes,)),
+    "imgep-pretrained": Method((IMGEP, Pretrained)),
     "imgep-vae": Method((IMGEP, VAE, Training)),
     "holmes": Method(_HOLMES),
     "holmes-animals": Method(_HOLMES, towards="animals"),
@@ -110,15 +123,19 @@ def has_field_guide(system: str) -> bool:
     return hasattr(SYSTEMS.get(system), "specimen")
 
 
-def hand_defined_space(system: Any, is_ours: bool) -> Any:
+def hand_defined_space(system: Any) -> Any:
     """The space of `imgep`: a system's first descriptor, its kinds, a position, or a vector."""
     if offers(system, HasDescriptors):
         return Fixed(next(iter(system.descriptors.values())))
     if offers(system, HasKinds):
         return Measured("niche")
-    if is_ours:
+    if name_of(system):
         return Measured("position")
-    return None if system.spec.is_image else Fixed(jnp.asarray)
+    return (
+        None
+        if system.spec.is_visual
+        else Fixed(jnp.ravel if system.spec.shape[1:] else jnp.asarray)
+    )
 
 
 # The creatures that a search starts from are stored in Chan's format.

@@ -10,6 +10,8 @@ from jaxplore.core.settings import JaxploreError, settings_of
 from jaxplore.runs.experiments.experiment import Experiment
 
 START = "start-creatures.json"
+WARM = "# This run began from an earlier one: add --start-from or --space-from with {}.\n"
+_PATHS = "start_from", "space_from"
 _MOST_BYTES = 2**14
 _BY_A_SCRIPT = "# A script built this run's explorer, so these settings alone do not give it.\n"
 
@@ -45,7 +47,7 @@ def read(path: Path) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for key, value in written.items():
         name = key.replace("-", "_")
-        if isinstance(value, dict):
+        if isinstance(value, dict) and name != "ranges":
             raise JaxploreError(f"{path}: settings go in no table, so take out [{key}]")
         if isinstance(value, list) or (isinstance(value, int) and value.bit_length() > 64):
             raise JaxploreError(f"{path}: {key:.60} must be one word, or a number of 64 bits")
@@ -55,11 +57,11 @@ def read(path: Path) -> dict[str, Any]:
     return values
 
 
-def start_from(path: Path) -> Path | None:
-    """The file of creatures that a config file names, from its own folder."""
-    name = read(path).get("start_from")
+def path_in(path: Path, key: str) -> Path | None:
+    """The file or the run that a config file names, from its own folder."""
+    name = read(path).get(key)
     if not isinstance(name, str | None):
-        raise JaxploreError(f"{path}: start_from must be the name of a file, not {name!r}")
+        raise JaxploreError(f"{path}: {key} must be the name of a file, not {name!r}")
     return None if name is None else path.parent / Path(name).expanduser()
 
 
@@ -68,7 +70,7 @@ def combine(path: Path, flags: dict[str, Any]) -> Experiment:
 
     If the flags name another system or method than the file, what only those have is left out.
     """
-    written = {name: value for name, value in read(path).items() if name != "start_from"}
+    written = {name: value for name, value in read(path).items() if name not in _PATHS}
     names = {name: (flags | written).get(name) for name in ("system", "method")}
     try:
         own = Experiment.from_settings(written | names)

@@ -6,6 +6,7 @@ from typing import Any
 
 from jax.sharding import Mesh
 
+from jaxplore.core import ranges
 from jaxplore.core.classes import classes_of
 from jaxplore.core.offers import HasKinds, offers
 from jaxplore.core.protocols import System
@@ -50,6 +51,9 @@ class Experiment(Validated):
             raise JaxploreError(
                 f"start_from is for lenia and lenia-creatures, not for {self.system}"
             )
+        if "ranges" in self.changes:
+            text = ranges.as_text(self.changes["ranges"])
+            object.__setattr__(self, "changes", {**self.changes, "ranges": text})
         known = self.declared
         for name, value in self.changes.items():
             if name not in known:
@@ -133,10 +137,8 @@ class Experiment(Validated):
         if space:
             training = {"training": self._built(space[1])} if space[1:] else {}
             arguments["space"] = self._built(space[0], **training)
-        elif recipe.is_hand_defined:
-            arguments["space"] = catalogue.hand_defined_space(system, self.system in SYSTEMS)
-            if arguments["space"] is None:
-                raise self._lacks("descriptors, or a vector for an observation")
+        elif arguments.get("space", "") is None:
+            raise self._lacks("descriptors, or a vector for an observation")
         return self._built(explorer, system=system, mesh=mesh, **arguments)
 
     def _built(self, part: type, **arguments: Any) -> Any:

@@ -22,7 +22,7 @@ from jaxplore.core.rollout import example_of
 Prints = dict[str, int]
 
 _STEPS = 100
-_OF_AN_EXPLORER = "score", "fitness", "container", "emitter"
+_OF_AN_EXPLORER = "score", "fitness", "container", "emitter", "mutate"
 
 
 def of_system(system: Any) -> Prints:

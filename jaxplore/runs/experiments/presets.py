@@ -9,6 +9,7 @@ from jaxplore.explorers.quality import QualityDiversity
 from jaxplore.runs.experiments.quality import Cells, Pool
 from jaxplore.spaces.autoencoder import Autoencoder
 from jaxplore.spaces.holmes import Holmes
+from jaxplore.spaces.pretrained import Pretrained
 from jaxplore.spaces.training import Training
 from jaxplore.spaces.vae import VAE, LearnedSpace
 from jaxplore.systems.billiard import Billiard
@@ -36,6 +37,7 @@ PRESETS: dict[str, Table] = {
         LearnedSpace: {"input_size": 32, "channels": 4, "hidden": 16, "latents": 4},
         Holmes: {"max_splits": 3, "split_population": 30, "boundary_sample": 64, "child_steps": 5},
         Training: {"stage_steps": 20, "minibatch": 16},
+        Pretrained: {"input_size": 28},
         Maze: {"episode_steps": 200},
         Cells: {"bins": 10},
         Pool: {"pool_size": 64},

@@ -2,22 +2,22 @@
 
 import contextlib
 import dataclasses
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from jaxplore.core.hardware import use_all_cores
-from jaxplore.core.offers import HasArithmetic, offers
+from jaxplore.core.offers import HasArithmetic, HasWeights, offers, space_of
 from jaxplore.core.settings import JaxploreError, warn
 from jaxplore.runs import hosts
 from jaxplore.runs.experiments import fingerprints, naming
 from jaxplore.runs.experiments.catalogue import CUSTOM, SYSTEMS, creatures_as_json
 from jaxplore.runs.experiments.experiment import Experiment
 from jaxplore.runs.running import memory, runner
-from jaxplore.runs.storage import files, folder, outline, verdicts
+from jaxplore.runs.storage import files, folder, outline, verdicts, warm_start
+from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.folder import Record
-from jaxplore.runs.storage.saves import Saves
+from jaxplore.runs.storage.saves import NOWHERE, Saves
 from jaxplore.runs.storage.steering import Steering
 from jaxplore.testing import check_image_range
 
@@ -26,10 +26,15 @@ Opened = tuple[Any, Record, Saves]
 
 
 def create(
-    experiment: Experiment, out: Path | None, build: Build | None, held: contextlib.ExitStack
+    experiment: Experiment,
+    out: Path | None,
+    build: Build | None,
+    held: contextlib.ExitStack,
+    warm: Callable[[], Columns] = dict,
 ) -> Opened:
+    """A new run. `warm` reads what it begins with, which may be done only once JAX has devices."""
     explorer, record = _build(experiment, build)
-    record = record._replace(arithmetic=_arithmetic_of(explorer))
+    explorer, record = warm_start.applied(explorer, warm()), _with_conditions(record, explorer)
     for name in experiment.changes.keys() & record.built.keys():
         warn(
             f"this script builds {name} {record.built[name]}, "
@@ -38,8 +43,14 @@ def create(
     if experiment.system not in SYSTEMS:
         check_image_range(explorer.system)
     if not hosts.is_writer():
-        return explorer, record, Saves(Path(os.devnull))
-    return explorer, record, Saves(held.enter_context(folder.claimed(out, record)))
+        return explorer, record, Saves(NOWHERE)
+    claim = folder.claimed(out, record, warm_start.of_explorer(explorer))
+    return explorer, record, Saves(held.enter_context(claim))
+
+
+def record_of(explorer: Any, seed: int) -> Record:
+    """The record that a folder of this explorer's run would have."""
+    return _build(naming.experiment_of(warm_start.removed(explorer), seed), lambda _: explorer)[1]
 
 
 def reopen(
@@ -82,12 +93,14 @@ def of_object(
 ) -> Opened:
     """The run of an explorer that is already built: a new one, or with `resume` the folder's."""
     if not (resume and folder.holds_run(out)):
-        return create(naming.experiment_of(explorer, seed), out, lambda _: explorer, held)
+        experiment = naming.experiment_of(warm_start.removed(explorer), seed)
+        return create(experiment, out, lambda _: explorer, held)
     before, saves = _locked(out, held, last_good=False)
     values, creatures = naming.settings_in(explorer) | {"seed": seed}, naming.creatures_in(explorer)
     # Without an outline, a script's folder does not say which settings it really had.
     known = ["seed"] if before.own_explorer and not before.outline else before.settings
     shared = {name: values[name] for name in values if name in known}
+    shared.pop("model", None)  # whose weights are compared, wherever they now are
     _require_same(out, before.experiment, before.settings, shared, creatures)
     settings = before.experiment.describe()
     if "budget" in settings:
@@ -107,8 +120,9 @@ def _ready_to_resume(explorer: Any, record: Record, before: Record, saves: Saves
     if record.own_explorer != before.own_explorer:
         raise JaxploreError(f"this script builds another explorer than that of {saves.folder}")
     runner.check_budget(explorer, saves)
-    explorer = _as_recorded(explorer, before)
-    record = record._replace(arithmetic=_arithmetic_of(explorer))
+    explorer = with_recorded_weights(_as_recorded(explorer, before), before)
+    explorer = warm_start.applied(warm_start.removed(explorer), warm_start.kept_in(saves.folder))
+    record = _with_conditions(record, explorer)
     if saves.notes and (changed := record.changes_since(saves.notes[-1])):
         warn(
             f"changed since the last save: {', '.join(changed)}; the run goes on, "
@@ -133,8 +147,19 @@ def _as_recorded(explorer: Any, record: Record) -> Any:
     return explorer
 
 
-def _arithmetic_of(explorer: Any) -> str:
-    return explorer.system.arithmetic() if offers(explorer.system, HasArithmetic) else ""
+def with_recorded_weights(explorer: Any, record: Record) -> Any:
+    if not (record.weights and offers(space := space_of(explorer), HasWeights)):
+        return explorer
+    pinned = space.at_revision(record.weights)
+    return explorer if pinned is space else dataclasses.replace(explorer, space=pinned)
+
+
+def _with_conditions(record: Record, explorer: Any) -> Record:
+    system, space = explorer.system, space_of(explorer)
+    return record._replace(
+        arithmetic=system.arithmetic() if offers(system, HasArithmetic) else "",
+        weights=space.revision() if offers(space, HasWeights) else "",
+    )
 
 
 def _forget_the_unsaved(saves: Saves) -> None:
@@ -166,10 +191,9 @@ def require_script(record: Record, build: Build | None, out: Path) -> None:
 def _build(experiment: Experiment, build: Build | None) -> tuple[Any, Record]:
     explorer = build(experiment) if build else experiment.explorer(use_all_cores())
     memory.check(explorer)
+    cold = warm_start.removed(explorer)
     try:
-        is_own = build is not None and explorer != experiment.explorer(
-            getattr(explorer, "mesh", None)
-        )
+        is_own = build is not None and cold != experiment.explorer(getattr(explorer, "mesh", None))
     except JaxploreError:  # the script made what the recipe cannot
         is_own = True
     if is_own:
@@ -178,7 +202,7 @@ def _build(experiment: Experiment, build: Build | None) -> tuple[Any, Record]:
             built = {name: value for name, value in built.items() if name in asked}
         built = {name: value for name, value in built.items() if asked.get(name) != value}
         shapes = outline.outline_of(explorer, naming.names_the_system(experiment, explorer.system))
-        return explorer, Record(experiment, True, built, fingerprints.of_explorer(explorer), shapes)
+        return explorer, Record(experiment, True, built, fingerprints.of_explorer(cold), shapes)
     programs = {} if experiment.system in SYSTEMS else fingerprints.of_system(explorer.system)
     return explorer, Record(experiment, False, {}, programs)
 

@@ -26,14 +26,20 @@ _AS_OF_THE_END = (
 
 
 def write(saves: Saves, summary: dict[str, Any]) -> None:
-    """`summary.json` and `metrics.csv`."""
+    """`summary.json` and `metrics.csv`; and `failures.csv`, if a simulator had any."""
     with hosts.together():
         if hosts.is_writer():
             with files.whole(saves.folder / folder.SUMMARY) as partial:
                 files.write_json(partial, summary)
-            with files.whole(saves.folder / folder.METRICS) as partial:
-                rows = saves.metrics
-                files.write_csv(partial, [list(rows[0]), *(list(row.values()) for row in rows)])
+            tables = {folder.METRICS: saves.metrics, folder.FAILURES: failures(saves.metrics)}
+            for name, rows in ((name, rows) for name, rows in tables.items() if rows):
+                head = [column for column in rows[0] if column != "failures"]
+                with files.whole(saves.folder / name) as partial:
+                    files.write_csv(partial, [head, *(list(map(row.get, head)) for row in rows)])
+
+
+def failures(metrics: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [failure for row in metrics for failure in row.get("failures", ())]
 
 
 def totals(

@@ -21,6 +21,7 @@ from jaxplore.runs.machine import describe_devices
 from jaxplore.runs.running.failures import InvalidStreak, callbacks_raising_here
 from jaxplore.runs.running.guide import Guide, Stop
 from jaxplore.runs.running.keeping import Keeper
+from jaxplore.runs.running.outside import OutsideStep
 from jaxplore.runs.storage import transfer
 from jaxplore.runs.storage.saves import Saves
 from jaxplore.testing import why_invalid
@@ -81,7 +82,9 @@ def explore(
     guide.show(state, history)
     if saves.step == explorer.steps or stop.is_asked():
         return state
-    step = (jitted or jitted_step(explorer)).lower(steps_key, np.int32(0), state).compile()
+    step = jitted or jitted_step(explorer)
+    if not isinstance(step, OutsideStep):
+        step = step.lower(steps_key, np.int32(0), state).compile()
     keeper.start()
 
     size, total = explorer.batch_size, explorer.steps * explorer.batch_size
@@ -116,10 +119,13 @@ def explore(
                 and (has_dropped := bool(info.dropped))
             ):
                 warn("the archive is full, so new cells get no elite: most_elites is too low")
+            failures = step.failures if isinstance(step, OutsideStep) else []
+            row |= {"failures": failures} if failures else {}
             history.append(row | {"seconds": round(keeper.seconds, 3)})
             streak.add(size, row["invalid"])
             if streak.is_hopeless(total):
-                stop.fault = f"{streak.in_words(total)}: {why_invalid(explorer, state)}"
+                cause = failures[-1]["message"] if failures else why_invalid(explorer, state)
+                stop.fault = f"{streak.in_words(total)}: {cause}"
                 if not streak.valid:  # so there is nothing to save
                     raise JaxploreError(stop.fault)
             shown |= _headlines(row, streak.rollouts - streak.valid)

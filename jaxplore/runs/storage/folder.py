@@ -37,10 +37,12 @@ REPORT = "report.html"
 STEERING = "steering.json"
 TRIAGE = "triage.json"
 CREATURES = "creatures.json"
+WARM_START = "warm-start.npz"
+FAILURES = "failures.csv"
 _LOCK = ".lock"
 _OURS = (
     *(RECORD, "saves", SETTINGS, config.START, SUMMARY, METRICS, STEERING, TRIAGE),
-    *(REPORT, TREE, POSITIONS, RECONSTRUCTIONS),
+    *(REPORT, TREE, POSITIONS, RECONSTRUCTIONS, WARM_START, FAILURES),
 )
 
 
@@ -58,6 +60,8 @@ class Record(NamedTuple):
     """What it takes to open the run without that explorer: see `outline`."""
     arithmetic: str = ""
     """Which of its ways to compute the system takes, if it has several."""
+    weights: str = ""
+    """The revision of a pretrained model."""
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -68,6 +72,7 @@ class Record(NamedTuple):
         """The record as JSON. `whole` adds the creatures that it starts from, which may be many."""
         start = creatures_as_json(self.experiment.creatures if whole else ())
         way = {"arithmetic": self.arithmetic} if self.arithmetic else {}
+        way |= {"weights": self.weights} if self.weights else {}
         return {
             "format": FORMAT,
             "settings": self.experiment.describe(),
@@ -96,8 +101,10 @@ class Record(NamedTuple):
         creatures = creatures_from_json(values.get("start_from", []))
         experiment = Experiment.from_settings(values["settings"], creatures)
         known = (values.get(name, {}) for name in ("built", "programs", "outline"))
-        arithmetic = values.get("conditions", {}).get("arithmetic", "")
-        return Record(experiment, values["own_explorer"], *known)._replace(arithmetic=arithmetic)
+        ways = {
+            name: values.get("conditions", {}).get(name, "") for name in ("arithmetic", "weights")
+        }
+        return Record(experiment, values["own_explorer"], *known)._replace(**ways)
 
 
 def holds_run(folder: Path) -> bool:
@@ -217,9 +224,9 @@ def write(folder: Path, record: Record) -> None:
     with files.whole(folder / RECORD) as partial:
         files.write_json(partial, record.as_json(whole=True))
     with files.whole(folder / SETTINGS) as partial:
-        partial.write_text(
-            config.as_toml(record.experiment, record.built, record.own_explorer), "utf-8"
-        )
+        text = config.as_toml(record.experiment, record.built, record.own_explorer)
+        is_warm = (folder / WARM_START).exists()
+        partial.write_text(config.WARM.format(WARM_START) * is_warm + text, "utf-8")
     if record.experiment.creatures:
         with files.whole(folder / config.START) as partial:
             write_creatures(partial, record.experiment.creatures)
@@ -243,7 +250,9 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def claimed(wanted: Path | None, record: Record) -> Iterator[Path]:
+def claimed(
+    wanted: Path | None, record: Record, warm: files.Columns | None = None
+) -> Iterator[Path]:
     """Make a folder a new run's, and lock it. Nothing is ever overwritten.
 
     A run that is refused before it has saved anything gives the folder back.
@@ -255,6 +264,9 @@ def claimed(wanted: Path | None, record: Record) -> Iterator[Path]:
     with locked(folder):
         _require_unused(folder, record.experiment.system)
         try:
+            if warm:
+                with files.whole(folder / WARM_START) as partial:
+                    files.write_npz(partial, warm)
             write(folder, record)
             yield folder
         except Exception as error:

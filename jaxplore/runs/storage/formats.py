@@ -20,7 +20,8 @@ MIGRATIONS: dict[int, Callable[[Columns], Columns]] = {}
 STORED_NAMES = {
     "archive.Archive": "params key step parent measures trainable observation count ledger",
     "archive.Ledger": "id fitness founder depth",
-    "protocols.Encoding": "code leaf error",
+    "protocols.Encoding": "code leaf error features",
+    "projected.Projection": "centre axes inner",
     "random.RandomState": "archive step",
     "imgep.IMGEPState": "archive step space encodings scores",
     "novelty.NoveltyState": "archive step space encodings population recent",

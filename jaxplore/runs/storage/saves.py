@@ -9,6 +9,7 @@ import dataclasses
 import functools
 import json
 import logging
+import os
 import time
 import zlib
 from collections.abc import Iterator
@@ -26,6 +27,8 @@ from jaxplore.runs.storage.formats import FORMAT, upgraded
 
 _FOLDER, _NOTE, _STATE = "saves", "save.json", "state"
 _STATES_KEPT = 2
+NOWHERE = Path(os.devnull)
+"""The folder of a run that has none."""
 
 
 class DamageError(JaxploreError):
@@ -230,7 +233,7 @@ def _write_state(path: Path, arrays: Columns) -> None:
 
 
 def _is_image(rows: np.ndarray) -> bool:
-    return rows.dtype == np.uint8 and rows.ndim == 4
+    return (rows.dtype == np.uint8 and rows.ndim == 4) or rows.ndim == 5
 
 
 def listed(folder: Path) -> list[Path]:

@@ -13,6 +13,7 @@ from jaxplore.core.archive import Archive, rows_of
 from jaxplore.core.control import take
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.settings import JaxploreError
+from jaxplore.core.starts import with_unsaved, without_unsaved
 from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.formats import named
 
@@ -55,7 +56,10 @@ def observations(archive: Archive, rows: Int[Array, " n"], hardware: Hardware) -
 
 def beside_archive(state: Any, hardware: Hardware) -> Columns:
     """The rest of the state. Only the filled rows have encodings, and no array is empty."""
-    count, arrays = int(state.archive.count), named(_as_data(_without_archive(state)))
+    count, arrays = (
+        int(state.archive.count),
+        named(_as_data(without_unsaved(_without_archive(state)))),
+    )
     for name, array in arrays.items():
         arrays[name] = np.asarray(array if array.is_fully_addressable else _whole(hardware, array))
     arrays |= {name: rows[:count] for name, rows in arrays.items() if name.startswith("encodings.")}
@@ -85,11 +89,11 @@ def restore(
             archive = _set(archive, jnp.asarray(places, jnp.int32), block, hardware)
         count += len(wanted)
 
-    empty = _without_archive(fresh)
+    empty = without_unsaved(whole := _without_archive(fresh))
     places = jax.tree.map(lambda leaf: leaf.sharding, empty)
     archive = archive._replace(count=jax.device_put(np.int32(count), archive.count.sharding))
     filled = jax.tree.map(_like, empty, shaped(_as_data(empty), rest, _BY_BUDGET))
-    leaves = iter(jax.tree.leaves(jax.device_put(filled, places)))
+    leaves = iter(jax.tree.leaves(with_unsaved(jax.device_put(filled, places), whole)))
     return jax.tree.map(
         lambda node: archive if node is fresh.archive else next(leaves),
         fresh,

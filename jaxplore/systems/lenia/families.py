@@ -1,4 +1,4 @@
-"""What a search varies beyond the paper: rules with several kernels, drawn anew or from creatures.
+"""What a search varies: rules with one kernel or several, drawn anew or from creatures.
 
 docs/creatures.md gives the reasons for the ranges and the steps.
 """
@@ -16,7 +16,7 @@ from jaxplore.core import draws
 from jaxplore.core.control import take
 from jaxplore.systems.lenia import cppn, creatures, genome
 from jaxplore.systems.lenia.creatures import Creature
-from jaxplore.systems.lenia.genome import MAX_RINGS, Gene
+from jaxplore.systems.lenia.genome import MAX_RINGS, Gene, Genome
 from jaxplore.systems.lenia.kernels import Kernels, Planes
 
 GENES = {
@@ -53,6 +53,22 @@ class Descendant(NamedTuple):
     """uint8 over 255, in a square that lies in the middle of the world."""
 
 
+class OneKernel(NamedTuple):
+    """The paper's genomes."""
+
+    genes: dict[str, Gene]
+    channels: int = 1
+
+    def sample(self, key: PRNGKeyArray) -> Genome:
+        return genome.sample(key, self.genes)
+
+    def mutate(self, key: PRNGKeyArray, params: Genome) -> Genome:
+        return genome.mutate(key, params, self.genes)
+
+    def clipped(self, params: Genome) -> Genome:
+        return genome.clipped(params, self.genes)
+
+
 @dataclasses.dataclass(frozen=True)
 class MultiKernel:
     """Random rules whose kernels join fixed channels."""
@@ -61,13 +77,14 @@ class MultiKernel:
     wiring: tuple[tuple[int, int], ...]
     core: int
     growth: int
+    genes: dict[str, Gene] = dataclasses.field(default_factory=GENES.copy, hash=False)
 
     def sample(self, key: PRNGKeyArray) -> MultiKernelGenome:
         rule_key, cppn_key = jax.random.split(key)
         uniform = draws.uniform(rule_key, len(GENES), len(self.wiring), MAX_RINGS)
         values = {
             name: gene.sample(numbers[0]) if name in _SHARED else jax.vmap(gene.sample)(numbers)
-            for (name, gene), numbers in zip(GENES.items(), uniform, strict=True)
+            for (name, gene), numbers in zip(self.genes.items(), uniform, strict=True)
         }
         source, target = jnp.array(self.wiring, jnp.int32).T
         rule = Kernels(
@@ -85,7 +102,7 @@ class MultiKernel:
         rule_key, cppn_key = jax.random.split(key)
         normal = draws.normal(rule_key, len(GENES), len(self.wiring), MAX_RINGS)
         values = {}
-        for (name, gene), numbers in zip(GENES.items(), normal, strict=True):
+        for (name, gene), numbers in zip(self.genes.items(), normal, strict=True):
             old = getattr(params.rule, name)
             new = (
                 gene.mutate(numbers[0], old)
@@ -98,7 +115,7 @@ class MultiKernel:
         return MultiKernelGenome(params.rule._replace(**values), mutants)
 
     def clipped(self, params: MultiKernelGenome) -> MultiKernelGenome:
-        return genome.clipped(params, GENES)
+        return genome.clipped(params, self.genes)
 
     def first_frame(self, params: MultiKernelGenome, size: int) -> Planes:
         return jax.lax.map(lambda network: cppn.draw(network, size), params.cppn)

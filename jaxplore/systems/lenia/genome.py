@@ -7,10 +7,13 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxplore.core import draws
+from jaxplore.core.ranges import Bounds
+from jaxplore.core.settings import JaxploreError
 from jaxplore.systems.lenia import cppn
 from jaxplore.systems.lenia.rule import Rule
 
 MAX_RINGS = 3
+_USUAL_SHARE = 0.05
 
 
 class Gene(NamedTuple):
@@ -55,18 +58,32 @@ class Genome(NamedTuple):
     cppn: cppn.CPPN
 
 
-def sample(key: PRNGKeyArray) -> Genome:
+def with_ranges(genes: dict[str, Gene], bounds: Bounds) -> dict[str, Gene]:
+    """The genes with other ranges. The size of a mutation stays the same share of its range."""
+
+    def changed(name: str, low: float, high: float) -> Gene:
+        old = genes[name]
+        if old.whole and (low % 1 or high % 1):
+            raise JaxploreError(f"the range of {name} must be of whole numbers")
+        share = old.noise / (old.high - old.low) if old.high > old.low else _USUAL_SHARE
+        noise = old.noise if old.whole else share * (high - low)  # a smaller one would round to 0
+        return old._replace(low=low, high=high, noise=noise)
+
+    return genes | {name: changed(name, *ends) for name, ends in bounds.items()}
+
+
+def sample(key: PRNGKeyArray, genes: dict[str, Gene] = GENES) -> Genome:
     rule_key, cppn_key = jax.random.split(key)
     uniform = dict(zip(GENES, draws.uniform(rule_key, len(GENES), MAX_RINGS), strict=True))
-    values = {name: gene.sample(uniform[name]) for name, gene in GENES.items()}
+    values = {name: gene.sample(uniform[name]) for name, gene in genes.items()}
     return Genome(Rule(**values), cppn.sample(cppn_key))
 
 
-def mutate(key: PRNGKeyArray, genome: Genome) -> Genome:
+def mutate(key: PRNGKeyArray, genome: Genome, genes: dict[str, Gene] = GENES) -> Genome:
     rule_key, cppn_key = jax.random.split(key)
     normal = dict(zip(GENES, draws.normal(rule_key, len(GENES), MAX_RINGS), strict=True))
     old = genome.rule._asdict()
-    values = {name: gene.mutate(normal[name], old[name]) for name, gene in GENES.items()}
+    values = {name: gene.mutate(normal[name], old[name]) for name, gene in genes.items()}
     return Genome(Rule(**values), cppn.mutate(cppn_key, genome.cppn))
 
 

@@ -4,7 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Shaped
 
-from jaxplore.core.outcome import unpack
+from jaxplore.core.outcome import last_frame, unpack
 from jaxplore.systems.lenia.torus import centre_of_mass, wrap
 
 _OCCUPIED = 1e-4
@@ -12,14 +12,16 @@ _RINGS = 20
 _HU_UNIT = 1e-6
 
 
-def shape_statistics(observation: Shaped[ArrayLike, "side side channels"]) -> Float[Array, "11"]:
+def shape_statistics(
+    observation: Shaped[ArrayLike, "*frames side side channels"],
+) -> Float[Array, "11"]:
     """Mass, volume, density, spread, and Hu's seven invariants, about the centre of mass.
 
     Mass is the mean cell, volume the share of cells above 1e-4, density their ratio, and spread the
     root mean square distance of the mass from its centre, in sides of the world. The invariants
     span many orders of magnitude, so each is given as `arcsinh(h / 1e-6)`: a signed logarithm.
     """
-    world = unpack(observation).mean(axis=-1)
+    world = unpack(last_frame(observation)).mean(axis=-1)
     moments = central_moments(world)
     mass = world.mean()
     volume = jnp.mean(world > _OCCUPIED, dtype=jnp.float32)
@@ -29,12 +31,14 @@ def shape_statistics(observation: Shaped[ArrayLike, "side side channels"]) -> Fl
     return jnp.concatenate([basics, jnp.arcsinh(hu_invariants(moments) / _HU_UNIT)])
 
 
-def texture_statistics(observation: Shaped[ArrayLike, "side side channels"]) -> Float[Array, "40"]:
+def texture_statistics(
+    observation: Shaped[ArrayLike, "*frames side side channels"],
+) -> Float[Array, "40"]:
     """The mean, then the standard deviation, of the power spectrum in each of 20 rings.
 
     The rings are equally wide, from frequency 0 to half a cycle a cell.
     """
-    world = unpack(observation).mean(axis=-1)
+    world = unpack(last_frame(observation)).mean(axis=-1)
     power = jnp.abs(jnp.fft.fft2(world, norm="forward")) ** 2
     frequency = np.fft.fftfreq(len(world))
     ring = (np.hypot(frequency[:, None], frequency[None, :]) * 2 * _RINGS).astype(np.int32)

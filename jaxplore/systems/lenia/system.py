@@ -10,14 +10,25 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray, UInt8
 
-from jaxplore.core.dynamics import Dynamics
-from jaxplore.core.outcome import Outcome, Spec
+from jaxplore.core.dynamics import SNAPSHOTS, Dynamics, check_snapshots
+from jaxplore.core.hardware import Hardware
+from jaxplore.core.outcome import Outcome, Spec, last_frame
+from jaxplore.core.ranges import MEANING as RANGES_MEANING
+from jaxplore.core.ranges import Bounds, as_text, parsed
 from jaxplore.core.settings import JaxploreError, Validated, setting, settings_of
-from jaxplore.systems.lenia import cppn, creatures, fused, genome, kernels
+from jaxplore.core.verdicts import Verdict
+from jaxplore.systems.lenia import cppn, creatures, families, fused, genome, kernels
 from jaxplore.systems.lenia.classes import ANIMAL, CLASSES
 from jaxplore.systems.lenia.convolution import MEANING, METHODS, by_platform
 from jaxplore.systems.lenia.creatures import MOST_CHANNELS, Creature
-from jaxplore.systems.lenia.families import Descendant, Descendants, MultiKernel, MultiKernelGenome
+from jaxplore.systems.lenia.families import (
+    Descendant,
+    Descendants,
+    MultiKernel,
+    MultiKernelGenome,
+    OneKernel,
+)
+from jaxplore.systems.lenia.fates import triage_many
 from jaxplore.systems.lenia.genome import Genome
 from jaxplore.systems.lenia.kernels import Kernels, Planes, usual_wiring
 from jaxplore.systems.lenia.rule import CORES, GROWTHS, Rule
@@ -38,6 +49,9 @@ class Lenia(Validated):
     Attributes:
         start_from: creatures, which a search tries first and then mutates, in place of random rules
             and worlds. Each brings its own channels, kernels, core and growth function.
+        ranges: by a parameter's name or Chan's symbol, a value that fixes it or a pair that bounds
+            it, as in `{"radius": 13, "m": (0.1, 0.2)}`.
+        snapshots: if above 0, the observation is a video, which is centred on its last frame.
     """
 
     size: int = setting(256, "side of the world, in cells", low=8, high=2048)
@@ -49,6 +63,8 @@ class Lenia(Validated):
     kernels: int = setting(1, "kernels from each channel to itself", low=1, high=8)
     cross_kernels: int = setting(1, "kernels from each channel to each other one", high=3)
     start_from: Sequence[Creature] = dataclasses.field(default=(), repr=False)
+    ranges: Any = setting("", RANGES_MEANING, or_object=True)
+    snapshots: int = setting(0, SNAPSHOTS)
 
     descriptors: ClassVar = {"shape": shape_statistics, "texture": texture_statistics}
     fitnesses: ClassVar = {"stillness": 0, "mass": 0, "contrast": 0}
@@ -59,40 +75,59 @@ class Lenia(Validated):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        check_snapshots(self.snapshots, self.frames - 1)
+        object.__setattr__(self, "ranges", as_text(self._bounds))
         given = creatures.checked_list("start_from", self.start_from)
         object.__setattr__(self, "start_from", given)
         for creature in given:
             creatures.placed(creature, self.size, creature.channels)
-        for name in ("core", "growth", "world_channels", "kernels", "cross_kernels"):
+        for name in ("core", "growth", "world_channels", "kernels", "cross_kernels", "ranges"):
             if given and getattr(self, name) != getattr(Lenia, name):
                 raise JaxploreError(f"{name} cannot be set with start_from: creatures bring theirs")
+        _ = self._family  # which checks the ranges
 
     @functools.cached_property
     def _family(self) -> Any:
-        """What is sampled and mutated, unless that is the paper's genome."""
+        """What is sampled and mutated."""
         if self.start_from:
             return Descendants(tuple(self.start_from))
-        wiring = usual_wiring(self.world_channels, self.kernels, self.cross_kernels)
+        genes = genome.with_ranges(self._usual_genes, self._bounds)
+        if len(self._wiring) == 1:
+            return OneKernel(genes)
         forms = list(CORES).index(self.core), list(GROWTHS).index(self.growth)
-        return MultiKernel(self.world_channels, tuple(wiring), *forms) if len(wiring) > 1 else None
+        return MultiKernel(self.world_channels, self._wiring, *forms, genes)
+
+    @property
+    def _wiring(self) -> tuple[tuple[int, int], ...]:
+        return tuple(usual_wiring(self.world_channels, self.kernels, self.cross_kernels))
+
+    @property
+    def _usual_genes(self) -> dict[str, genome.Gene]:
+        return genome.GENES if len(self._wiring) == 1 else families.GENES
+
+    @property
+    def _bounds(self) -> Bounds:
+        limits = creatures.RANGES | {"ring_count": (1, genome.MAX_RINGS)}
+        symbols = {symbol: name for name, symbol in creatures.SYMBOLS.items()}
+        return parsed(self.ranges, {name: limits[name] for name in self._usual_genes}, symbols)
 
     @property
     def spec(self) -> Spec:
-        channels = self._family.channels if self._family else 1
-        return Spec((self.size, self.size, channels), augment, periodic=True)
+        shape = self.size, self.size, self._family.channels
+        return Spec(shape, augment, periodic=True).over_time(self.snapshots)
 
     @property
     def starts(self) -> Descendant | None:
         return self._family.starts if self.start_from else None
 
     def sample(self, key: PRNGKeyArray) -> Params:
-        return (self._family or genome).sample(key)
+        return self._family.sample(key)
 
     def mutate(self, key: PRNGKeyArray, params: Params) -> Params:
-        return (self._family or genome).mutate(key, params)
+        return self._family.mutate(key, params)
 
     def clipped(self, params: Params) -> Params:
-        return (self._family or genome).clipped(params)
+        return self._family.clipped(params)
 
     @property
     def dynamics(self) -> Dynamics:
@@ -112,6 +147,7 @@ class Lenia(Validated):
             is_fused = self.arithmetic() == fused.on_this_machine("auto", size) == "fused"
             method = "fused" if is_fused else "fft"
         plain = kernels.dynamics(self._rule, first_frame, self.frames - 1, method)
+        plain = dataclasses.replace(plain, snapshots=self.snapshots, edit=centred)
         return fused.dynamics(plain, self._rule, first_frame) if method == "fused" else plain
 
     def rollout(self, key: PRNGKeyArray, params: Params) -> Outcome:
@@ -143,11 +179,18 @@ class Lenia(Validated):
     @property
     def triage_world(self) -> tuple[int, int]:
         """The updates and the side with which a discovery is triaged: ten rollouts in all."""
-        return 9 * self.frames, self.size
+        return min(9 * self.frames, creatures.MOST_UPDATES), self.size
 
-    def creature(self, params: Params, observation: UInt8[ArrayLike, "size size c"]) -> Creature:
+    def creature(
+        self, params: Params, observation: UInt8[ArrayLike, "*frames size size c"]
+    ) -> Creature:
         """One row of an archive as a creature: its rule, and its last frame without the margins."""
-        return creatures.creature_of(self._rule(params), trimmed(np.asarray(observation)))
+        return creatures.creature_of(
+            self._rule(params), trimmed(last_frame(np.asarray(observation)))
+        )
+
+    def verdicts(self, animals: Sequence[Creature], hardware: Hardware) -> list[Verdict]:
+        return triage_many(animals, *self.triage_world, hardware)
 
     def _first_frame(self, params: Params) -> Planes:
         if isinstance(params, Genome):

@@ -7,6 +7,7 @@ from jax.scipy.ndimage import map_coordinates
 from jaxtyping import Array, Float, PRNGKeyArray, Real, UInt8
 
 from jaxplore.core import draws
+from jaxplore.core.outcome import last_frame
 
 
 def wrap(offset: Float[Array, " n"], side: int) -> Float[Array, " n"]:
@@ -32,10 +33,16 @@ def centre_of_mass(world: Float[Array, "height width"]) -> Float[Array, "2"]:
     return jnp.stack([circular_mean(world.sum(axis=1)), circular_mean(world.sum(axis=0))])
 
 
-def centred(image: Real[Array, "height width channels"]) -> Real[Array, "height width channels"]:
-    """The image rolled by whole cells, so that its centre of mass lies in the middle."""
-    centre = jnp.round(centre_of_mass(image.sum(axis=-1, dtype=jnp.float32))).astype(jnp.int32)
-    return jnp.roll(image, jnp.array(image.shape[:2]) // 2 - centre, axis=(0, 1))
+def centred(
+    image: Real[Array, "*frames height width channels"],
+) -> Real[Array, "*frames height width channels"]:
+    """The image rolled by whole cells, so that its centre of mass lies in the middle.
+
+    All frames of a video are rolled as its last is, so that motion still shows.
+    """
+    world = last_frame(image).sum(axis=-1, dtype=jnp.float32)
+    centre = jnp.round(centre_of_mass(world)).astype(jnp.int32)
+    return jnp.roll(image, jnp.array(world.shape) // 2 - centre, axis=(-3, -2))
 
 
 def trimmed(

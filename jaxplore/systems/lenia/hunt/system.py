@@ -13,12 +13,15 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from jaxplore.core import draws
 from jaxplore.core.control import take
 from jaxplore.core.dynamics import Dynamics
+from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec, unpack
 from jaxplore.core.settings import JaxploreError, Validated, setting, warn
 from jaxplore.core.specimens import Clip, Specimen
+from jaxplore.core.verdicts import Verdict
 from jaxplore.systems.lenia import creatures, fused
 from jaxplore.systems.lenia.convolution import MEANING, METHODS
-from jaxplore.systems.lenia.creatures import MOST_CHANNELS, Creature, Kernel
+from jaxplore.systems.lenia.creatures import MOST_CHANNELS, MOST_UPDATES, Creature, Kernel
+from jaxplore.systems.lenia.fates import triage_many
 from jaxplore.systems.lenia.hunt import breeding, clips, portrait, specimens, traits, watch
 from jaxplore.systems.lenia.hunt.breeding import Organism
 from jaxplore.systems.lenia.hunt.watch import CLASSES, CREATURE, SPREADING, Watch, Watched
@@ -216,6 +219,10 @@ class LeniaCreatures(Validated):
 
     def shown_params(self, params: Organism) -> Kernels:
         return params.rule
+
+    def verdicts(self, animals: Sequence[Creature], hardware: Hardware) -> list[Verdict]:
+        steps, side = self.triage_world
+        return triage_many(animals, min(steps, MOST_UPDATES), side, hardware)
 
     @property
     def triage_world(self) -> tuple[int, int]:

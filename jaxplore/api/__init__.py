@@ -1,0 +1,1 @@
+"""Running and opening a search from Python, and what one then does with it."""

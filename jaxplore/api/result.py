@@ -1,0 +1,195 @@
+"""`Run`: a search's result, with its table, its pictures and its report."""
+
+import base64
+import contextlib
+import dataclasses
+import html
+import io
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jaxtyping import PyTree
+from matplotlib.figure import Figure
+
+from jaxplore.analysis import triage
+from jaxplore.api import tables
+from jaxplore.core.control import take
+from jaxplore.core.settings import JaxploreError, warn
+from jaxplore.core.verdicts import BY_FATE, Verdict
+from jaxplore.report import films, page, pictures, selection
+from jaxplore.report.snapshot import Snapshot
+from jaxplore.runs.running import opening, results
+from jaxplore.runs.storage import verdicts
+from jaxplore.runs.storage.files import Columns
+from jaxplore.runs.storage.folder import Record
+from jaxplore.runs.storage.saves import NOWHERE, Saves
+from jaxplore.runs.storage.steering import Steering
+
+_IN_A_SUMMARY = 16
+
+
+@dataclasses.dataclass
+class Source:
+    """Where a run came from, and what has been learned of it since."""
+
+    saves: Saves
+    metrics: list[dict[str, Any]]
+    record: Record | None = None
+    seed: int = 0
+    verdicts: dict[int, Verdict] = dataclasses.field(default_factory=dict)
+
+
+class _Parts(NamedTuple):
+    explorer: Any
+    state: Any
+    discoveries: Columns
+    """Named NumPy arrays with a row for each discovery, as in an export."""
+
+
+class Run(_Parts):
+    """What `run` and `load` give: a tuple of the `explorer`, its `state` and its `discoveries`.
+
+    A notebook shows it as a summary with a gallery. Wherever a method takes `only`, that is the
+    name of a class, a leaf or a fate; `"starred"`; some ids; a mask; or some rows of the table.
+
+    Examples:
+        >>> system = jx.Custom(lambda key, x: jnp.sin(x * jnp.arange(9)), low=0, high=3)
+        >>> run = jx.run(jx.RandomSearch(system, budget=100), progress=False)
+        >>> table = run.table()
+        >>> figure = run.gallery(table["params"] > 2, title="fast waves")
+    """
+
+    def _of(self, source: Source) -> Any:
+        vars(self)["source"] = source
+        return self
+
+    @property
+    def _origin(self) -> Source:
+        return vars(self).setdefault("source", Source(Saves(NOWHERE), []))
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The counts and times of `summary.json`."""
+        return results.totals(self.explorer, self._origin.saves, self._origin.metrics)
+
+    @property
+    def failures(self) -> list[dict[str, Any]]:
+        """Each call of `simulate` that failed: its `rollout`, `message`, `seed` and `params`."""
+        return results.failures(self._origin.metrics)
+
+    def table(self, everything: bool = False) -> Any:
+        """A pandas DataFrame with a row for each discovery, by id.
+
+        It has the class, the leaf and any fate by name; the measures; the parameters that a person
+        reads; and the lineage.
+
+        Args:
+            everything: add all other parameters, such as a CPPN's; arrays of over 16 numbers; the
+                codes; and the keys.
+        """
+        found = self._snapshot, self.discoveries, self._verdicts, self._stars
+        return tables.table(*found, everything)
+
+    def params(self, only: Any = None) -> PyTree:
+        """The parameters of some discoveries, a row each, as an explorer takes its `starts`."""
+        rows = np.flatnonzero(selection.members(self._snapshot, self._resolved(only)))
+        return take(jax.device_get(self.state.archive.params), rows)
+
+    def gallery(self, only: Any = None, count: int = 40, **options: Any) -> Figure:
+        """Up to `count` discoveries with their ids. The options are a `title`, and `axes`."""
+        if isinstance(chosen := self._resolved(only), list) and isinstance(only, str):
+            options.setdefault("title", f"{only}: {len(chosen):,} discoveries")
+        return pictures.gallery(self.explorer, self.state, chosen, count, **options)
+
+    def triage(self, progress: bool = True) -> None:
+        """Run Lenia's animals ten times longer. The table and the report then have their fates."""
+        source = self._origin
+        for batch in triage.of_state(self.explorer, self.state, self._verdicts, progress):
+            source.verdicts |= batch
+            with contextlib.suppress(OSError):  # a run need not have a folder that it can write to
+                if source.saves.notes:
+                    verdicts.write(source.saves.folder, self._verdicts)
+
+    def animate(
+        self,
+        id: Any,
+        path: str | os.PathLike,
+        *,
+        frames: int | None = None,
+        size: int | None = None,
+    ) -> Path:
+        """Run a discovery again, as a new GIF file. A video that has no film is shown as stored.
+
+        Args:
+            frames: for a stepped system, another length.
+            size: for Lenia, the side of a larger world.
+        """
+        films.check_name(out := Path(path).expanduser())
+        if not isinstance(id, int | np.integer) or isinstance(id, bool):
+            raise JaxploreError(f"id must be a whole number, not {id!r:.60}")
+        archive, row = self.state.archive, selection.members(self._snapshot, [id]).argmax()
+        key_data, params = take(jax.device_get((archive.key, archive.params)), (row, ...))
+        stored = self.discoveries["observation"][row]
+        if remark := films.animate(
+            self.explorer.system, key_data, params, stored, out, frames, size
+        ):
+            warn(remark)
+        return out
+
+    def report(self, path: str | os.PathLike) -> Path:
+        """Write the report, one page that works offline, to a new .html file."""
+        page.check_name(out := Path(path).expanduser())
+        source = self._origin
+        record = source.record or opening.record_of(self.explorer, source.seed)
+        parts = record, source.saves, self.explorer, self.state, self.summary
+        return page.write(*parts, out, metrics=source.metrics, fates=self._verdicts)
+
+    def __repr__(self) -> str:
+        snapshot, explorer = self._snapshot, self.explorer
+        record, labels, folder = self._origin.record, snapshot.labels, self._origin.saves.folder
+        title = f"{type(explorer).__name__} on {type(explorer.system).__name__}"
+        facts = [f"{snapshot.count:,} discoveries from {self.summary['rollouts']:,} rollouts"]
+        for label, name in enumerate(snapshot.classes if snapshot.count else ()):
+            facts.append(f"{np.mean(labels == label):.0%} {name}")
+        facts += [f"{(len(snapshot.names) + 1) // 2} leaves"] * (len(snapshot.names) > 1)
+        facts += [f"{self.summary['invalid']:,} invalid"] * bool(self.summary["invalid"])
+        facts += [f"saved in {folder}"] * (folder != NOWHERE)
+        return f"{page.title_of(record) if record else title}: {', '.join(facts)}"
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(repr(self))  # or IPython would print a tuple
+
+    def _repr_html_(self) -> str:
+        snapshot, file = self._snapshot, io.BytesIO()
+        ids = snapshot.ids[snapshot.samples(np.ones(snapshot.count, bool), _IN_A_SUMMARY)]
+        self.gallery(ids, title="").savefig(file, format="png", dpi=80, bbox_inches="tight")
+        picture = base64.b64encode(file.getvalue()).decode()
+        image = f'<img alt="Some discoveries" src="data:image/png;base64,{picture}">'
+        return f"<p>{html.escape(repr(self))}</p>{image}"
+
+    @property
+    def _snapshot(self) -> Snapshot:
+        return Snapshot(self.explorer, self.state)
+
+    @property
+    def _verdicts(self) -> dict[int, Verdict]:
+        saves = self._origin.saves
+        return verdicts.read(saves.folder, saves.total("count")) | self._origin.verdicts
+
+    @property
+    def _stars(self) -> dict[int, str]:
+        stars = Steering.read(self._origin.saves.folder).stars
+        return {id: stars[id] for id in stars.keys() & self._snapshot.ids.tolist()}
+
+    def _resolved(self, only: Any) -> Any:
+        """A name that only this run knows, as ids."""
+        if not isinstance(only, str) or only.replace("_", "-") in self._snapshot.classes:
+            return only
+        if only in BY_FATE:
+            self.triage()
+            current = set(self._snapshot.ids.tolist())
+            return sorted(current.intersection(selection.with_fate(self._verdicts, only)))
+        return sorted(self._stars) if only == "starred" else only

@@ -1,0 +1,78 @@
+"""A run's discoveries as a table that a person reads."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from jaxplore.core.classes import classes_of
+from jaxplore.core.offers import HasFates, HasOptions, ShowsParams, offers
+from jaxplore.core.verdicts import FATES, Verdict
+from jaxplore.report.snapshot import Snapshot
+from jaxplore.runs.storage.files import Columns
+from jaxplore.runs.storage.formats import named
+
+_MOST_ENTRIES = 16  # of an array that gets its columns unasked
+
+
+def table(
+    snapshot: Snapshot,
+    found: Columns,
+    verdicts: Mapping[int, Verdict],
+    stars: Mapping[int, str],
+    everything: bool,
+) -> Any:
+    import pandas  # here, as only a table needs it
+
+    def by_name(indices: Any, names: Any) -> Any:
+        return pandas.Categorical.from_codes(np.asarray(indices, int), list(names))
+
+    system, archive, ids = snapshot.explorer.system, snapshot.state.archive, snapshot.ids.tolist()
+    own: dict[str, Any] = {}
+    if classes := classes_of(system):
+        own["class"] = by_name(snapshot.labels, classes)
+    if snapshot.space:
+        own["leaf"] = by_name(snapshot.leaves, snapshot.names).remove_unused_categories()
+    if offers(system, HasFates):
+        own["fate"] = by_name(
+            [FATES.index(verdicts[i].fate) if i in verdicts else -1 for i in ids], FATES
+        )
+    if stars:
+        own |= {"starred": np.isin(ids, list(stars)), "note": [stars.get(id, "") for id in ids]}
+    lineage: Columns = {
+        name: found[name] for name in ("step", "parent", "founder", "depth") if name in found
+    }
+    own |= {} if snapshot.fitness is None else {"fitness": snapshot.fitness}
+
+    measures = {
+        name: rows for name, rows in archive.measures.items() if name != "label" or not classes
+    }
+    is_shown = offers(system, ShowsParams)
+    shown = named(system.shown_params(archive.params) if is_shown else archive.params)
+    every = named(archive.params).items() if everything else ()
+    params = shown | {
+        name: rows for name, rows in every if all(rows is not x for x in shown.values())
+    }
+    options = system.options if offers(system, HasOptions) else {}
+    for kind, columns in ("measures", measures), ("params", params):
+        for name, column in columns.items():
+            rows, title = snapshot.filled(column), name or kind
+            title = (
+                f"{kind}.{title}"
+                if title in {*own, *lineage, "id"} or title[0].isdigit()
+                else title
+            )
+            if kind == "params" and name in options:
+                own[title] = by_name(rows, options[name])
+            elif everything or np.prod(rows.shape[1:]) <= _MOST_ENTRIES:
+                own |= _entries(title, rows)
+    for name in ("trainable", "error", "code", "key") if everything else ():
+        lineage |= _entries(name, found[name]) if name in found and name not in own else {}
+    return pandas.DataFrame(own | lineage, pandas.Index(snapshot.ids, name="id"))
+
+
+def _entries(name: str, rows: np.ndarray) -> Columns:
+    rows = rows.astype(np.float32) if rows.dtype.kind == "V" else rows  # bfloat16
+    return {
+        ".".join([name, *map(str, index)]): rows[:, *index] for index in np.ndindex(rows.shape[1:])
+    }

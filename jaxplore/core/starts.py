@@ -1,0 +1,73 @@
+"""What a search may begin with: parameters to try first, and a space that is already trained."""
+
+import zlib
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jaxtyping import PyTree
+
+from jaxplore.core.checks import traced
+from jaxplore.core.settings import JaxploreError
+
+
+class Unsaved(NamedTuple):
+    """A part of a state that never changes and that `init` gives again, so no save holds it."""
+
+    value: Any
+
+
+class Given:
+    """Arrays as a field of a frozen dataclass, which compares them by identity."""
+
+    __slots__ = ("arrays",)
+
+    def __init__(self, arrays: PyTree) -> None:
+        self.arrays = arrays
+
+    def __repr__(self) -> str:
+        data = b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(self.arrays))
+        return f"arrays with CRC {zlib.crc32(data)}"
+
+
+def is_unsaved(node: Any) -> bool:
+    return isinstance(node, Unsaved)
+
+
+def without_unsaved(tree: PyTree) -> PyTree:
+    return jax.tree.map(lambda x: Unsaved(None) if is_unsaved(x) else x, tree, is_leaf=is_unsaved)
+
+
+def with_unsaved(tree: PyTree, fresh: PyTree) -> PyTree:
+    """The reverse of `without_unsaved`, given what `init` gives."""
+    return jax.tree.map(lambda x, new: new if is_unsaved(x) else x, tree, fresh, is_leaf=is_unsaved)
+
+
+def as_starts(starts: Any, sample: Callable[..., Any]) -> PyTree:
+    """Parameters with a row for each individual, as NumPy arrays of `sample`'s dtypes."""
+    like = traced("sample", sample, jax.eval_shape(lambda: jax.random.key(0)))
+    wanted = jax.tree.map(lambda one: f"{one.dtype}{['n', *one.shape]}".replace("'", ""), like)
+    promise = f"starts must have a row for each individual, as in {wanted!s:.300}"
+    try:
+        given = jax.tree.map(lambda _, rows: np.asarray(rows), like, starts)
+        with np.errstate(invalid="ignore"):
+            kept = jax.tree.map(lambda one, rows: rows.astype(one.dtype), like, given)
+    except (TypeError, ValueError) as error:
+        raise JaxploreError(f"{promise}, but they are of another form") from error
+    count = (jax.tree.leaves(given)[0].shape or (0,))[0]
+    for one, rows, cast in zip(*map(jax.tree.leaves, (like, given, kept)), strict=True):
+        if rows.shape != (count, *one.shape):
+            raise JaxploreError(f"{promise}, not an array of shape {rows.shape}")
+        if not np.isfinite(cast).all() or (cast.dtype.kind in "biu" and (cast != rows).any()):
+            raise JaxploreError("starts must be finite, and whole where the system's samples are")
+    if not count:
+        raise JaxploreError("starts must not be empty")
+    return kept
+
+
+def check_same_observations(then: tuple[int, ...], now: tuple[int, ...]) -> None:
+    if then != now:
+        raise JaxploreError(
+            f"space_from was trained on observations of shape {then}, but this system's have {now}"
+        )

@@ -1,0 +1,77 @@
+"""A step whose rollouts are made by a plain Python function."""
+
+import json
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxplore.core.control import take
+from jaxplore.core.offers import HasOptions, offers
+from jaxplore.core.outcome import Outcome
+from jaxplore.core.settings import JaxploreError
+from jaxplore.runs.running.workers import Failure, Workers
+
+
+class OutsideStep:
+    """Stands in for a `jitted_step`: it asks, lets the workers simulate, and tells."""
+
+    def __init__(self, explorer: Any, workers: Workers) -> None:
+        def ask(steps_key: jax.Array, number: jax.Array, state: Any) -> tuple:
+            ask_key, tell_key = jax.random.split(jax.random.fold_in(steps_key, number))
+            proposal = explorer.ask(ask_key, state)
+            return tell_key, proposal, jax.vmap(jax.random.bits)(proposal.keys) >> 1
+
+        self._system, self._workers = explorer.system, workers
+        self._ask, self._tell = jax.jit(ask), jax.jit(explorer.tell, donate_argnums=1)
+        self.failures: list[dict[str, Any]] = []
+        """Those of the latest step: each one's `rollout`, `message`, `seed` and `params`."""
+
+    def __call__(self, steps_key: jax.Array, number: Any, state: Any) -> tuple[Any, Any]:
+        tell_key, proposal, seeds = self._ask(steps_key, number, state)
+        batch, seeds = jax.tree.map(np.array, proposal.params), np.asarray(seeds).tolist()
+        tasks = [(int(seed), self._plain(take(batch, row))) for row, seed in enumerate(seeds)]
+        results = self._workers.map(tasks)
+        self.failures = [
+            {
+                "rollout": int(number) * len(tasks) + row,
+                "message": result.message,
+                "seed": seeds[row],
+                "params": json.dumps(tasks[row][1], default=lambda array: array.tolist()),
+            }
+            for row, result in enumerate(results)
+            if isinstance(result, Failure)
+        ]
+        outcomes = jax.tree.map(lambda *rows: np.stack(rows), *map(self._outcome, results))
+        return self._tell(tell_key, state, proposal, outcomes)
+
+    def _plain(self, params: Any) -> Any:
+        """Numbers as Python's own, and a choice as its option."""
+        params = jax.tree.map(lambda leaf: leaf if leaf.ndim else leaf.item(), params)
+        if not offers(self._system, HasOptions):
+            return params
+        return params | {name: each[params[name]] for name, each in self._system.options.items()}
+
+    def _outcome(self, result: Any) -> Outcome:
+        """One result in the form that the spec declares, so that `tell` compiles only once."""
+        spec = self._system.spec
+        if isinstance(result, Failure):
+            blank: Any = np.zeros(spec.shape)
+            result = Outcome(blank, dict(spec.measures), valid=False)
+        if isinstance(result, dict | None) or type(result) is tuple:
+            raise JaxploreError(
+                "simulate must return an array or an Outcome(observation, measures), "
+                f"not a {type(result).__name__}"
+            )
+        given, measures, *flags = result if isinstance(result, Outcome) else Outcome(result)
+        found: Any = np.atleast_1d(given)
+        found = found[..., None] if spec.is_visual and found.ndim < len(spec.shape) else found
+        forms = {name: np.shape(value) for name, value in measures.items()}
+        wanted = {name: np.shape(value) for name, value in spec.measures.items()}
+        if (found.shape, forms) != (spec.shape, wanted):
+            raise JaxploreError(
+                f"simulate gave an observation of shape {found.shape} and the measures {forms}, "
+                f"but the system's spec says {spec.shape} and {wanted}"
+            )
+        found = found / 255 if spec.is_packed and found.dtype == np.uint8 else found
+        return Outcome(found.astype(np.result_type(found, 1.0)), dict(measures), *map(bool, flags))

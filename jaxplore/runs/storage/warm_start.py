@@ -1,0 +1,124 @@
+"""What a run begins with from an earlier one, as named arrays. Its folder keeps a copy."""
+
+import dataclasses
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxplore.core.offers import space_of
+from jaxplore.core.rollout import example_of
+from jaxplore.core.settings import JaxploreError, one_line
+from jaxplore.core.starts import Given, check_same_observations, without_unsaved
+from jaxplore.runs.storage import exports, folder, transfer
+from jaxplore.runs.storage.files import Columns
+from jaxplore.runs.storage.formats import named
+
+_FIELDS = {"starts": "params", "space_from": "space"}
+_OBSERVED = "observed"
+
+
+def of_explorer(explorer: Any) -> Columns:
+    arrays: Columns = {}
+    for field, prefix in _FIELDS.items():
+        if isinstance(given := getattr(explorer, field, None), Given):
+            arrays |= named(given.arrays, prefix)
+    return arrays | {_OBSERVED: np.array(explorer.system.spec.shape)} if arrays else {}
+
+
+def removed(explorer: Any) -> Any:
+    """The same explorer, but for what it begins with."""
+    given = [name for name in _FIELDS if isinstance(getattr(explorer, name, None), Given)]
+    return dataclasses.replace(explorer, **dict.fromkeys(given)) if given else explorer
+
+
+def applied(explorer: Any, arrays: Columns) -> Any:
+    """The explorer that begins with these arrays."""
+    if arrays and not hasattr(explorer, "starts"):
+        raise JaxploreError("only jaxplore's own explorers can begin with an earlier run")
+    changes: dict[str, Any] = {}
+    if params := _part(arrays, "params"):
+        changes["starts"] = _as_params(params, example_of(explorer.system)[0])
+    if trained := _part(arrays, "space"):
+        if not hasattr(explorer, "space_from"):
+            raise JaxploreError("space_from needs a method that has a space")
+        spec = explorer.system.spec
+        check_same_observations(tuple(arrays[_OBSERVED].tolist()), spec.shape)
+        like = jax.eval_shape(lambda: space_of(explorer).init(jax.random.key(0), spec))
+        try:
+            state = transfer.shaped({"space": without_unsaved(like)}, trained)["space"]
+        except JaxploreError as error:
+            raise JaxploreError(f"space_from needs the same space and sizes, but {error}") from None
+        changes["space_from"] = Given(state)
+    return dataclasses.replace(explorer, **changes) if changes else explorer
+
+
+def kept_in(run: Path) -> Columns:
+    return _read(path) if (path := run / folder.WARM_START).exists() else {}
+
+
+def is_a_source(path: Path) -> bool:
+    """Whether a path is of a run or of its table, and not of a file of creatures."""
+    return path.is_dir() or path.suffix.lower() in (".npz", ".csv")
+
+
+def parameters(path: Path, is_starred: bool) -> Columns:
+    """Those of the discoveries in a run's folder or in an export."""
+    if path.is_dir():
+        columns, _ = exports.selection(folder.read_saved(path)[1], [], [], [], images=False)
+    else:
+        columns = _read(path)
+    if not (found := _part(columns, "params")):
+        raise JaxploreError(f"start_from must be a run or its export, but {path} has no params")
+    if not is_starred:
+        return found
+    if not (stars := np.equal(columns.get("starred", False), True)).any():
+        raise JaxploreError(f"{path} has no starred discovery")
+    return {name: rows[stars] for name, rows in found.items()}
+
+
+def trained_space(path: Path) -> Columns:
+    """That of a run's folder, or of the copy that such a folder keeps."""
+    if path.is_dir():
+        saves = folder.read_saved(path)[1]
+        shapes = (np.array(block["observation"].shape[1:]) for _, block in saves.blocks())
+        arrays = saves.state | {_OBSERVED: next(shapes, np.zeros(0))}
+    else:
+        arrays = _read(path)
+    if not (found := _part(arrays, "space")):
+        raise JaxploreError(f"space_from must be a run whose space learns, which {path} is not")
+    return found | {_OBSERVED: arrays[_OBSERVED]}
+
+
+def _part(arrays: Columns, prefix: str) -> Columns:
+    return {name: rows for name, rows in arrays.items() if name.partition(".")[0] == prefix}
+
+
+def _read(path: Path) -> Columns:
+    try:
+        if path.suffix.lower() == ".csv":
+            import pandas
+
+            table = pandas.read_csv(path, encoding="utf-8-sig", encoding_errors="replace")
+            return {name.strip(): rows.to_numpy() for name, rows in table.dropna(how="all").items()}
+        with np.load(path) as arrays:
+            return {name: arrays[name] for name in arrays if name != "observation"}
+    except (EOFError, TypeError, ValueError, zipfile.BadZipFile) as error:
+        raise JaxploreError(f"{path} is not an export of a run ({one_line(error)})") from error
+
+
+def _as_params(columns: Columns, example: Any) -> Any:
+    """In a CSV file, each entry of an array has a column of its own."""
+
+    def rows_of(name: str, like: Any) -> np.ndarray:
+        if name in columns:
+            return columns[name]
+        entries = [".".join([name, *map(str, index)]) for index in np.ndindex(like.shape)]
+        for entry in (entry for entry in entries if entry not in columns):
+            raise JaxploreError(f"start_from is of another system, as it has no {entry}")
+        return np.column_stack([columns[entry] for entry in entries]).reshape(-1, *like.shape)
+
+    leaves = [rows_of(name, like) for name, like in named(example, "params").items()]
+    return jax.tree.unflatten(jax.tree.structure(example), leaves)
