@@ -40,6 +40,7 @@ system = jx.Custom(
     rollout,
     low={"feed": 0.01, "kill": 0.04, "spread": 0.04},
     high={"feed": 0.08, "kill": 0.07, "spread": 0.1},
+    spec=jx.Spec((SIDE, SIDE, 1), periodic=True, symmetric=True),  # for the method frontier
 )
 
 if __name__ == "__main__":

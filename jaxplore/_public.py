@@ -10,6 +10,7 @@ from jaxplore.core.hardware import use_all_cores
 from jaxplore.core.outcome import Outcome, Spec
 from jaxplore.core.protocols import Explorer, Info, Space, System, TrainingStats
 from jaxplore.core.settings import JaxploreError
+from jaxplore.explorers.frontier import Frontier
 from jaxplore.explorers.guidance import Count
 from jaxplore.explorers.imgep import IMGEP
 from jaxplore.explorers.novelty import NoveltySearch
@@ -32,14 +33,17 @@ from jaxplore.spaces.fixed import Fixed, Measured, Noise, Parameters
 from jaxplore.spaces.holmes import Holmes
 from jaxplore.spaces.pretrained import Pretrained
 from jaxplore.spaces.projected import Projected
+from jaxplore.spaces.sketch import Sketch
 from jaxplore.spaces.training import Training
 from jaxplore.spaces.vae import VAE
 from jaxplore.systems.billiard import Billiard
 from jaxplore.systems.brax import Ant, Brax, Kuka
 from jaxplore.systems.custom import Custom
+from jaxplore.systems.flow_lenia import FlowLenia
 from jaxplore.systems.lenia import Lenia, LeniaCreatures
 from jaxplore.systems.maze import Maze
 from jaxplore.systems.parameters import Choice, Integer, LogUniform, Uniform
+from jaxplore.systems.particle_lenia import ParticleLenia
 
 __all__ = [
     "CMAMAE",
@@ -60,6 +64,8 @@ __all__ = [
     "Emitter",
     "Explorer",
     "Fixed",
+    "FlowLenia",
+    "Frontier",
     "Grid",
     "Holmes",
     "Info",
@@ -77,6 +83,7 @@ __all__ = [
     "NoveltySearch",
     "Outcome",
     "Parameters",
+    "ParticleLenia",
     "Pretrained",
     "Projected",
     "Proposal",
@@ -84,6 +91,7 @@ __all__ = [
     "RandomSearch",
     "Results",
     "Run",
+    "Sketch",
     "Space",
     "Spec",
     "Stepped",

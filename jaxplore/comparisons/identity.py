@@ -13,7 +13,7 @@ from jaxplore.runs.experiments import fingerprints
 from jaxplore.runs.experiments.catalogue import SYSTEMS
 
 _DEEPEST = 6
-_LATER = "ranges snapshots edit as_bytes starts frozen mutate space_from"
+_LATER = "ranges snapshots edit as_bytes symmetric starts frozen mutate space_from"
 """Fields that results of earlier releases lack. They count only when they are set."""
 
 

@@ -164,6 +164,11 @@ class Projects(Protocol):
         """The encodings with new codes, from their `features` alone."""
 
 
+class HasViews(Protocol):
+    def views(self, spec: Any) -> int:
+        """Into how many equal parts a code falls, each of which describes an outcome by itself."""
+
+
 class HasWeights(Protocol):
     """It runs a network whose weights no save holds."""
 

@@ -46,6 +46,8 @@ class Spec:
         measures: for a system without `rollout`, an example value of each of its measures.
         as_bytes: whether a video's values lie in [0, 1], and are stored as uint8 like an image's.
             Otherwise they are stored as float32, with their sign and scale.
+        symmetric: whether a pattern is the same wherever it lies in an image, and however it is
+            turned. `Frontier` then ignores both.
     """
 
     shape: tuple[int, ...]
@@ -54,6 +56,7 @@ class Spec:
     periodic: bool = False
     measures: Mapping[str, Any] = dataclasses.field(default_factory=dict, compare=False)
     as_bytes: bool = False
+    symmetric: bool = False
 
     def __post_init__(self) -> None:
         shape = tuple(self.shape) if isinstance(self.shape, list | tuple) else ()

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 
 from jaxplore.core.offers import HasDescriptors, HasKinds, offers
 from jaxplore.core.settings import JaxploreError, Validated, setting
+from jaxplore.explorers.frontier import Frontier
 from jaxplore.explorers.imgep import IMGEP
 from jaxplore.explorers.novelty import NoveltySearch
 from jaxplore.explorers.quality import QualityDiversity
@@ -19,12 +20,15 @@ from jaxplore.spaces.fixed import Fixed, Measured, Noise, Parameters
 from jaxplore.spaces.holmes import Holmes
 from jaxplore.spaces.pretrained import Pretrained
 from jaxplore.spaces.projected import COMPONENTS, Projected
+from jaxplore.spaces.sketch import Sketch
 from jaxplore.spaces.training import Training
 from jaxplore.spaces.vae import VAE
 from jaxplore.systems.billiard import Billiard
 from jaxplore.systems.brax import Ant, Brax, Kuka
+from jaxplore.systems.flow_lenia import FlowLenia
 from jaxplore.systems.lenia import Lenia, LeniaCreatures, creature_files
 from jaxplore.systems.maze import Maze
+from jaxplore.systems.particle_lenia import ParticleLenia
 
 CUSTOM = "custom"
 """Stands for a system or a method that came as an object, and that no name can build again."""
@@ -32,6 +36,8 @@ CUSTOM = "custom"
 SYSTEMS: dict[str, type] = {
     "lenia": Lenia,
     "lenia-creatures": LeniaCreatures,
+    "flow-lenia": FlowLenia,
+    "particle-lenia": ParticleLenia,
     "maze": Maze,
     "billiard": Billiard,
     "ant": Ant,
@@ -76,6 +82,7 @@ METHODS = {
     "imgep": Method((IMGEP,), groups=(Axes,)),
     "imgep-pretrained": Method((IMGEP, Pretrained)),
     "imgep-vae": Method((IMGEP, VAE, Training)),
+    "frontier": Method((Frontier, Sketch)),
     "holmes": Method(_HOLMES),
     "holmes-animals": Method(_HOLMES, towards="animals"),
     "holmes-non-animals": Method(_HOLMES, towards="non-animals"),

@@ -103,6 +103,7 @@ class Experiment(Validated):
         ):
             for base in reversed(part.__mro__):
                 values |= table.get(base, {})
+        values |= getattr(system, "presets", {}).get(self.preset, {})
         values |= {**self.changes, **self.recipe.given}
         start = {"start_from": self.creatures} if self.creatures and part is system else {}
         return {name: values[name] for name in settings_of(part)} | start

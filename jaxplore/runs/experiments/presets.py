@@ -1,8 +1,10 @@
 """The presets: what each changes in the defaults, which are the papers' own settings."""
 
+import itertools
 from typing import Any
 
 from jaxplore.explorers.base import BatchedExplorer
+from jaxplore.explorers.frontier import Frontier
 from jaxplore.explorers.imgep import IMGEP
 from jaxplore.explorers.novelty import NoveltySearch
 from jaxplore.explorers.quality import QualityDiversity
@@ -34,6 +36,7 @@ PRESETS: dict[str, Table] = {
         Lenia: {"size": 32, "frames": 30},
         BatchedExplorer: {"budget": 200, "batch_size": 20},
         IMGEP: {"random_rollouts": 60, "learn_every": 40},
+        Frontier: {"random_rollouts": 60, "learn_every": 40, "frontier_size": 10},
         LearnedSpace: {"input_size": 32, "channels": 4, "hidden": 16, "latents": 4},
         Holmes: {"max_splits": 3, "split_population": 30, "boundary_sample": 64, "child_steps": 5},
         Training: {"stage_steps": 20, "minibatch": 16},
@@ -48,6 +51,7 @@ PRESETS: dict[str, Table] = {
     "quick": {
         BatchedExplorer: {"budget": 1500},
         IMGEP: {"random_rollouts": 400, "learn_every": 200},
+        Frontier: {"random_rollouts": 200, "learn_every": 200, "frontier_size": 50},
         LearnedSpace: {"input_size": 64},
         VAE: {"channels": 16, "hidden": 128},
         Holmes: {"split_population": 300, "child_steps": 50},
@@ -97,6 +101,13 @@ for tables in (PRESETS, *BY_SYSTEM.values()):
     for table in tables.values():
         shared = table.get(NoveltySearch, {}).keys() & {"budget", "batch_size", "learn_every"}
         table[QualityDiversity] = {name: table[NoveltySearch][name] for name in shared}
+
+# So has the frontier, on a robot.
+for robot, name in itertools.product((Maze, Billiard, Brax), ("quick", "standard", "paper")):
+    table = BY_SYSTEM[robot].setdefault(name, {})
+    search = {"budget": 100_000, "batch_size": 100, "learn_every": 1000}
+    search |= PRESETS[name][QualityDiversity] | table.get(QualityDiversity, {})
+    table[Frontier] = search | {"random_rollouts": search["learn_every"]}
 
 # A hunt's rollouts are mostly short previews, so it makes far more of them than other methods can.
 _HUNT_BUDGETS = {"smoke": 1000, "quick": 50_000, "standard": 200_000, "paper": 2_000_000}

@@ -114,7 +114,7 @@ class Lenia(Validated):
     @property
     def spec(self) -> Spec:
         shape = self.size, self.size, self._family.channels
-        return Spec(shape, augment, periodic=True).over_time(self.snapshots)
+        return Spec(shape, augment, periodic=True, symmetric=True).over_time(self.snapshots)
 
     @property
     def starts(self) -> Descendant | None:

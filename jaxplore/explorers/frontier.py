@@ -1,0 +1,206 @@
+"""Frontier search: mutate the most novel discoveries, by the sizes of mutation that have paid."""
+
+import dataclasses
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax import lax
+from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
+
+from jaxplore.core import draws
+from jaxplore.core.archive import Archive, Proposal
+from jaxplore.core.control import put, run_if, take
+from jaxplore.core.neighbours import points_together, smallest_distances
+from jaxplore.core.offers import HasViews, offers
+from jaxplore.core.outcome import Outcome
+from jaxplore.core.protocols import Encoding, Info, TrainingStats
+from jaxplore.core.settings import JaxploreError, setting
+from jaxplore.explorers.base import account
+from jaxplore.explorers.spatial import SpatialExplorer
+
+SIZES = (0.15, 0.4, 1, 8, 0)
+"""The ways to make a child: a share of one mutation, so many in a row, or at 0 a random draw."""
+_MEMORY, _LEAST_SHARE = 0.9, 0.2
+_RENEWED_AT_A_STAGE = 1024
+
+
+class FrontierState(NamedTuple):
+    archive: Archive
+    step: Array
+    space: PyTree
+    encodings: Encoding
+    novelty: Array
+    """Of each row in each view, as last measured; −1 for a row that is not to be a parent."""
+    payoff: Array
+    """For each of `SIZES`, fading counts of its children, and of those on the frontier."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Frontier(SpatialExplorer[FrontierState]):
+    """Keeps every rollout, and draws its parents from the most novel. It needs no label.
+
+    It is made for the space `Sketch`, but takes any of one leaf. A mutant that is smaller than the
+    system's own lies between that and its parent, so such parameters must be allowed too.
+
+    Examples:
+        >>> explorer = jx.Frontier(jx.FlowLenia(size=64), jx.Sketch(), budget=2000)
+    """
+
+    _: dataclasses.KW_ONLY
+    random_rollouts: int = setting(500, "rollouts of random parameters, before any mutation")
+    neighbours: int = setting(
+        5, "nearest codes that novelty is the mean distance to", low=1, high=1000
+    )
+    frontier_size: int = setting(
+        100, "a parent's mean place by novelty, in its view", low=1, high=10_000
+    )
+    adaptive: bool = setting(True, "learn which sizes of mutation pay; else use the system's own")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self._node_slots > 1:
+            raise JaxploreError(
+                "space must have one leaf: codes in different leaves have no distance"
+            )
+
+    def init(self, key: PRNGKeyArray) -> FrontierState:
+        """The state before any rollout."""
+        archive = self._empty_archive(key, self.steps * self.batch_size)
+        novelty = jnp.full((archive.capacity, self._views), -1, jnp.float32)
+        payoff = jnp.ones((len(SIZES), 2), jnp.float32)
+        rest = jnp.int32(0), *self._new_space(key, archive.capacity), novelty, payoff
+        return FrontierState(archive, *self.hardware.replicate(rest))
+
+    def ask(self, key: PRNGKeyArray, state: FrontierState) -> Proposal:
+        parent_key, vary_key, rollout_key = jax.random.split(key, 3)
+        parents = self._parents(parent_key, state)
+        sizes = jnp.array(SIZES, jnp.float32)[self._ways(state)]
+        is_fresh = self._is_early(state) | (parents < 0) | (sizes == 0)
+
+        def vary(key: PRNGKeyArray, is_fresh: Array, size: Array, parent: PyTree) -> PyTree:
+            return optax.tree.where(
+                is_fresh, self.system.sample(key), self._child(key, size, parent)
+            )
+
+        keys, params = (
+            jax.random.split(vary_key, self.batch_size),
+            take(state.archive.params, parents),
+        )
+        proposal = Proposal(
+            params=self.hardware.map(vary, keys, is_fresh, sizes, params),
+            keys=jax.random.split(rollout_key, self.batch_size),
+            parents=jnp.where(is_fresh, -1, parents),
+            leaves=jnp.full(self.batch_size, -1, jnp.int32),
+        )
+        return self._started(state.step, proposal)
+
+    @property
+    def _views(self) -> int:
+        space = self.goal_space
+        return space.views(self.system.spec) if offers(space, HasViews) else 1
+
+    def _is_early(self, state: FrontierState) -> Array:
+        numbers = state.step * self.batch_size + jnp.arange(self.batch_size, dtype=jnp.int32)
+        return numbers < self.random_rollouts
+
+    def _parents(self, key: PRNGKeyArray, state: FrontierState) -> Int[Array, " batch"]:
+        """Rows, or −1. The views take turns, and a parent's place is drawn exponentially."""
+        places = min(5 * self.frontier_size, state.archive.capacity)
+        values, rows = lax.top_k(state.novelty.T, places)
+        logits = jnp.where(values >= 0, -jnp.arange(places)[None] / self.frontier_size, -jnp.inf)
+        view = (jnp.arange(self.batch_size) + state.step) % self._views
+        chosen = jax.random.categorical(key, logits[view].astype(jnp.float32))
+        return jnp.where(values[view, chosen] >= 0, rows[view, chosen], -1).astype(jnp.int32)
+
+    def _ways(self, state: FrontierState) -> Int[Array, " batch"]:
+        """Each child's index in `SIZES`. It draws nothing, so `tell` knows them too."""
+        if not self.adaptive:
+            return jnp.full(self.batch_size, SIZES.index(1), jnp.int32)
+        merit = (state.payoff[:, 1] / state.payoff[:, 0]) ** 2
+        shares = (1 - _LEAST_SHARE) * merit / merit.sum() + _LEAST_SHARE / len(SIZES)
+        marks = (jnp.arange(self.batch_size) + state.step * 0.618034 % 1) / self.batch_size
+        return jnp.sum(marks[:, None] > jnp.cumsum(shares)[None, :-1], axis=1, dtype=jnp.int32)
+
+    def _child(self, key: PRNGKeyArray, size: Array, parent: PyTree) -> PyTree:
+        """A mutant of this size. If it adapts, only some of the parameters' main parts change."""
+        if not self.adaptive:
+            return self.mutated(key, parent)
+        key, coin_key = jax.random.split(key)
+        mutant = lax.fori_loop(
+            jnp.int32(0),
+            jnp.ceil(size).astype(jnp.int32),
+            lambda turn, params: self.mutated(jax.random.fold_in(key, turn), params),
+            parent,
+        )
+        parts, whole = jax.tree.flatten(parent, is_leaf=lambda node: node is not parent)
+        coins = draws.uniform(coin_key, 2, len(parts))
+        shares = jnp.minimum(size, 1) * ((coins[0] < 1 / 3) | (coins[0] == coins[0].min()))
+        pieces = zip(parts, whole.flatten_up_to(mutant), shares, coins[1], strict=True)
+        return whole.unflatten(_between(*piece) for piece in pieces)
+
+    def _store(
+        self, key: PRNGKeyArray, state: FrontierState, proposal: Proposal, outcomes: Outcome
+    ) -> tuple[FrontierState, Info]:
+        encode_key, learn_key = jax.random.split(key)
+        new, outcomes = self._encode(encode_key, state.space, proposal.params, outcomes)
+        archive, rows = state.archive.add(state.step, proposal, outcomes, self.hardware)
+        encodings = put(state.encodings, rows, new)
+        # Novelty only falls as the archive grows, so a row is measured again only after its use.
+        used = jnp.where(proposal.parents < 0, archive.capacity, proposal.parents)
+        novelty = self._measured(state.novelty, jnp.concatenate([rows, used]), archive, encodings)
+        payoff = self._paid(state, novelty, rows)
+
+        def learn(carry: tuple[PyTree, Encoding, Array, TrainingStats]) -> tuple:
+            space, encodings, stats = self._learn(
+                learn_key, carry[0], archive.examples(), archive, carry[1]
+            )
+            _, best = lax.top_k(carry[2].max(axis=1), min(_RENEWED_AT_A_STAGE, archive.capacity))
+            return space, encodings, self._measured(carry[2], best, archive, encodings), stats
+
+        carry = state.space, encodings, novelty, TrainingStats.none()
+        due = self._is_due(state.step, state.archive)
+        *rest, stats = run_if(due, learn, carry) if self._learns else carry
+        after = FrontierState._make(
+            [archive, *self.hardware.replicate((state.step + 1, *rest, payoff))]
+        )
+        return after, account(state.archive, archive, outcomes, jnp.int32(1), stats)
+
+    def _measured(
+        self, novelty: Array, rows: Int[Array, " n"], archive: Archive, encodings: Encoding
+    ) -> Float[Array, "capacity views"]:
+        """The novelty, with that of these rows up to date. A row past the end is left out."""
+        views = encodings.code.T.reshape(self._views, -1, archive.capacity)
+        chunk = points_together(len(rows), self.hardware, on_cpu=1024)
+
+        def in_view(points: Array, row: Array) -> Array:
+            near = smallest_distances(
+                points[:, row], points, archive.count, self.neighbours + 1, chunk
+            )
+            return jnp.mean(near, where=jnp.isfinite(near))  # the first is the row itself
+
+        found = self.hardware.map(lambda row: jnp.stack([in_view(x, row) for x in views]), rows)
+        may_breed = (archive.trainable & archive.filled)[rows]
+        return put(novelty, rows, jnp.where(may_breed[:, None], found, -1))
+
+    def _paid(self, state: FrontierState, novelty: Array, rows: Int[Array, " batch"]) -> Array:
+        """The payoff, with this batch's children."""
+        capacity = len(novelty)
+        threshold = lax.top_k(novelty.T, min(2 * self.frontier_size, capacity))[0][:, -1]
+        is_new = (rows < capacity) & (novelty[rows] >= jnp.maximum(threshold, 0)[None]).any(axis=1)
+        made = jax.nn.one_hot(self._ways(state), len(SIZES), dtype=jnp.float32)
+        made *= ~self._is_early(state)[:, None]
+        counts = jnp.stack([made.sum(axis=0), made.sum(axis=0, where=is_new[:, None])], axis=1)
+        return _MEMORY * state.payoff + (1 - _MEMORY) + counts
+
+
+def _between(parent: PyTree, mutant: PyTree, share: Array, coin: Array) -> PyTree:
+    """Floats go this share of the way. The rest go all the way, with this chance."""
+
+    def one(old: Array, new: Array) -> Array:
+        if not jnp.issubdtype(old.dtype, jnp.floating):
+            return jnp.where(coin < share, new, old)
+        return jnp.where(share == 1, new, old + share * (new - old)).astype(old.dtype)
+
+    return jax.tree.map(one, parent, mutant)
