@@ -43,6 +43,12 @@ def _lenia(title: str, restless: bool, *rivals: Rival) -> Race:
     return Race(title, "rollouts", "lenia:work", {"restless": restless}, "lenia:ours", rivals, 1e-3)
 
 
+def _relative(title: str, name: str) -> Race:
+    rivals = (Rival("CAX", f"peers.cax_relatives:{name}", _ANY_WIDTH, on_cpu=1.5),)
+    ours = f"relatives:{name}"
+    return Race(title, "rollouts", "relatives:work", {"name": name}, ours, rivals, 1e-3)
+
+
 def _vae(side: int, as_it_comes: float, tuned: float | None) -> Race:
     layouts = {"channels_last": True, "fused": True}, {"channels_last": False, "fused": True}
     rivals = (
@@ -90,6 +96,8 @@ RACES = {
         (Rival(_WITHOUT_C, "previews:ours", _BY_XLA, on_cpu=2),),
         1e-2,
     ),
+    "flow": _relative("Flow Lenia, 128², 10 kernels, 50 steps", "flow"),
+    "particles": _relative("Particle Lenia, 200 particles, 200 steps", "particles"),
     "vae-256": _vae(256, as_it_comes=2.5, tuned=2),
     "vae-64": _vae(64, as_it_comes=1.5, tuned=None),
     "maze": Race(

@@ -70,6 +70,11 @@ def small_imgep(system, space, **changes):
     return jx.IMGEP(system, space, **settings | changes)
 
 
+def small_frontier(system, space, **changes):
+    settings = {"budget": 120, "batch_size": 10, "random_rollouts": 20, "learn_every": 20}
+    return jx.Frontier(system, space, **settings | {"frontier_size": 5} | changes)
+
+
 def small_autoencoder(**changes):
     settings = {"input_size": 16, "channels": 2, "batch_norm": False, "subtract_mean": True}
     return jx.Autoencoder(**settings | {"minibatch": 8} | changes)

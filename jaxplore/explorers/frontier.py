@@ -1,7 +1,7 @@
 """Frontier search: mutate the most novel discoveries, by the sizes of mutation that have paid."""
 
 import dataclasses
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -134,6 +134,7 @@ class Frontier(SpatialExplorer[FrontierState]):
             lambda turn, params: self.mutated(jax.random.fold_in(key, turn), params),
             parent,
         )
+        whole: Any
         parts, whole = jax.tree.flatten(parent, is_leaf=lambda node: node is not parent)
         coins = draws.uniform(coin_key, 2, len(parts))
         shares = jnp.minimum(size, 1) * ((coins[0] < 1 / 3) | (coins[0] == coins[0].min()))

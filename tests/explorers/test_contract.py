@@ -16,6 +16,7 @@ from tests.toys import (
     slow,
     small_autoencoder,
     small_elites,
+    small_frontier,
     small_holmes,
     small_imgep,
     small_search,
@@ -37,6 +38,9 @@ EXPLORERS = {
     "holmes on the maze": small_imgep(jx.Maze(), small_holmes()),
     "holmes, vectors": small_imgep(Needle(), small_holmes()),
     "taxons, vectors": small_search(Needle(), small_autoencoder(), criterion="either"),
+    "frontier on vectors": small_frontier(Needle(), jx.Sketch()),
+    "frontier on lenia": small_frontier(LENIA, jx.Sketch()),
+    "projected": small_imgep(Blobs(), jx.Projected(jx.Fixed(jnp.ravel))),
     "map-elites": small_elites(parents="rare"),
     "cma-mae": small_elites(container=jx.Voronoi([0, 0], [1, 1], 9), emitter=jx.CMAMAE(0.1, 2)),
     "holmes-elites": small_elites(

@@ -12,7 +12,7 @@ from tests.spaces.tiny_model import tiny_model
 from tests.toys import skip_without_brax
 
 ON_BRAX = "ant", "kuka", "brax"
-SENSELESS = {("lenia", "ns"), ("lenia-creatures", "ns")}
+SENSELESS = {(system, "ns") for system in SYSTEMS if "lenia" in system}
 SENSELESS |= {
     (s, f"holmes-{kind}") for s in SYSTEMS.keys() - {"lenia"} for kind in ("animals", "non-animals")
 }

@@ -13,6 +13,8 @@ SYSTEMS = {
     "lenia": lambda: jx.Lenia(size=32, frames=4),
     "lenia in colour": lambda: jx.Lenia(size=32, frames=4, world_channels=2),
     "creatures": lambda: jx.LeniaCreatures(size=48, radius=6),
+    "flow": lambda: jx.FlowLenia(size=16, frames=3, kernels=2),
+    "particles": lambda: jx.ParticleLenia(particles=9, frames=4, size=16),
     "maze": lambda: jx.Maze(episode_steps=20),
     "billiard": lambda: jx.Billiard(episode_steps=40),
     "ant": lambda: jx.Ant(episode_steps=8),
@@ -43,7 +45,7 @@ def test_mutants_are_shaped_like_samples_and_outcomes_like_the_spec(system, x64)
 
 @pytest.mark.parametrize(
     "system",
-    [slow(name) if name in ON_BRAX else name for name in SYSTEMS if name != "creatures"],
+    [slow(name) if name in (*ON_BRAX, "flow") else name for name in SYSTEMS if name != "creatures"],
     indirect=True,
 )
 def test_one_by_one_and_under_nested_vmap_the_same_key_gives_the_same_outcome(system):

@@ -105,7 +105,7 @@ for tables in (PRESETS, *BY_SYSTEM.values()):
 # So has the frontier, on a robot.
 for robot, name in itertools.product((Maze, Billiard, Brax), ("quick", "standard", "paper")):
     table = BY_SYSTEM[robot].setdefault(name, {})
-    search = {"budget": 100_000, "batch_size": 100, "learn_every": 1000}
+    search: dict[str, Any] = {"budget": 100_000, "batch_size": 100, "learn_every": 1000}
     search |= PRESETS[name][QualityDiversity] | table.get(QualityDiversity, {})
     table[Frontier] = search | {"random_rollouts": search["learn_every"]}
 

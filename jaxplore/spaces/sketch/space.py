@@ -79,6 +79,7 @@ class Sketch(Validated, FlatSpace):
         return Encoding(self._code(state, found), jnp.int32(0), jnp.float32(0), found)
 
     def projected(self, state: SketchState, encodings: Encoding) -> Encoding:
+        assert encodings.features is not None
         return encodings._replace(code=jax.vmap(self._code, (None, 0))(state, encodings.features))
 
     def learn(
