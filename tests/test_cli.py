@@ -50,7 +50,7 @@ def test_the_example_splits_and_leaves_a_summary_and_pictures(example):
         assert np.mean(below_title.min(axis=2) < 0.9) > 0.03
 
 
-@pytest.mark.slow
+@pytest.mark.whole
 def test_the_maze_example_shows_its_coverage_and_leaves_its_pictures(tmp_path):
     command = [
         sys.executable,

@@ -25,7 +25,7 @@ def output(name, home, *arguments):
     return done.stdout
 
 
-@pytest.mark.slow
+@pytest.mark.whole
 def test_gray_scott_grows_a_tree(tmp_path):
     output("gray_scott.py", tmp_path, "--preset", "smoke", "--no-report")
     summary = json.loads((tmp_path / "runs/gray_scott-holmes-smoke/summary.json").read_text())

@@ -2,9 +2,10 @@
 
 It takes minutes and a package index, so it runs only for the interpreters that are named:
 
-    JAXPLORE_PYTHONS="python3.11 python3.13" pytest tests/test_install.py
+    JAXPLORE_PYTHONS="python3.11 python3.13" pytest -m "whole or slow" tests/test_install.py
 """
 
+import itertools
 import json
 import os
 import re
@@ -18,8 +19,16 @@ ROOT = Path(__file__).parents[1]
 NOT_ASKED = pytest.param(None, marks=pytest.mark.skip(reason="JAXPLORE_PYTHONS is not set"))
 
 
-@pytest.mark.parametrize("compiler", ["cc", "no-such-compiler"])
-@pytest.mark.parametrize("source", ["wheel", "git", "editable"])
+WAYS = itertools.product(["wheel", "git", "editable"], ["cc", "no-such-compiler"])
+
+
+@pytest.mark.parametrize(
+    ("source", "compiler"),
+    [
+        pytest.param(*way, marks=pytest.mark.slow if n else pytest.mark.whole)
+        for n, way in enumerate(WAYS)
+    ],
+)
 @pytest.mark.parametrize("python", os.environ.get("JAXPLORE_PYTHONS", "").split() or [NOT_ASKED])
 def test_an_installed_copy_runs_the_main_job_outside_the_checkout(
     python, source, compiler, tmp_path
@@ -35,7 +44,16 @@ def test_an_installed_copy_runs_the_main_job_outside_the_checkout(
     if source == "wheel":
         call(python, "-m", "pip", "wheel", "--quiet", "--no-deps", clone)
         wanted = list(tmp_path.glob("jaxplore-*.whl"))
-    call(python, "-m", "pip", "install", "--quiet", *wanted)
+    call(
+        python,
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--no-compile",
+        *wanted,
+        *os.environ.get("JAXPLORE_ALSO", "").split(),
+    )
     places = "clone" if source == "editable" else "venv/lib/*/site-packages"
     assert list(tmp_path.glob(f"{places}/jaxplore/systems/brax/kuka.xml"))
 

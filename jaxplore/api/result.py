@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 
 from jaxplore.analysis import triage
 from jaxplore.api import tables
+from jaxplore.core.archive import rows_of
 from jaxplore.core.control import take
 from jaxplore.core.settings import JaxploreError, warn
 from jaxplore.core.verdicts import BY_FATE, Verdict
@@ -95,7 +96,10 @@ class Run(_Parts):
 
     def params(self, only: Any = None) -> PyTree:
         """The parameters of some discoveries, a row each, as an explorer takes its `starts`."""
-        rows = np.flatnonzero(selection.members(self._snapshot, self._resolved(only)))
+        only, snapshot = self._resolved(only), self._snapshot
+        rows = np.flatnonzero(selection.members(snapshot, only))
+        if (ids := np.ravel(only.index if hasattr(only, "columns") else only)).dtype.kind in "iu":
+            rows = rows_of(ids, snapshot.ids)  # in the order given
         return take(jax.device_get(self.state.archive.params), rows)
 
     def gallery(self, only: Any = None, count: int = 40, **options: Any) -> Figure:

@@ -54,14 +54,12 @@ def table(
         name: rows for name, rows in every if all(rows is not x for x in shown.values())
     }
     options = system.options if offers(system, HasOptions) else {}
+    taken = {*own, *lineage, "id"}
     for kind, columns in ("measures", measures), ("params", params):
         for name, column in columns.items():
             rows, title = snapshot.filled(column), name or kind
-            title = (
-                f"{kind}.{title}"
-                if title in {*own, *lineage, "id"} or title[0].isdigit()
-                else title
-            )
+            title = f"{kind}.{title}" if title in taken or title[0].isdigit() else title
+            taken.add(title)
             if kind == "params" and name in options:
                 own[title] = by_name(rows, options[name])
             elif everything or np.prod(rows.shape[1:]) <= _MOST_ENTRIES:

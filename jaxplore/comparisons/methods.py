@@ -14,7 +14,7 @@ from jaxplore.core import ranges
 from jaxplore.core.classes import classes_of
 from jaxplore.core.offers import Rebudgetable, offers
 from jaxplore.core.protocols import Explorer, System
-from jaxplore.core.rollout import check_parts, example_of
+from jaxplore.core.rollout import check_parts, example_of, has_rollout
 from jaxplore.core.settings import JaxploreError, nearest_name, settings_of
 from jaxplore.runs.experiments.catalogue import SYSTEMS, name_of
 from jaxplore.runs.experiments.experiment import Experiment
@@ -58,6 +58,10 @@ def prepare(
     given, plain = _by_name(methods), Experiment(_name_of(system), "random", preset)
     of_system = settings_of(plain.parts[0]) if plain.system in SYSTEMS else {}
     if not (is_named := isinstance(system, str)):
+        if not has_rollout(system):
+            raise JaxploreError(
+                "compare needs a system with a rollout in JAX: use run for each method"
+            )
         variants = (words[1] for words in given.values() if len(words) > 1)
         for name in of_system.keys() & set(settings).union(*variants):
             raise JaxploreError(f"{name} must be given to the system itself, as that is an object")

@@ -28,6 +28,13 @@ class Comparison:
         curves: by method.
         notes: what a reader of the table should know.
         shares: the measures that are shares, and are shown as percentages.
+
+    Examples:
+        >>> system = jx.Custom(lambda key, x: jnp.sin(x * jnp.arange(9)), low=0, high=3)
+        >>> options = {"seeds": 2, "budget": 50, "patterns": 0, "progress": False}
+        >>> comparison = jx.compare(system, ["random"], out="runs/waves", **options)
+        >>> comparison.table["random"]["discoveries"].mean
+        50.0
     """
 
     title: str

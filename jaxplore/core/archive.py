@@ -16,7 +16,15 @@ _SMALL_FIELDS = "params", "key", "step", "parent", "measures", "trainable", "led
 
 
 class Proposal(NamedTuple):
-    """A batch to roll out, one individual a row."""
+    """A batch to roll out, one individual a row.
+
+    Examples:
+        >>> system = jx.Custom(lambda key, x: jnp.sin(x * jnp.arange(9)), low=0, high=3)
+        >>> explorer = jx.RandomSearch(system, budget=10, batch_size=10)
+        >>> key = jax.random.key(0)
+        >>> explorer.ask(key, explorer.init(key)).params.shape
+        (10,)
+    """
 
     params: PyTree
     keys: Array
@@ -46,7 +54,15 @@ class Ledger(NamedTuple):
 
 
 class Archive(NamedTuple):
-    """Discoveries, one a row. Only the first `count` rows are filled."""
+    """Discoveries, one a row. Only the first `count` rows are filled.
+
+    Examples:
+        >>> system = jx.Custom(lambda key, x: jnp.sin(x * jnp.arange(9)), low=0, high=3)
+        >>> explorer = jx.RandomSearch(system, budget=10, batch_size=10)
+        >>> archive = explorer.init(jax.random.key(0)).archive
+        >>> archive.capacity, int(archive.count)
+        (10, 0)
+    """
 
     params: PyTree
     key: Array

@@ -29,6 +29,10 @@ class Stepped(Protocol):
 
     It may also have `settled(state)`, which ends a rollout early: more steps would change nothing,
     or it has failed.
+
+    Examples:
+        >>> start, advance = lambda key, rate: jnp.float32(0.5), lambda rate, x: rate * x * (1 - x)
+        >>> logistic = jx.Custom(start=start, advance=advance, steps=100, low=2, high=4)
     """
 
     steps: int

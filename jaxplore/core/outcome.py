@@ -16,7 +16,11 @@ OVERSHOOT = 1 / 16
 
 
 class Outcome(NamedTuple):
-    """The result of one rollout, or of a batch of them along a first axis."""
+    """The result of one rollout, or of a batch of them along a first axis.
+
+    Examples:
+        >>> outcome = jx.Outcome(jnp.zeros((32, 32, 1)), {"mass": 0.0}, trainable=False)
+    """
 
     observation: Array
     """What a space describes."""
@@ -48,6 +52,10 @@ class Spec:
             Otherwise they are stored as float32, with their sign and scale.
         symmetric: whether a pattern is the same wherever it lies in an image, and however it is
             turned. `Frontier` then ignores both.
+
+    Examples:
+        >>> jx.Spec((100, 4), measures={"peak": 0.0}).is_image
+        False
     """
 
     shape: tuple[int, ...]

@@ -18,6 +18,10 @@ class System(Protocol):
 
     It is run by `rollout(key, params) -> Outcome`; or it is `Stepped`; or it has neither, and is
     driven by `ask` and `tell`. docs/own-systems.md lists what else it may offer.
+
+    Examples:
+        >>> isinstance(jx.Lenia(), jx.System)
+        True
     """
 
     @property
@@ -69,7 +73,12 @@ class View(NamedTuple):
 
 
 class TrainingStats(NamedTuple):
-    """What one stage of training did."""
+    """What one stage of training did.
+
+    Examples:
+        >>> int(jx.TrainingStats.none().steps)
+        0
+    """
 
     steps: Array
     """The number of gradient steps."""
@@ -99,6 +108,15 @@ class Space(Protocol):
       random sample of the trainable observations. Its attribute `sample_size` says how many; the
       default is 256. The explorer then encodes all its discoveries again.
     - `decode(state, code) -> observation`, which gives surprise, and reconstructions in reports.
+
+    Examples:
+        >>> class Brightness:
+        ...     def init(self, key, spec):
+        ...         return None
+        ...
+        ...     def encode(self, state, observation):
+        ...         return observation.mean(axis=(0, 1))
+        >>> explorer = jx.IMGEP(jx.Maze(), Brightness())
     """
 
     def init(self, key: PRNGKeyArray, spec: Spec) -> PyTree:
@@ -156,7 +174,16 @@ class FlatSpace:
 
 
 class Info(NamedTuple):
-    """What one step of an explorer did."""
+    """What one step of an explorer did.
+
+    Examples:
+        >>> system = jx.Custom(lambda key, x: jnp.sin(x * jnp.arange(9)), low=0, high=3)
+        >>> explorer = jx.RandomSearch(system, budget=10, batch_size=10)
+        >>> key = jax.random.key(0)
+        >>> state, info = explorer.step(key, explorer.init(key))
+        >>> int(info.stored)
+        10
+    """
 
     stored: Array
     """How many discoveries entered the archive."""
@@ -177,7 +204,12 @@ class Info(NamedTuple):
 
 @runtime_checkable
 class Explorer(Protocol):
-    """What to try next. Its state is one pytree of fixed shapes, with an `archive`."""
+    """What to try next. Its state is one pytree of fixed shapes, with an `archive`.
+
+    Examples:
+        >>> isinstance(jx.RandomSearch(jx.Maze()), jx.Explorer)
+        True
+    """
 
     @property
     def system(self) -> System: ...

@@ -19,7 +19,15 @@ _LARGEST_INTEGER = 2**31 - 1  # counters are int32
 
 
 class JaxploreError(ValueError):
-    """Input that jaxplore refuses. The message is one line, and names the cause."""
+    """Input that jaxplore refuses. The message is one line, and names the cause.
+
+    Examples:
+        >>> try:
+        ...     jx.Lenia(size=4)
+        ... except jx.JaxploreError as error:
+        ...     print(error)
+        size must be a whole number from 8 to 2048, not 4
+    """
 
 
 class StepError(JaxploreError):

@@ -1,7 +1,6 @@
 """What a search may begin with: parameters to try first, and a space that is already trained."""
 
 import zlib
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -9,7 +8,8 @@ import numpy as np
 from jaxtyping import PyTree
 
 from jaxplore.core.checks import traced
-from jaxplore.core.settings import JaxploreError
+from jaxplore.core.offers import HasBounds, offers
+from jaxplore.core.settings import JaxploreError, warn
 
 
 class Unsaved(NamedTuple):
@@ -44,9 +44,9 @@ def with_unsaved(tree: PyTree, fresh: PyTree) -> PyTree:
     return jax.tree.map(lambda x, new: new if is_unsaved(x) else x, tree, fresh, is_leaf=is_unsaved)
 
 
-def as_starts(starts: Any, sample: Callable[..., Any]) -> PyTree:
-    """Parameters with a row for each individual, as NumPy arrays of `sample`'s dtypes."""
-    like = traced("sample", sample, jax.eval_shape(lambda: jax.random.key(0)))
+def as_starts(starts: Any, system: Any) -> PyTree:
+    """Parameters with a row for each individual, as NumPy arrays within the system's bounds."""
+    like = traced("sample", system.sample, jax.eval_shape(lambda: jax.random.key(0)))
     wanted = jax.tree.map(lambda one: f"{one.dtype}{['n', *one.shape]}".replace("'", ""), like)
     promise = f"starts must have a row for each individual, as in {wanted!s:.300}"
     try:
@@ -63,7 +63,13 @@ def as_starts(starts: Any, sample: Callable[..., Any]) -> PyTree:
             raise JaxploreError("starts must be finite, and whole where the system's samples are")
     if not count:
         raise JaxploreError("starts must not be empty")
-    return kept
+    if not offers(system, HasBounds):
+        return kept
+    bounded = jax.device_get(jax.jit(jax.vmap(system.clipped))(kept))
+    pairs = zip(jax.tree.leaves(kept), jax.tree.leaves(bounded), strict=True)
+    if moved := np.any([(a != b).reshape(count, -1).any(axis=1) for a, b in pairs], axis=0).sum():
+        warn(f"{moved:,} of the {count:,} starts lay outside the ranges, and are moved into them")
+    return bounded
 
 
 def check_same_observations(then: tuple[int, ...], now: tuple[int, ...]) -> None:

@@ -24,7 +24,7 @@ from jaxplore.core.rollout import (
     screen_batch,
     storable,
 )
-from jaxplore.core.settings import JaxploreError, Validated, setting
+from jaxplore.core.settings import JaxploreError, Validated, setting, warn
 from jaxplore.core.starts import Given, as_starts
 
 State = TypeVar("State", bound=Any)
@@ -55,7 +55,9 @@ class BatchedExplorer(Validated, abc.ABC, Generic[State]):
         if not isinstance(self.mesh, Mesh | None):
             raise JaxploreError(f"mesh must be a jax.sharding.Mesh or None, not {self.mesh!r}")
         if not isinstance(self.starts, Given | None):
-            object.__setattr__(self, "starts", Given(as_starts(self.starts, self.system.sample)))
+            object.__setattr__(self, "starts", Given(as_starts(self.starts, self.system)))
+            if (count := len(jax.tree.leaves(self._starts)[0])) >= self.budget:
+                warn(f"the {count:,} starts use up the budget, so nothing new is tried")
 
     @property
     def steps(self) -> int:

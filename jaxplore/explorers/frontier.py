@@ -139,7 +139,9 @@ class Frontier(SpatialExplorer[FrontierState]):
         coins = draws.uniform(coin_key, 2, len(parts))
         shares = jnp.minimum(size, 1) * ((coins[0] < 1 / 3) | (coins[0] == coins[0].min()))
         pieces = zip(parts, whole.flatten_up_to(mutant), shares, coins[1], strict=True)
-        return whole.unflatten(_between(*piece) for piece in pieces)
+        child = whole.unflatten(_between(*piece) for piece in pieces)
+        is_copy = jnp.stack(jax.tree.leaves(jax.tree.map(jnp.array_equal, child, parent))).all()
+        return optax.tree.where(is_copy, mutant, child)  # its parts were fixed, or rounded back
 
     def _store(
         self, key: PRNGKeyArray, state: FrontierState, proposal: Proposal, outcomes: Outcome

@@ -17,7 +17,11 @@ Score = Callable[[dict[str, Array], Array], Array]
 
 @dataclasses.dataclass(frozen=True)
 class Count:
-    """Scores a leaf by how many of its members have this value of a measure."""
+    """Scores a leaf by how many of its members have this value of a measure.
+
+    Examples:
+        >>> explorer = jx.IMGEP(jx.Lenia(), jx.Holmes(), score=jx.Count("label", 1))
+    """
 
     measure: str
     value: int

@@ -38,6 +38,11 @@ class IMGEP(GuidedExplorer[IMGEPState]):
 
     The defaults are those of Etcheverry, Oudeyer and Reinke (2020, hal-03122039). A `score` guides
     it towards some leaves of a tree: see `GuidedExplorer`.
+
+    Examples:
+        >>> explorer = jx.IMGEP(jx.Lenia(), jx.VAE(input_size=64), budget=1000)
+        >>> explorer.steps
+        20
     """
 
     def init(self, key: PRNGKeyArray) -> IMGEPState:

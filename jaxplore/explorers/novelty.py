@@ -75,6 +75,9 @@ class NoveltySearch(SpatialExplorer[NoveltyState]):
 
     A step is a generation. In an `Autoencoder`, with `criterion="either"`, this is TAXONS. The
     other defaults are those of its paper.
+
+    Examples:
+        >>> explorer = jx.NoveltySearch(jx.Maze(), jx.Measured("position"), budget=10_000)
     """
 
     _: dataclasses.KW_ONLY

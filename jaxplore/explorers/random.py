@@ -20,7 +20,11 @@ class RandomState(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class RandomSearch(BatchedExplorer[RandomState]):
-    """Draws every individual anew."""
+    """Draws every individual anew.
+
+    Examples:
+        >>> explorer = jx.RandomSearch(jx.Lenia(), budget=2000)
+    """
 
     def init(self, key: PRNGKeyArray) -> RandomState:
         """The state before any rollout."""

@@ -105,7 +105,12 @@ class AutoencoderState(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Autoencoder(Validated, FlatSpace):
-    """A space of one leaf, whose error is the mean squared one. The defaults are the paper's."""
+    """A space of one leaf, whose error is the mean squared one. The defaults are the paper's.
+
+    Examples:
+        >>> space = jx.Autoencoder(channels=4, batch_norm=False, subtract_mean=True)
+        >>> taxons = jx.NoveltySearch(jx.Maze(), space, criterion="either")
+    """
 
     input_size: int = setting(64, "side that images are brought to", choices=(16, 32, 64, 128, 256))
     channels: int = setting(

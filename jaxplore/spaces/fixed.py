@@ -48,6 +48,9 @@ class Fixed(_Unlearned):
         weights: any pytree of arrays, which `describe(weights, observation)` is then given first.
             They are part of the explorer's state, so they are saved with it, and the compiled step
             holds no copy of them.
+
+    Examples:
+        >>> space = jx.Fixed(lambda image: jnp.stack([image.mean(), image.std()]))
     """
 
     describe: Callable[..., Array]
@@ -83,7 +86,11 @@ class Fixed(_Unlearned):
 
 @dataclasses.dataclass(frozen=True)
 class Measured(_Unlearned):
-    """The space of one of the system's own measures, such as a robot's true `position`."""
+    """The space of one of the system's own measures, such as a robot's true `position`.
+
+    Examples:
+        >>> explorer = jx.IMGEP(jx.Maze(), jx.Measured("position"))
+    """
 
     name: str
     ignores_observations = True
@@ -108,7 +115,11 @@ class SeveralMeasured(_Unlearned):
 
 @dataclasses.dataclass(frozen=True)
 class Parameters(_Unlearned):
-    """The space of the parameters themselves, blind to what they do."""
+    """The space of the parameters themselves, blind to what they do.
+
+    Examples:
+        >>> control = jx.NoveltySearch(jx.Maze(), jx.Parameters())
+    """
 
     ignores_observations = True
 
@@ -118,7 +129,11 @@ class Parameters(_Unlearned):
 
 @dataclasses.dataclass(frozen=True)
 class Noise(_Unlearned):
-    """Ten fresh uniform numbers: a space that says nothing."""
+    """Ten fresh uniform numbers: a space that says nothing.
+
+    Examples:
+        >>> control = jx.NoveltySearch(jx.Maze(), jx.Noise())
+    """
 
     ignores_observations = True
 

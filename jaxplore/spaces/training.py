@@ -27,7 +27,11 @@ from jaxplore.spaces.network import Network, Pass
 
 @dataclasses.dataclass(frozen=True)
 class Training(Validated):
-    """How a learned space trains. The defaults are those of the HOLMES paper and its code."""
+    """How a learned space trains. The defaults are those of the HOLMES paper and its code.
+
+    Examples:
+        >>> space = jx.VAE(training=jx.Training(stage_steps=300, minibatch=32))
+    """
 
     epochs: int = setting(
         400, "passes over the trainable discoveries in a stage", low=1, high=10**5

@@ -70,7 +70,11 @@ class VAEState(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class VAE(LearnedSpace, FlatSpace):
-    """A space of one leaf, whose code is the encoder's mean. The defaults are the paper's."""
+    """A space of one leaf, whose code is the encoder's mean. The defaults are the paper's.
+
+    Examples:
+        >>> space = jx.VAE(input_size=64, latents=8, training=jx.Training(stage_steps=300))
+    """
 
     @partial(jax.jit, static_argnums=(0, 2))
     def init(self, key: PRNGKeyArray, spec: Spec) -> VAEState:

@@ -160,6 +160,10 @@ class Billiard(Validated):
 
     The observation is a 64×64 picture of the end, without the arm, and the measure `position` is
     the ball's (x, y). The measure `reward` is minus the sum of the joints' squared speeds.
+
+    Examples:
+        >>> jx.Billiard(episode_steps=100).spec.shape
+        (64, 64, 3)
     """
 
     episode_steps: int = setting(300, "steps of 1/60 s in an episode", low=1)

@@ -22,8 +22,6 @@ _OBSERVATION = Setting("auto", "", choices=tuple(_AXES))
 class Custom:
     """Your own system: how it runs, and the bounds `low` and `high` or `sample` and `mutate`.
 
-        system = Custom(lambda key, angle: jnp.cos(angle * jnp.arange(9)), low=0, high=3)
-
     Each function is pure JAX, and for one individual.
 
     Args:
@@ -31,22 +29,31 @@ class Custom:
             system, or for a simulator that you drive through `ask` and `tell`.
         sample: `key -> params`, which are any pytree of arrays.
         mutate: `(key, params) -> params`.
-        low, high: two pytrees of the same form: numbers, lists, arrays, or dicts of them. Samples
-            are uniform between them, and mutants stay there.
+        low: a pytree of numbers, lists, arrays, or dicts of them.
+        high: one of the same form. Samples are uniform between the two, and mutants stay there.
         mutation: with bounds, the standard deviation of a mutation, as a share of each range.
             It is one number, or has the form of `low`.
         ranges: in place of bounds, a dict from names to `(low, high)`, `Uniform`, `LogUniform`,
             `Integer` or `Choice`. The parameters are then a dict with those names.
         spec: needed only without `rollout`, or to set more than the observation's shape.
         film: `(key, params, count) -> observations` through a rollout, for `jaxplore replay`.
-        start, advance, observe, steps, settled: in place of `rollout` and `film`, the parts of a
-            `Stepped` system. Without `observe`, the state itself is the observation.
+        start: `(key, params) -> state`. With `advance` and `steps` it makes a `Stepped` system,
+            which needs no `rollout` and no `film`.
+        advance: `(params, state) -> state`.
+        observe: `(params, state) -> Outcome`. Without it, the state itself is the observation.
+        steps: how often a rollout advances.
+        settled: `state -> flag`, which ends a rollout early.
         classes: names for the values 0, 1, 2, ... of the measure `label`.
         observation: `"trajectory"` if a matrix is `(steps, features)`, or `"video"` if the first
             axis is time. Otherwise a matrix is an image.
         snapshots: observe a stepped system at so many times: as a video, or for vectors, as a
             trajectory.
         starts: parameters with a row for each individual, which a search tries first.
+
+    Examples:
+        >>> system = jx.Custom(lambda key, x: jnp.sin(x * jnp.arange(9)), low=0, high=3)
+        >>> system.spec.shape
+        (9,)
     """
 
     def __init__(
@@ -126,7 +133,7 @@ class Custom:
         if observation != "auto" and len(spec.shape) != _AXES[observation]:
             raise JaxploreError(f"an observation of shape {spec.shape} is no {observation}")
         if starts is not None:
-            self.starts = as_starts(starts, sample)
+            self.starts = as_starts(starts, self)
         self.spec, self.class_names = spec, classes
         classes_of(self)  # which checks them
 

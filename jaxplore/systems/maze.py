@@ -185,6 +185,9 @@ class Maze(Validated):
     Attributes:
         walls: rows of `x1, y1, x2, y2`, each a wall 14 wide. The border is always there.
         start: the robot's x, y, and heading in degrees from +x towards +y.
+
+    Examples:
+        >>> maze = jx.Maze(walls=[(300, 0, 300, 450)], start=(60, 60, 90))
     """
 
     walls: Any = WALLS

@@ -140,11 +140,12 @@ class Ranges:
 
     @staticmethod
     def of(given: Any, mutation: Any) -> "Ranges":
-        """A pair stands for a `Uniform`, and a number for a float that is fixed."""
+        """A pair stands for a `Uniform`, and a number for a value that is fixed."""
         if not (isinstance(given, Mapping) and given and all(type(name) is str for name in given)):
             raise JaxploreError(f"ranges must be a dict from names to ranges, not {given!r:.60}")
 
         def checked(name: str, one: Any) -> Uniform | Choice:
+            one = Integer(one, one) if type(one) is int else one
             one = (one, one) if isinstance(one, numbers.Real) else one
             one = Uniform(*one) if isinstance(one, list | tuple) and len(one) == 2 else one
             if not isinstance(one, Uniform | Choice):

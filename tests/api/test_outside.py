@@ -14,6 +14,8 @@ import pytest
 import jaxplore as jx
 from tests.toys import Needle
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*starts use up the budget")
+
 RANGES = {"x": (0, 1), "way": jx.Choice(["fine", "raise", "hang", "die"])}
 SYSTEM = jx.Custom(ranges=RANGES, spec=jx.Spec((2,), measures={"pid": 0}))
 
@@ -45,6 +47,7 @@ def test_what_raises_is_invalid_and_its_message_is_kept(simulate, tmp_path):
     assert (failure["rollout"], failure["message"]) == (1, "ValueError: =too hot, 40°")
     assert failure["params"] == '{"way": "raise", "x": 0.5}'
     assert jx.load(tmp_path).failures == [failure]
+    assert jx.load(tmp_path).table()["way"].tolist() == ["fine", "fine"]
     assert pandas.read_csv(tmp_path / "failures.csv").to_dict("records") == [failure]
     assert pandas.read_csv(tmp_path / "metrics.csv")["invalid"].tolist() == [1]
 
@@ -102,3 +105,13 @@ def test_a_killed_run_leaves_no_worker_and_goes_on_exactly(tmp_path):
     broken, whole = (jx.load(tmp_path / name) for name in ("broken", "whole"))
     assert broken.table(everything=True).equals(whole.table(everything=True))
     assert broken.failures == whole.failures != []
+
+
+def test_a_simulator_may_use_its_arrays_again_or_exit():
+    def simulate(seed, params, buffer=np.zeros(2)):  # noqa: B008
+        buffer[:] = params["x"] if params["way"] == "fine" else sys.exit("bad mesh")
+        return jx.Outcome(buffer, {"pid": 0})
+
+    run = search(simulate, [0, 1, 0])
+    assert run.discoveries["observation"][:, 0].tolist() == [0, 1]
+    assert run.failures[0]["message"] == "SystemExit: bad mesh"

@@ -51,7 +51,8 @@ def test_a_figure_takes_a_mask_ids_rows_or_a_name_and_a_title_and_axes(run):
     axes = Figure().add_subplot()
     assert report.gallery(*run[:2], [3], title="mine", axes=axes) is axes.figure
     assert [text.get_text() for text in axes.texts] == ["mine", "id 3"]
-    assert run.params(wanted)["rate"].min() > 0.5
+    assert run.params(table)["rate"].tolist() == table["rate"].tolist()
+    assert run.params("bright")["rate"].min() > 0.5
     for only, cause in (np.ones(3, bool), "each of the 50"), ("brite", "one of dim, bright"):
         with pytest.raises(jx.JaxploreError, match=cause):
             run.gallery(only)
@@ -68,6 +69,14 @@ def test_a_run_without_a_folder_has_animations_a_report_and_a_summary(run, tmp_p
     assert repr(run).startswith("RandomSearch on Custom: 50 discoveries from 50 rollouts")
     tab.set_content(run._repr_html_())
     assert tab.evaluate("document.querySelector('img').naturalWidth") > 500
+
+
+def test_a_measure_and_a_parameter_may_share_a_name():
+    system = jx.Custom(
+        lambda key, p: jx.Outcome(p["x"], {"x": p["x"] + 9}), low={"x": [0, 0]}, high={"x": 1}
+    )
+    table = jx.run(jx.RandomSearch(system, budget=2, batch_size=2), progress=False).table()
+    np.testing.assert_allclose(table["x.1"] - table["params.x.1"], 9, 1e-6)
 
 
 def test_it_is_still_a_named_tuple(run):

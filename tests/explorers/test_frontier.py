@@ -51,8 +51,12 @@ def test_a_child_goes_a_share_of_the_way_in_some_parts():
     child = jax.jit(jax.vmap(small_frontier(system, jx.Sketch())._child, (0, None, None)))
     keys, parent = jax.random.split(KEY, 2000), system.sample(KEY)
     small, large = (jax.device_get(child(keys, jnp.float32(size), parent)) for size in (0.25, 8))
-    assert set(small["a"].ravel()) == {0, 0.25}
-    assert small["n"].mean() == pytest.approx(0.25 * np.mean(large["n"] > 0), abs=0.03)
+    assert set(zip(small["a"][:, 0], small["n"], strict=True)) == {
+        (0.25, 0),
+        (0.25, 1),
+        (0, 1),
+        (1, 1),
+    }
     assert set(zip(large["a"][:, 0], large["n"], strict=True)) == {(8, 0), (0, 8), (8, 8)}
 
 

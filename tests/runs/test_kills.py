@@ -11,12 +11,10 @@ import chex
 import pytest
 
 import jaxplore as jx
-from tests.toys import slow
 
 KILLS = int(os.environ.get("JAXPLORE_KILLS", "2"))
-# A step that fits an SVM is not cached, and would compile again after every kill.
 SHORT = [
-    slow("tests.toys:Blobs holmes --boundary 2-means"),
+    "tests.toys:Blobs holmes",
     "tests.toys:Needle taxons",
     "tests.toys:Needle aurora --fitness luck --pool-size 16",
 ]

@@ -47,6 +47,24 @@ def test_a_systems_starts_come_first():
             jx.Custom(lambda key, p: p["a"], ranges=ranges, starts=wrong)
 
 
+def test_starts_keep_to_the_ranges_and_cannot_change_at_a_resume(tmp_path):
+    def search(*starts):
+        explorer = jx.RandomSearch(
+            system, budget=3, batch_size=3, starts={"a": starts, "n": [7] * len(starts)}
+        )
+        return jx.run(explorer, tmp_path, progress=False, resume=True)
+
+    system = jx.Custom(lambda key, p: p["a"] * jnp.ones(2), ranges={"a": (0, 1), "n": 7})
+    with pytest.warns(UserWarning, match="1 of the 2 starts lay outside the ranges"):
+        assert search(0.5, 4).params([0, 1])["a"].tolist() == [0.5, 1]
+    assert search(0.5, 1).params()["n"].dtype == np.int32
+    with (
+        pytest.warns(UserWarning, match="use up the budget"),
+        pytest.raises(jx.JaxploreError, match="other starts"),
+    ):
+        search(0.5, 1, 1)
+
+
 @pytest.mark.whole
 @pytest.mark.parametrize("source", ["", "all.npz", "all.csv"])
 def test_the_starred_of_a_folder_or_an_export_are_tried_first(source, earlier, tmp_path):

@@ -90,6 +90,11 @@ class CMAMAE(Validated):
     A candidate is ranked by its fitness beyond its cell's threshold, which rises as the cell is
     visited. In a container without cells, it is ranked by its gain. A strategy that has collapsed,
     or whose gains are all alike, starts again at an elite.
+
+    Examples:
+        >>> emitter = jx.CMAMAE(sigma=0.5, emitters=5)
+        >>> grid = jx.Grid(low=[0, 0], high=[600, 600], bins=50)
+        >>> search = jx.QualityDiversity(jx.Maze(), jx.Measured("position"), grid, emitter=emitter)
     """
 
     sigma: float = setting(0.5, "first step size of each strategy", low=1e-9)

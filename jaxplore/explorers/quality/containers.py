@@ -23,7 +23,11 @@ _ROWS_AT_ONCE = 128
 
 
 class Added(NamedTuple):
-    """What became of each candidate."""
+    """What became of each candidate.
+
+    Examples:
+        >>> added = jx.Added(slot=jnp.array([3, -1]), gain=jnp.array([0.5, 0.0]))
+    """
 
     slot: Array
     """The slot that it now holds, or −1. No two hold the same, and whoever held it is gone."""
@@ -36,6 +40,10 @@ class Container(Protocol):
     """Has a fixed number of `slots` for elites. Its functions are pure JAX.
 
     One that divides the space into cells also has `cell_of(state, codes)`, the slot of each code.
+
+    Examples:
+        >>> isinstance(jx.DominatedNovelty(100), jx.Container)
+        True
     """
 
     @property
@@ -112,7 +120,12 @@ class _Cells(abc.ABC):
 
 @dataclasses.dataclass(frozen=True)
 class Grid(_Cells):
-    """Equal cells between `low` and `high`, with so many `bins` along every axis, or along each."""
+    """Equal cells between `low` and `high`, with so many `bins` along every axis, or along each.
+
+    Examples:
+        >>> jx.Grid(low=[0, 0], high=[1, 5], bins=[10, 20]).slots
+        200
+    """
 
     bins: Any
 
@@ -148,6 +161,10 @@ class Voronoi(_Cells):
     """So many `cells` of about equal volume between `low` and `high` (Vassiliades et al. 2018).
 
     Their centroids come from scikit-learn's k-means on uniform samples.
+
+    Examples:
+        >>> jx.Voronoi(low=[0] * 6, high=[1] * 6, cells=1000).slots
+        1000
     """
 
     cells: int
@@ -195,6 +212,9 @@ class DominatedNovelty:
 
     Elites and candidates are scored by their mean distance to the `neighbours` nearest that are at
     least as fit. The `size` highest stay, and that score is a candidate's gain.
+
+    Examples:
+        >>> container = jx.DominatedNovelty(size=512, neighbours=3)
     """
 
     size: int = 1024

@@ -19,7 +19,12 @@ Draw = Callable[[Array, int], tuple[PyTree, Array]]
 
 
 class Results(NamedTuple):
-    """What came of a batch, with a row for each individual."""
+    """What came of a batch, with a row for each individual.
+
+    Examples:
+        >>> def best(results: jx.Results):
+        ...     return results.fitness.max()
+    """
 
     params: PyTree
     fitness: Array
@@ -34,7 +39,12 @@ class Results(NamedTuple):
 
 @runtime_checkable
 class Emitter(Protocol):
-    """Its functions are pure JAX, and are given the `QualityDiversity` that it serves."""
+    """Its functions are pure JAX, and are given the `QualityDiversity` that it serves.
+
+    Examples:
+        >>> isinstance(jx.IsoLine(), jx.Emitter)
+        True
+    """
 
     def init(self, key: PRNGKeyArray, search: Any) -> PyTree: ...
 
@@ -68,7 +78,13 @@ class Mutation(_Stateless):
 
 @dataclasses.dataclass(frozen=True)
 class MutationAndChance(_Stateless, Validated):
-    """Mutates elites with the system's own `mutate`, but draws a share of each batch afresh."""
+    """Mutates elites with the system's own `mutate`, but draws a share of each batch afresh.
+
+    Examples:
+        >>> emitter = jx.MutationAndChance(random_share=0.1)
+        >>> grid = jx.Grid(low=[0, 0], high=[600, 600], bins=50)
+        >>> search = jx.QualityDiversity(jx.Maze(), jx.Measured("position"), grid, emitter=emitter)
+    """
 
     random_share: float = setting(0.1, "share of each batch that has random parameters", high=1)
 
@@ -91,6 +107,11 @@ class IsoLine(_Stateless, Validated):
 
     From two elites, a child is `x + iso·N(0, I) + line·N(0, 1)·(y − x)`. Its other parameters are
     those of `x`. With `line=0`, this is plain Gaussian mutation.
+
+    Examples:
+        >>> emitter = jx.IsoLine(iso=0.01, line=0.2)
+        >>> grid = jx.Grid(low=[0, 0], high=[600, 600], bins=50)
+        >>> search = jx.QualityDiversity(jx.Maze(), jx.Measured("position"), grid, emitter=emitter)
     """
 
     iso: float = setting(0.005, "deviation of the noise on each parameter")

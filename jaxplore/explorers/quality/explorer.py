@@ -59,9 +59,6 @@ class _Offer(NamedTuple):
 class QualityDiversity(GuidedExplorer[QualityState]):
     """Keeps the fittest of each kind of outcome, and varies those to find more and better ones.
 
-        grid = Grid([0, 0], [600, 600], bins=50)
-        explorer = QualityDiversity(Maze(), Measured("position"), grid, fitness="reward")
-
     The archive holds only these elites, so memory follows the container and not the budget. In a
     learned space they are encoded and added afresh after each stage. In a tree, their neighbours
     are only those in their leaves, which can be scored as for `IMGEP`.
@@ -70,6 +67,10 @@ class QualityDiversity(GuidedExplorer[QualityState]):
         container: decides which candidates are kept, such as `Grid` or `DominatedNovelty`.
         fitness: the name of a measure, or a function from one `Outcome` to a number.
         emitter: proposes parameters. By default, the system's own `mutate` does.
+
+    Examples:
+        >>> grid = jx.Grid(low=[0, 0], high=[600, 600], bins=50)
+        >>> explorer = jx.QualityDiversity(jx.Maze(), jx.Measured("position"), grid)
     """
 
     container: Any = DominatedNovelty()

@@ -121,7 +121,7 @@ def _ready_to_resume(explorer: Any, record: Record, before: Record, saves: Saves
         raise JaxploreError(f"this script builds another explorer than that of {saves.folder}")
     runner.check_budget(explorer, saves)
     explorer = with_recorded_weights(_as_recorded(explorer, before), before)
-    explorer = warm_start.applied(warm_start.removed(explorer), warm_start.kept_in(saves.folder))
+    explorer = warm_start.resumed(explorer, saves.folder)
     record = _with_conditions(record, explorer)
     if saves.notes and (changed := record.changes_since(saves.notes[-1])):
         warn(

@@ -42,7 +42,7 @@ class OutsideStep:
             for row, result in enumerate(results)
             if isinstance(result, Failure)
         ]
-        outcomes = jax.tree.map(lambda *rows: np.stack(rows), *map(self._outcome, results))
+        outcomes = jax.tree.map(lambda *rows: np.stack(rows), *map(self._outcome, results, tasks))
         return self._tell(tell_key, state, proposal, outcomes)
 
     def _plain(self, params: Any) -> Any:
@@ -52,7 +52,7 @@ class OutsideStep:
             return params
         return params | {name: each[params[name]] for name, each in self._system.options.items()}
 
-    def _outcome(self, result: Any) -> Outcome:
+    def _outcome(self, result: Any, task: tuple) -> Outcome:
         """One result in the form that the spec declares, so that `tell` compiles only once."""
         spec = self._system.spec
         if isinstance(result, Failure):
@@ -71,7 +71,8 @@ class OutsideStep:
         if (found.shape, forms) != (spec.shape, wanted):
             raise JaxploreError(
                 f"simulate gave an observation of shape {found.shape} and the measures {forms}, "
-                f"but the system's spec says {spec.shape} and {wanted}"
+                f"but the system's spec says {spec.shape} and {wanted}; its seed and "
+                f"parameters were {task!r:.300}"
             )
         found = found / 255 if spec.is_packed and found.dtype == np.uint8 else found
         return Outcome(found.astype(np.result_type(found, 1.0)), dict(measures), *map(bool, flags))

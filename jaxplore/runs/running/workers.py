@@ -1,6 +1,7 @@
 """Calling a user's simulator, here or in other processes."""
 
 import contextlib
+import copy
 import importlib
 import os
 import queue
@@ -80,7 +81,7 @@ def _settle_in(simulate: Callable, parent: int, is_timed: bool) -> None:
     if is_timed:  # or the first use of `jx.Outcome` would spend seconds on imports
         _ = importlib.import_module("jaxplore").Outcome
     for kind in signal.SIGINT, signal.SIGTERM:
-        signal.signal(kind, signal.SIG_IGN)
+        signal.signal(kind, lambda *_: None)  # a program that it starts would inherit SIG_IGN
 
     def follow() -> None:
         while os.getppid() == parent:
@@ -92,6 +93,6 @@ def _settle_in(simulate: Callable, parent: int, is_timed: bool) -> None:
 
 def _attempt(task: tuple, simulate: Callable | None = None) -> Any:
     try:
-        return (simulate or _simulate)(*task)
-    except Exception as error:
+        return copy.deepcopy((simulate or _simulate)(*task))  # it may use its arrays again
+    except (Exception, SystemExit) as error:
         return Failure(one_line(error))

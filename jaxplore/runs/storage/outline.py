@@ -12,7 +12,7 @@ from jaxtyping import PyTree
 from jaxplore.core.archive import Archive, Ledger
 from jaxplore.core.classes import classes_of
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.offers import HasPositions, offers
+from jaxplore.core.offers import HasOptions, HasPositions, offers
 from jaxplore.core.outcome import Spec
 from jaxplore.core.protocols import Encoding, Nodes
 from jaxplore.core.rollout import example_of
@@ -35,6 +35,7 @@ def outline_of(explorer: Any, is_system_named: bool) -> dict[str, Any]:
         "is_system_named": is_system_named,
         "shape": list(map(int, explorer.system.spec.shape)),
         "classes": classes_of(explorer.system),
+        "options": dict(system.options) if offers(system, HasOptions) else {},
         "position_bounds": np.asarray(bounds).tolist(),
         "grid": grid_of(explorer),
         "params": forms(named(archive.params)),
@@ -64,6 +65,7 @@ class SavedSystem:
         self.spec = Spec(tuple(outline["shape"]), measures=measures)
         self.class_names = outline["classes"] or None
         self.position_bounds = outline["position_bounds"]
+        self.options = outline.get("options")
 
     def sample(self, key: Any) -> PyTree:
         return self._params.get("", self._params)

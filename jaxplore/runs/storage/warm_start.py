@@ -34,6 +34,17 @@ def removed(explorer: Any) -> Any:
     return dataclasses.replace(explorer, **dict.fromkeys(given)) if given else explorer
 
 
+def resumed(explorer: Any, run: Path) -> Any:
+    """The explorer that begins as a folder's run did. What it was given must be the same."""
+    kept = _read(path) if (path := run / folder.WARM_START).exists() else {}
+    for name, given in of_explorer(explorer).items():
+        if not np.array_equal(given, kept.get(name, np.nan)):
+            raise JaxploreError(
+                f"{run} holds a run with other starts or space_from: only the budget can change"
+            )
+    return applied(removed(explorer), kept)
+
+
 def applied(explorer: Any, arrays: Columns) -> Any:
     """The explorer that begins with these arrays."""
     if arrays and not hasattr(explorer, "starts"):
@@ -53,10 +64,6 @@ def applied(explorer: Any, arrays: Columns) -> Any:
             raise JaxploreError(f"space_from needs the same space and sizes, but {error}") from None
         changes["space_from"] = Given(state)
     return dataclasses.replace(explorer, **changes) if changes else explorer
-
-
-def kept_in(run: Path) -> Columns:
-    return _read(path) if (path := run / folder.WARM_START).exists() else {}
 
 
 def is_a_source(path: Path) -> bool:

@@ -37,6 +37,9 @@ class Holmes(LearnedSpace):
     A stage of learning first splits the saturated leaves, then trains every leaf. For the later
     paper (arXiv 2007.01195), set `channels=16, trigger="plateau", split_population=500,
     boundary="2-means"`, and train 100 epochs every 100 rollouts.
+
+    Examples:
+        >>> space = jx.Holmes(input_size=64, split_population=300)
     """
 
     channels: int = setting(8, "channels of each convolution", low=1, high=1024)

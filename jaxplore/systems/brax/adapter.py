@@ -44,6 +44,9 @@ class Brax(Validated):
         body: the name in the model of the body whose position is measured. By default the first;
             or if that only turns in place, as an arm's shoulder does, the last one that it carries.
         position_bounds: `((x_low, x_high), (y_low, y_high))`. With them, runs report coverage.
+
+    Examples:
+        >>> system = jx.Brax("reacher")
     """
 
     environment: Any = setting(

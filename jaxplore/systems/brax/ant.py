@@ -42,6 +42,10 @@ class Ant(Brax):
 
     An episode ends early when the torso's x or y reaches ±3, and not at a fall. With Brax's own
     motors the ant hops so wildly that a mutant lands nowhere near its parent, so these are weaker.
+
+    Examples:
+        >>> jx.Ant(episode_steps=100).spec.shape
+        (64, 64, 3)
     """
 
     environment: Any = dataclasses.field(default="ant", init=False)

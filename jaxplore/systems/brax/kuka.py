@@ -61,6 +61,10 @@ class Kuka(Brax):
 
     Actions aim the joints within 1 rad of their start, and they follow at up to 1 rad/s. An episode
     ends early when the cube leaves `position_bounds`. The arm steps aside for the picture.
+
+    Examples:
+        >>> jx.Kuka(episode_steps=100).spec.shape
+        (64, 64, 3)
     """
 
     environment: Any = dataclasses.field(default="kuka", init=False)

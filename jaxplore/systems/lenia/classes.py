@@ -9,7 +9,12 @@ from jaxplore.systems.lenia.convolution import convolve, spectrum_of
 from jaxplore.systems.lenia.torus import distance_from_origin
 
 CLASSES = ("dead", "animal", "non_animal")
-DEAD, ANIMAL, NON_ANIMAL = range(3)
+DEAD = 0
+"""The label of a world that ends all 0 or all 1."""
+ANIMAL = 1
+"""The label of a pattern that ends in one bounded piece."""
+NON_ANIMAL = 2
+"""The label of any other."""
 
 _ACTIVE = 0.1
 _MAIN_SHARE = 0.8

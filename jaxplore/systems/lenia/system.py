@@ -52,6 +52,10 @@ class Lenia(Validated):
         ranges: by a parameter's name or Chan's symbol, a value that fixes it or a pair that bounds
             it, as in `{"radius": 13, "m": (0.1, 0.2)}`.
         snapshots: if above 0, the observation is a video, which is centred on its last frame.
+
+    Examples:
+        >>> jx.Lenia(size=128, world_channels=3, ranges={"R": 13}).spec.shape
+        (128, 128, 3)
     """
 
     size: int = setting(256, "side of the world, in cells", low=8, high=2048)

@@ -86,7 +86,7 @@ def test_a_whole_run_is_one_scan_traced_once_that_equals_stepping_by_hand(steppe
     chex.assert_trees_all_equal(jax.device_get(scanned), (states[-1], info))
 
 
-@pytest.mark.slow
+@pytest.mark.whole
 def test_under_vmap_over_seeds_it_trains_only_when_due_and_each_seed_splits(stepped):
     stages = []
 

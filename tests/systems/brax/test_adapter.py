@@ -104,7 +104,7 @@ def test_mujocos_warning_about_an_old_model_leaves_no_trace(tmp_path, monkeypatc
     assert (*capfd.readouterr(), *tmp_path.iterdir()) == ("", "")
 
 
-@pytest.mark.slow
+@pytest.mark.whole
 def test_the_example_runs_another_environment_and_brax_says_nothing(tmp_path):
     script = (Path(__file__).parents[3] / "examples" / "brax_taxons.py").read_text()
     (tmp_path / "mine.py").write_text(script.replace('= "halfcheetah"', '= "reacher"'))

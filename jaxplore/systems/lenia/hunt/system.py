@@ -49,6 +49,9 @@ class LeniaCreatures(Validated):
     Attributes:
         start_from: creatures, which a search tries first and then mutates, in place of random rules
             and bodies. Each brings its own `R`, `T`, channels, kernels, core and growth function.
+
+    Examples:
+        >>> low, high = jx.LeniaCreatures().niche_bounds
     """
 
     size: int = setting(0, "side of the world, in cells; 0: at least 16 R", high=2048)
