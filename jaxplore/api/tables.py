@@ -12,6 +12,7 @@ from jaxplore.report.snapshot import Snapshot
 from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.formats import named
 
+_LINEAGE: tuple[str, ...] = "step", "parent", "founder", "depth"
 _MOST_ENTRIES = 16  # of an array that gets its columns unasked
 
 
@@ -39,9 +40,8 @@ def table(
         )
     if stars:
         own |= {"starred": np.isin(ids, list(stars)), "note": [stars.get(id, "") for id in ids]}
-    lineage: Columns = {
-        name: found[name] for name in ("step", "parent", "founder", "depth") if name in found
-    }
+    lineage = {name: snapshot.filled(getattr(archive, name)) for name in _LINEAGE[:2]}
+    lineage |= {name: found[name] for name in _LINEAGE[2:] if name in found}
     own |= {} if snapshot.fitness is None else {"fitness": snapshot.fitness}
 
     measures = {
