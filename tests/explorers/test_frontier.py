@@ -31,7 +31,7 @@ def test_it_leaves_the_corner_that_chance_keeps_to_and_learns_that_long_steps_pa
     assert rates[SIZES.index(8)] > 2 * rates[SIZES.index(0)]
 
 
-def test_parents_are_the_most_novel_of_each_view_and_never_untrainable():
+def test_parents_are_the_most_novel_of_each_view():
     explorer = small_frontier(Blobs(), jx.Sketch(), batch_size=400, budget=400, random_rollouts=0)
     explorer = dataclasses.replace(explorer, adaptive=False, frontier_size=2)
     rising = jnp.arange(400.0).at[399].set(-1).at[0].set(-1)
@@ -40,6 +40,13 @@ def test_parents_are_the_most_novel_of_each_view_and_never_untrainable():
     for places in 398 - parents[::2], parents[1::2] - 1:
         assert 0 == places.min() < places.max() < 10
         assert np.mean(places == 0) == pytest.approx(1 - np.exp(-0.5), abs=0.1)
+
+
+def test_what_is_not_trainable_is_never_a_parent():
+    system = jx.Custom(lambda key, x: jx.Outcome(x, trainable=x < 0.5), low=0, high=1)
+    archive = run(small_frontier(system, jx.Fixed(jnp.asarray)))[0].archive
+    assert 0.1 < archive.trainable.mean() < 1
+    assert archive.trainable[archive.parent[archive.parent >= 0]].all()
 
 
 def test_a_child_goes_a_share_of_the_way_in_some_parts():

@@ -92,3 +92,15 @@ def test_cma_mae_factors_one_matrix_at_a_time_even_under_vmap():
         "2,1",
     }
     assert "cholesky" in program
+
+
+def test_cma_mae_follows_the_gain_over_a_cells_threshold_and_not_the_fitness():
+    search = small_elites(emitter=(emitter := jx.CMAMAE(1.0, emitters=1)))
+    key, x = jax.random.key(0), jnp.repeat(jnp.array([-1.0, 1.0]), 5)
+    state = emitter.init(key, search)
+    state = state._replace(thresholds=state.thresholds.at[1].set(8.5))
+    params, is_right = state.strategies.mean + x[:, None], x > 0
+    fitness = jnp.where(is_right, 9.0, 2.0)  # which gains 0.5 on the right, and 2 on the left
+    results = jx.Results(params, fitness, fitness, is_right.astype(int), jnp.array(True))
+    after = emitter.tell(key, state, search, lambda key, n: (params[:n], jnp.arange(n)), results)
+    np.testing.assert_allclose(after.strategies.mean - state.strategies.mean, -1, 1e-5)
