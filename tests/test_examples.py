@@ -43,10 +43,10 @@ def test_the_numpy_simulator_is_explored_and_its_space_learns(tmp_path):
 
 
 @pytest.mark.whole
-def test_the_phase_diagram_has_animals_at_narrower_growth_than_other_patterns(tmp_path):
+def test_the_phase_diagram_has_dead_worlds_where_growth_is_narrow(tmp_path):
     printed = output("phase_diagram.py", tmp_path, "400")
-    widths = dict(re.findall(r"(?m)^(\w*animal) +\S+ +(\S+)", printed))
-    assert float(widths["animal"]) < float(widths["non_animal"])
+    widths = dict(re.findall(r"(?m)^(dead|non_animal) +\S+ +(\S+)", printed))
+    assert float(widths["dead"]) < float(widths["non_animal"])
     assert (tmp_path / "phase-diagram.png").stat().st_size > 10_000
 
 

@@ -9,7 +9,7 @@ from jaxtyping import PyTree
 
 from jaxplore.core.checks import traced
 from jaxplore.core.offers import HasBounds, offers
-from jaxplore.core.settings import JaxploreError, warn
+from jaxplore.core.settings import JaxploreError, one_line, warn
 
 
 class Unsaved(NamedTuple):
@@ -54,7 +54,9 @@ def as_starts(starts: Any, system: Any) -> PyTree:
         with np.errstate(invalid="ignore"):
             kept = jax.tree.map(lambda one, rows: rows.astype(one.dtype), like, given)
     except (TypeError, ValueError) as error:
-        raise JaxploreError(f"{promise}, but they are of another form") from error
+        raise JaxploreError(
+            f"{promise}, but they are of another form ({one_line(error)})"
+        ) from error
     count = (jax.tree.leaves(given)[0].shape or (0,))[0]
     for one, rows, cast in zip(*map(jax.tree.leaves, (like, given, kept)), strict=True):
         if rows.shape != (count, *one.shape):

@@ -66,11 +66,13 @@ def test_starts_keep_to_the_ranges_and_cannot_change_at_a_resume(tmp_path):
 
 
 @pytest.mark.whole
-@pytest.mark.parametrize("source", ["", "all.npz", "all.csv"])
+@pytest.mark.parametrize("source", ["", "all.npz", "all.csv", "semicolons.csv"])
 def test_the_starred_of_a_folder_or_an_export_are_tried_first(source, earlier, tmp_path):
     if source:
         assert main(["export", str(earlier), "--out", str(tmp_path / source)]) == 0
     path = tmp_path / source if source else earlier
+    if source == "semicolons.csv":
+        path.write_text(path.read_text().replace(",", ";"), "utf-8-sig", newline="\r\n")
     assert command(tmp_path / "next", "--start-from", path, "--starred") == 0
     wanted = jx.load(earlier).params("starred")
     np.testing.assert_array_equal(jx.load(tmp_path / "next").params([0, 1]), wanted)

@@ -1,5 +1,6 @@
 """What a run begins with from an earlier one, as named arrays. Its folder keeps a copy."""
 
+import csv
 import dataclasses
 import zipfile
 from pathlib import Path
@@ -108,11 +109,14 @@ def _read(path: Path) -> Columns:
         if path.suffix.lower() == ".csv":
             import pandas
 
-            table = pandas.read_csv(path, encoding="utf-8-sig", encoding_errors="replace")
+            options = {"sep": None, "engine": "python", "skipinitialspace": True}  # any separator
+            table = pandas.read_csv(
+                path, encoding="utf-8-sig", encoding_errors="replace", **options
+            )
             return {name.strip(): rows.to_numpy() for name, rows in table.dropna(how="all").items()}
         with np.load(path) as arrays:
             return {name: arrays[name] for name in arrays if name != "observation"}
-    except (EOFError, TypeError, ValueError, zipfile.BadZipFile) as error:
+    except (csv.Error, EOFError, TypeError, ValueError, zipfile.BadZipFile) as error:
         raise JaxploreError(f"{path} is not an export of a run ({one_line(error)})") from error
 
 
