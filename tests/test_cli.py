@@ -123,10 +123,10 @@ def test_runs_without_a_folder_get_a_new_one_each_and_record_their_settings(tmp_
         ("run lenia holmes --learning-rate nan", "learning_rate must be a number from 0 to 1"),
         ("run lenia holmes --seed -1", "seed must be a whole number of at least 0"),
         ("run lenia holmes --preset fast", "preset must be one of smoke, quick, standard, paper"),
-        ("run lenia sherlock", "method must be one of random, imgep, imgep-vae, holmes"),
+        ("run lenia sherlock", "method must be one of random, imgep, imgep-pretrained"),
         (
             "run life holmes",
-            "system must be one of lenia, lenia-creatures, maze, billiard, ant, kuka",
+            "system must be one of lenia, lenia-creatures, flow-lenia",
         ),
         ("run nowhere:system holmes", "cannot import nowhere"),
         ("run tests.toys:Blob holmes", "tests.toys has no 'Blob'; the nearest is Blobs"),

@@ -76,6 +76,7 @@ def test_a_file_is_listed_and_one_creature_is_animated_or_judged(
     assert "it is a creature (long pulser): mass 0.75," in traits
 
 
+@pytest.mark.whole
 def test_a_run_keeps_its_creatures_to_resume_and_to_be_repeated(started, file, tmp_path, capsys):
     before = jx.load(started).discoveries
     assert [np.count_nonzero(world) for world in before["observation"][:4]] == [4, 3, 5, 0]
@@ -109,6 +110,7 @@ def test_triage_shows_in_the_exports_and_selects(started, tmp_path, capsys):
 
 
 @pytest.mark.parametrize("more", [("--core=exponential",), ("--world-channels=2",)])
+@pytest.mark.whole
 def test_an_exported_discovery_goes_on_as_it_would_have(more, tmp_path):
     succeed(*RUN, *more, "--out", tmp_path)
     succeed("export", tmp_path, "--out", tmp_path / "all.json")

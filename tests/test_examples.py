@@ -66,6 +66,7 @@ def test_lenia_is_explored_in_a_pretrained_space(tmp_path):
     assert len(set(found["parent"].tolist())) > 20
 
 
+@pytest.mark.whole
 def test_inside_a_scan_each_seed_reaches_further(tmp_path):
     reaches = re.findall(r"(\S+) at first, and (\S+)", output("inside_a_scan.py", tmp_path))
     assert len(reaches) == 4
@@ -73,6 +74,7 @@ def test_inside_a_scan_each_seed_reaches_further(tmp_path):
     assert all(float(first) < float(last) <= 1 for first, last in reaches)
 
 
+@pytest.mark.whole
 def test_the_arms_elites_cover_most_of_the_disc_that_it_can_reach(tmp_path):
     (coverage,) = re.findall(r"'coverage': ([\d.]+)", output("arm_elites.py", tmp_path))
     assert 0.75 < float(coverage) < 0.84  # π/4, and the cells that the rim cuts

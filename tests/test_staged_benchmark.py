@@ -65,6 +65,7 @@ def is_running(pid):
     return psutil.pid_exists(pid) and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
 
 
+@pytest.mark.whole
 def test_a_stage_that_hangs_or_crashes_costs_only_itself(out, capsys):
     assert main(["--out", str(out)], TOY_STAGES) == 1
     stages = written(out)
@@ -86,6 +87,7 @@ def test_a_stage_that_hangs_or_crashes_costs_only_itself(out, capsys):
     assert written(out) == stages
 
 
+@pytest.mark.whole
 def test_a_second_call_goes_on_where_the_time_ran_out(out, capsys):
     stages = TOY_STAGES | {"hangs": Stage("toys:hangs", {}, seconds=600)}
     command = ["--out", str(out), "--only", "hangs", "works"]
@@ -98,6 +100,7 @@ def test_a_second_call_goes_on_where_the_time_ran_out(out, capsys):
     assert [stage["status"] for stage in written(out).values()] == ["done", "done"]
 
 
+@pytest.mark.whole
 def test_a_real_stage_checks_each_case_against_the_cpu_and_outlives_a_bad_one(out, tmp_path):
     """The work is a small one, which the stage takes for an earlier stage's."""
     (folder := tmp_path / "updates").mkdir()

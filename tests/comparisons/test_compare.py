@@ -206,6 +206,7 @@ def test_a_robot_given_as_an_object_is_compared_by_coverage_on_the_least_budget(
     assert rows(tmp_path / "table.csv")[0]["coverage_low"] == ""
 
 
+@pytest.mark.whole
 def test_lenia_is_compared_by_its_shares_and_its_hand_defined_diversities(tmp_path):
     finals = jx.compare("lenia", ["random"], seeds=1, out=tmp_path, **SMALL | {"patterns": 60})
     finals, run = finals.finals["random"], tmp_path / "random/seed-0"

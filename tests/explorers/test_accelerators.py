@@ -76,6 +76,7 @@ def test_a_gpus_convolutions_have_no_dilation_no_groups_and_one_size_of_batch(na
     assert set(re.findall(r": \(tensor<(\d+)x", lines)) == {"12"}
 
 
+@pytest.mark.whole
 def test_leaves_that_train_together_do_so_by_matrix_products():
     training = jx.Training(minibatch=8, precision="bfloat16")
     space = small_holmes(boundary="2-means", training=training)
@@ -146,6 +147,7 @@ def test_a_gradient_in_bfloat16_is_close_to_that_in_float32(kind, examples):
     assert 1e-4 < np.linalg.norm(rough - exact) / np.linalg.norm(exact) < 0.1
 
 
+@pytest.mark.whole
 def test_a_minibatch_under_batch_norm_is_shared_out_and_trains_as_on_one_device(examples, mesh):
     space = small_autoencoder(batch_norm=True, stage_steps=1, minibatch=64)
     alone, shared = (one_step(space, examples, Hardware(on)) for on in (None, mesh))

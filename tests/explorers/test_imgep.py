@@ -112,6 +112,7 @@ def test_on_a_mesh_observations_are_shared_out_and_the_step_compiles_once(mesh):
     }
 
 
+@pytest.mark.whole
 def test_outcomes_that_are_not_finite_are_counted_and_never_used():
     explorer = small_imgep(
         Blobs(broken_below=0.3), small_holmes(boundary="2-means"), path="accelerator"

@@ -216,6 +216,7 @@ class Placed(Blobs):
 @pytest.mark.parametrize(
     "method", ["taxons", slow("taxon"), slow("taxos"), slow("nt"), "ns", "pns", "rns", "rs"]
 )
+@pytest.mark.whole
 def test_only_ns_changes_if_the_true_position_is_scrambled(method):
     explorer = Experiment("maze", method, "smoke").explorer()
     true, scrambled = (

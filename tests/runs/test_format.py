@@ -114,11 +114,11 @@ def test_each_of_our_tuples_in_a_state_is_in_the_table_of_stored_names():
     key, blob = jax.random.key(0), Creature(np.eye(3), 5, 10, [Kernel((1,), 0.2, 0.02)])
     makers = [
         Experiment("tests.toys:Needle", m, "smoke").explorer().init
-        for m in ("random", "imgep-vae", "holmes", "taxons")
+        for m in ("random", "imgep-vae", "holmes", "taxons", "frontier")
     ]
     makers += [small_elites(emitter=jx.CMAMAE()).init, lambda key: jx.DominatedNovelty().init(2)]
     systems = jx.Lenia(), jx.Lenia(kernels=2), jx.Lenia(start_from=[blob]), jx.Maze(), jx.Billiard()
-    makers += [jx.LeniaCreatures().sample]
+    makers += [jx.LeniaCreatures().sample, jx.IMGEP(Needle(), jx.Projected(jx.Fixed(jnp.sin))).init]
     makers += [system.sample for system in systems]
     makers += [
         lambda key, kind=kind: kind().sample(key, 2, 2) for kind in (MLP, Sinusoids, Trajectories)

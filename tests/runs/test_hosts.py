@@ -83,6 +83,7 @@ def test_a_signal_to_one_process_saves_and_stops_both_and_both_resume(start_two,
     assert jx.load(tmp_path).state.step == step + 2
 
 
+@pytest.mark.whole
 def test_when_one_process_cannot_go_on_none_is_left_waiting(start_two, tmp_path):
     (tmp_path / "file").touch()
     first, second = finish(start_two(*NEEDLE, "--out", tmp_path / "file"), 2)

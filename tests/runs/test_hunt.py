@@ -94,6 +94,7 @@ def test_the_accelerators_path_confirms_the_same_creatures():
 
 
 @pytest.mark.parametrize("method", ["hunt", "hunt-holmes"])
+@pytest.mark.whole
 def test_a_step_keeps_the_form_of_its_state_with_x64(method):
     with jax.enable_x64():
         explorer = Experiment("lenia-creatures", method, "smoke", changes={"size": 66}).explorer()

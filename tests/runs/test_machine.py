@@ -23,6 +23,7 @@ def test_a_jobs_memory_limit_refuses_a_budget_with_the_size_needed(tmp_path, mon
         memory.check(jx.RandomSearch(jx.Lenia(), budget=10_000))
 
 
+@pytest.mark.whole
 def test_the_cache_drops_old_programs_and_a_damaged_one_is_replaced(tmp_path):
     def run(out):
         command = sys.executable, "-m", "jaxplore", *NEEDLE, "--out", tmp_path / out

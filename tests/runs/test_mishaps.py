@@ -80,6 +80,7 @@ def test_a_run_whose_folder_is_moved_stops_and_leaves_both_folders_whole(
     assert jx.load(old).state.step == 2
 
 
+@pytest.mark.whole
 def test_a_users_error_is_shown_and_the_printed_command_goes_on(simulated, monkeypatch, capfd):
     """It is raised on one device only, for which the others must not wait."""
     monkeypatch.setenv("RAISE_AT", "1801")

@@ -45,7 +45,7 @@ def test_three_functions_make_a_system_whose_spec_is_inferred(given, shape):
         ({"rollout": None}, "needs spec"),
         ({"rollout": lambda key, x: np.sin(x)}, "rollout fails .* use jax.numpy"),
         ({"rollout": lambda key, x: (x, x)}, "an array or an Outcome"),
-        ({"rollout": lambda key, x: jnp.ones((2,) * 4)}, "shape must be"),
+        ({"rollout": lambda key, x: jnp.ones((2,) * 5)}, "shape must be"),
     ],
 )
 def test_what_is_not_a_system_is_refused(arguments, words):

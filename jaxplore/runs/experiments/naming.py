@@ -22,7 +22,9 @@ def experiment_of(explorer: Any, seed: int) -> Experiment:
 
     unnamed = with_values(CUSTOM)
     for name, method in METHODS.items() if names_the_system(unnamed, explorer.system) else ():
-        if type(explorer) in method.parts:
+        # A method of another space is not even built, as that may fetch a model.
+        kinds = type(explorer), type(getattr(explorer, "space", None))
+        if method.parts[:2] in (kinds, kinds[:1]):
             with contextlib.suppress(JaxploreError):  # this method does not suit the system
                 named = with_values(name)
                 if named.explorer(explorer.mesh, explorer.system) == explorer:

@@ -29,6 +29,7 @@ def middle(mask):
     return np.argwhere(mask).mean(axis=0) + 0.5
 
 
+@pytest.mark.whole
 def test_the_arms_tip_is_where_kinematics_by_hand_puts_it(random):
     quarter = np.pi / 2
     np.testing.assert_allclose(tip([0.0] * 7), [0, 0, 1.496], atol=1e-5)
@@ -79,6 +80,7 @@ def test_the_arm_follows_its_aim_at_one_radian_a_second():
     assert turned[-1] == pytest.approx(1, abs=0.01)
 
 
+@pytest.mark.whole
 def test_ants_stop_at_the_edge_stay_above_the_ground_and_are_drawn_where_they_are():
     def picture_and_height(env, state):
         return jx.Ant().observer(env, state).at[0, 0, 2].set(state.pipeline_state.qpos[2] / 10)

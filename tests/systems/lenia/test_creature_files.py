@@ -197,6 +197,7 @@ def test_trimming_joins_a_pattern_across_the_edges():
     assert trimmed(0 * world).shape == (1, 1, 1)
 
 
+@pytest.mark.whole
 def test_chans_files_are_read_and_reach_the_masses_of_his_own_program():
     counts = {"animals": 548, "found-212": 44, "found-221": 40, "found-222": 9, "found-231": 23}
     files = {f"{name}.json": read_creatures(chans(f"chan/{name}.json")) for name in counts}

@@ -139,5 +139,6 @@ def test_what_cannot_be_read_right_is_refused_by_name(entry, words):
 
 
 def test_a_folder_is_said_to_be_one(tmp_path, capsys):
+    assert f"{tmp_path} is a folder" in refusal(capsys, "creature", tmp_path)
     line = refusal(capsys, "run", "lenia", "random", "--start-from", tmp_path)
-    assert f"{tmp_path} is a folder" in line
+    assert f"{tmp_path} is not the folder of a run" in line
