@@ -54,7 +54,7 @@ def test_the_phase_diagram_has_dead_worlds_where_growth_is_narrow(tmp_path):
 def test_the_double_pendulum_flips(tmp_path):
     printed = output("double_pendulum.py", tmp_path, "400")
     assert "400 discoveries from 400 rollouts" in printed
-    assert float(printed.splitlines()[-1].split()[2]) > 1
+    assert float(re.search(r"(?m)^\d+ +0 +(\S+)", printed)[1]) > 1  # the most turns
 
 
 @pytest.mark.whole

@@ -22,7 +22,7 @@ from jaxplore.spaces.projected import COMPONENTS, Projecting
 class Pretrained(Validated, Projecting):
     """The class token of a DINOv2 or a ViT, which runs in JAX inside the step.
 
-    An image has one channel or three, and is resampled to `input_size` without cropping. A video's
+    An image has up to three channels, and is resampled to `input_size` without cropping. A video's
     code is the mean of its frames'. The code is then `Projected`. No save holds the weights.
 
     Examples:
@@ -64,9 +64,9 @@ class Pretrained(Validated, Projecting):
         )
 
     def check(self, spec: Spec) -> None:
-        if not (spec.is_packed and spec.shape[-1] in (1, 3)):
+        if not (spec.is_packed and spec.shape[-1] <= 3):
             raise JaxploreError(
-                "a pretrained model needs images or videos in [0, 1] with 1 or 3 channels, "
+                "a pretrained model needs images or videos in [0, 1] with up to 3 channels, "
                 f"not observations of shape {spec.shape}"
             )
         self.revision()  # so that a missing model is refused at once
@@ -87,6 +87,7 @@ class Pretrained(Validated, Projecting):
         def token(stored: Array) -> Array:
             shape = self.input_size, self.input_size, stored.shape[-1]
             image = jax.image.resize(unpack(stored), shape, "linear")
+            image = jnp.pad(image, ((0, 0), (0, 0), (0, int(shape[2] == 2))))  # grey is broadcast
             return jnp.asarray(network.apply(inner.value, (image - mean) / deviation))
 
         stored = outcome.observation

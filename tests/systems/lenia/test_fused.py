@@ -222,7 +222,7 @@ def test_a_run_records_its_arithmetic_and_one_from_before_the_kernel_goes_on_wit
     succeed(*search, "--budget=40", "--out", tmp_path / "whole", "--convolution=fft")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(fused, "resolved", lambda method, *sides: method)
-        patch.setattr(opening, "_arithmetic_of", lambda explorer: "")
+        patch.setattr(opening, "_with_conditions", lambda record, explorer: record)
         succeed(*search, "--budget=20", "--out", tmp_path / "old")
     for name in "new", "old":
         succeed(*search, "--budget=40", "--out", tmp_path / name)
