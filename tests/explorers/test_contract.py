@@ -1,11 +1,14 @@
 """What every explorer promises, on every system and in every space."""
 
+import dataclasses
+
 import chex
 import jax
 import jax.numpy as jnp
 import pytest
 
 import jaxplore as jx
+from jaxplore.runs.storage import transfer
 from jaxplore.systems.lenia import shape_statistics
 from tests.toys import (
     SIZES,
@@ -123,3 +126,20 @@ def test_a_discovery_replays_from_its_stored_key_and_parameters(name):
     chex.assert_trees_all_equal(
         (replayed.observation, replayed.measures), (archive.observation, archive.measures)
     )
+
+
+@pytest.mark.parametrize("name", [*ON_VECTORS, "map-elites"])
+def test_a_saved_state_is_restored_under_another_budget(name):
+    def restored(explorer, state):
+        hardware = explorer.hardware
+        saved = (
+            transfer.beside_archive(state, hardware),
+            transfer.blocks(state.archive, 0, hardware),
+        )
+        return transfer.restore(jax.jit(explorer.init)(jax.random.key(0)), *saved, hardware)
+
+    small, large = EXPLORERS[name], dataclasses.replace(EXPLORERS[name], budget=200)
+    state = scan(small, *keys_for(small))[0]
+    enlarged = restored(large, state)
+    chex.assert_trees_all_equal(enlarged, large.enlarge(state))
+    chex.assert_trees_all_equal(restored(small, enlarged), state)

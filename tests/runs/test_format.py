@@ -102,6 +102,17 @@ def test_a_stored_hunt_opens_whole():
     assert (checksum(state), checksum(found)) == (114057876414, 85084690542)
 
 
+@pytest.mark.whole
+def test_a_stored_frontier_search_opens_whole_and_resumes(tmp_path):
+    copy = shutil.copytree(STORED.with_name("format-2") / "frontier", tmp_path / "run")
+    _, state, found = jx.load(copy)
+    assert (checksum(state), checksum(found)) == (54799226623, 28815055865)
+    succeed("resume", copy, "--budget", 100, "--quiet", "--no-report")
+    after = jx.load(copy).discoveries
+    assert after["code"].shape == (100, 12)
+    np.testing.assert_array_equal(after["observation"][:80], found["observation"])
+
+
 def test_each_of_our_tuples_in_a_state_is_in_the_table_of_stored_names():
     def ours(tree):
         if hasattr(tree, "_fields") and type(tree).__module__.startswith("jaxplore."):

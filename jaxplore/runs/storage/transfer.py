@@ -21,7 +21,7 @@ _BLOCK_BYTES = 2**24
 IDS = "archive.ids"
 """Where rows are replaced, the id in each row."""
 _BY_BUDGET = ("encodings.", "recent.")
-"""The arrays beside the archive whose number of rows follows the budget or the devices."""
+"""The arrays beside the archive that are saved with fewer or more rows, and padded with zeros."""
 
 _get = jax.jit(Archive.get, static_argnums=2)
 _set = jax.jit(Archive.set, static_argnums=3, donate_argnums=0)
@@ -92,6 +92,8 @@ def restore(
     empty = without_unsaved(whole := _without_archive(fresh))
     places = jax.tree.map(lambda leaf: leaf.sharding, empty)
     archive = archive._replace(count=jax.device_put(np.int32(count), archive.count.sharding))
+    if archive.ledger is None:  # the room for elites does not follow the budget
+        rest |= _resized(rest, named(_as_data(empty)), archive.capacity, hardware)
     filled = jax.tree.map(_like, empty, shaped(_as_data(empty), rest, _BY_BUDGET))
     leaves = iter(jax.tree.leaves(with_unsaved(jax.device_put(filled, places), whole)))
     return jax.tree.map(
@@ -99,6 +101,21 @@ def restore(
         fresh,
         is_leaf=lambda node: node is fresh.archive,
     )
+
+
+def _resized(saved: Columns, fresh: dict[str, Any], capacity: int, hardware: Hardware) -> Columns:
+    """Each array that has a row for each of the archive's, after a change of budget.
+
+    Its new rows are as `init` makes them.
+    """
+    resized = {}
+    for name, rows in saved.items():
+        if name.startswith(_BY_BUDGET) or (new := fresh.get(name)) is None or not rows.ndim:
+            continue
+        if len(rows) != capacity and new.shape == (capacity, *rows.shape[1:]):
+            added = np.asarray(_whole(hardware, new))[len(rows) :].astype(rows.dtype)
+            resized[name] = np.concatenate([rows[:capacity], added])
+    return resized
 
 
 def params_at(example: PyTree, block: Columns, row: int) -> PyTree:
