@@ -1,7 +1,7 @@
-"""Frontier search: mutate the most novel discoveries, by the sizes of mutation that have paid."""
+"""Frontier search: breed the most novel discoveries, in the ways that have paid."""
 
 import dataclasses
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -9,7 +9,6 @@ import optax
 from jax import lax
 from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
 
-from jaxplore.core import draws
 from jaxplore.core.archive import Archive, Proposal
 from jaxplore.core.control import put, run_if, take
 from jaxplore.core.neighbours import points_together, smallest_distances
@@ -18,10 +17,9 @@ from jaxplore.core.outcome import Outcome
 from jaxplore.core.protocols import Encoding, Info, TrainingStats
 from jaxplore.core.settings import JaxploreError, setting
 from jaxplore.explorers.base import account
+from jaxplore.explorers.children import Way, child
 from jaxplore.explorers.spatial import SpatialExplorer
 
-SIZES = (0.15, 0.4, 1, 8, 0)
-"""The ways to make a child: a share of one mutation, so many in a row, or at 0 a random draw."""
 _MEMORY, _LEAST_SHARE = 0.9, 0.2
 _RENEWED_AT_A_STAGE = 1024
 
@@ -34,15 +32,15 @@ class FrontierState(NamedTuple):
     novelty: Array
     """Of each row in each view, as last measured; −1 for a row that is not to be a parent."""
     payoff: Array
-    """For each of `SIZES`, fading counts of its children, and of those on the frontier."""
+    """For each `Way`, fading counts of its children, and of those on the frontier."""
 
 
 @dataclasses.dataclass(frozen=True)
 class Frontier(SpatialExplorer[FrontierState]):
     """Keeps every rollout, and draws its parents from the most novel. It needs no label.
 
-    It is made for the space `Sketch`, but takes any of one leaf. A mutant that is smaller than the
-    system's own lies between that and its parent, so such parameters must be allowed too.
+    It is made for the space `Sketch`, but takes any of one leaf. A child may lie between two
+    discoveries, or have parts of both. If the system forbids that, set `adaptive=False`.
 
     Examples:
         >>> explorer = jx.Frontier(jx.FlowLenia(size=64), jx.Sketch(), budget=2000)
@@ -56,7 +54,7 @@ class Frontier(SpatialExplorer[FrontierState]):
     frontier_size: int = setting(
         100, "a parent's mean place by novelty, in its view", low=1, high=10_000
     )
-    adaptive: bool = setting(True, "learn which sizes of mutation pay; else use the system's own")
+    adaptive: bool = setting(True, "also mix discoveries, and learn what pays; else only mutate")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -69,27 +67,25 @@ class Frontier(SpatialExplorer[FrontierState]):
         """The state before any rollout."""
         archive = self._empty_archive(key, self.steps * self.batch_size)
         novelty = jnp.full((archive.capacity, self._views), -1, jnp.float32)
-        payoff = jnp.ones((len(SIZES), 2), jnp.float32)
+        payoff = jnp.ones((len(Way), 2), jnp.float32)
         rest = jnp.int32(0), *self._new_space(key, archive.capacity), novelty, payoff
         return FrontierState(archive, *self.hardware.replicate(rest))
 
     def ask(self, key: PRNGKeyArray, state: FrontierState) -> Proposal:
-        parent_key, vary_key, rollout_key = jax.random.split(key, 3)
-        parents = self._parents(parent_key, state)
-        sizes = jnp.array(SIZES, jnp.float32)[self._ways(state)]
-        is_fresh = self._is_early(state) | (parents < 0) | (sizes == 0)
+        parent_key, partner_key, vary_key, rollout_key = jax.random.split(key, 4)
+        parents, ways = self._parents(parent_key, state), self._ways(state)
+        is_fresh = self._is_early(state) | (parents < 0)
 
-        def vary(key: PRNGKeyArray, is_fresh: Array, size: Array, parent: PyTree) -> PyTree:
-            return optax.tree.where(
-                is_fresh, self.system.sample(key), self._child(key, size, parent)
-            )
+        def vary(key: PRNGKeyArray, is_fresh: Array, way: Array, pair: PyTree) -> PyTree:
+            parent, partner = pair
+            bred = child(key, way, parent, partner, self.mutated)
+            return optax.tree.where(is_fresh, self.system.sample(key), bred)
 
-        keys, params = (
-            jax.random.split(vary_key, self.batch_size),
-            take(state.archive.params, parents),
-        )
+        keys = jax.random.split(vary_key, self.batch_size)
+        partners = self._partners(partner_key, state, ways)
+        pairs = [take(state.archive.params, rows) for rows in (parents, partners)]
         proposal = Proposal(
-            params=self.hardware.map(vary, keys, is_fresh, sizes, params),
+            params=self.hardware.map(vary, keys, is_fresh, ways, pairs),
             keys=jax.random.split(rollout_key, self.batch_size),
             parents=jnp.where(is_fresh, -1, parents),
             leaves=jnp.full(self.batch_size, -1, jnp.int32),
@@ -114,34 +110,22 @@ class Frontier(SpatialExplorer[FrontierState]):
         chosen = jax.random.categorical(key, logits[view].astype(jnp.float32))
         return jnp.where(values[view, chosen] >= 0, rows[view, chosen], -1).astype(jnp.int32)
 
+    def _partners(
+        self, key: PRNGKeyArray, state: FrontierState, ways: Int[Array, " batch"]
+    ) -> Int[Array, " batch"]:
+        """For a drift, any row. Otherwise a row that is drawn as a parent is."""
+        frontier_key, any_key = jax.random.split(key)
+        anyone = jax.random.randint(any_key, ways.shape, 0, state.archive.count, jnp.int32)
+        return jnp.where(ways == Way.DRIFT, anyone, self._parents(frontier_key, state))
+
     def _ways(self, state: FrontierState) -> Int[Array, " batch"]:
-        """Each child's index in `SIZES`. It draws nothing, so `tell` knows them too."""
+        """Each child's `Way`. It draws nothing, so `tell` knows them too."""
         if not self.adaptive:
-            return jnp.full(self.batch_size, SIZES.index(1), jnp.int32)
+            return jnp.full(self.batch_size, Way.MUTATION, jnp.int32)
         merit = (state.payoff[:, 1] / state.payoff[:, 0]) ** 2
-        shares = (1 - _LEAST_SHARE) * merit / merit.sum() + _LEAST_SHARE / len(SIZES)
+        shares = (1 - _LEAST_SHARE) * merit / merit.sum() + _LEAST_SHARE / len(Way)
         marks = (jnp.arange(self.batch_size) + state.step * 0.618034 % 1) / self.batch_size
         return jnp.sum(marks[:, None] > jnp.cumsum(shares)[None, :-1], axis=1, dtype=jnp.int32)
-
-    def _child(self, key: PRNGKeyArray, size: Array, parent: PyTree) -> PyTree:
-        """A mutant of this size. If it adapts, only some of the parameters' main parts change."""
-        if not self.adaptive:
-            return self.mutated(key, parent)
-        key, coin_key = jax.random.split(key)
-        mutant = lax.fori_loop(
-            jnp.int32(0),
-            jnp.ceil(size).astype(jnp.int32),
-            lambda turn, params: self.mutated(jax.random.fold_in(key, turn), params),
-            parent,
-        )
-        whole: Any
-        parts, whole = jax.tree.flatten(parent, is_leaf=lambda node: node is not parent)
-        coins = draws.uniform(coin_key, 2, len(parts))
-        shares = jnp.minimum(size, 1) * ((coins[0] < 1 / 3) | (coins[0] == coins[0].min()))
-        pieces = zip(parts, whole.flatten_up_to(mutant), shares, coins[1], strict=True)
-        child = whole.unflatten(_between(*piece) for piece in pieces)
-        is_copy = jnp.stack(jax.tree.leaves(jax.tree.map(jnp.array_equal, child, parent))).all()
-        return optax.tree.where(is_copy, mutant, child)  # its parts were fixed, or rounded back
 
     def _store(
         self, key: PRNGKeyArray, state: FrontierState, proposal: Proposal, outcomes: Outcome
@@ -192,18 +176,7 @@ class Frontier(SpatialExplorer[FrontierState]):
         capacity = len(novelty)
         threshold = lax.top_k(novelty.T, min(2 * self.frontier_size, capacity))[0][:, -1]
         is_new = (rows < capacity) & (novelty[rows] >= jnp.maximum(threshold, 0)[None]).any(axis=1)
-        made = jax.nn.one_hot(self._ways(state), len(SIZES), dtype=jnp.float32)
+        made = jax.nn.one_hot(self._ways(state), len(Way), dtype=jnp.float32)
         made *= ~self._is_early(state)[:, None]
         counts = jnp.stack([made.sum(axis=0), made.sum(axis=0, where=is_new[:, None])], axis=1)
         return _MEMORY * state.payoff + (1 - _MEMORY) + counts
-
-
-def _between(parent: PyTree, mutant: PyTree, share: Array, coin: Array) -> PyTree:
-    """Floats go this share of the way. The rest go all the way, with this chance."""
-
-    def one(old: Array, new: Array) -> Array:
-        if not jnp.issubdtype(old.dtype, jnp.floating):
-            return jnp.where(coin < share, new, old)
-        return jnp.where(share == 1, new, old + share * (new - old)).astype(old.dtype)
-
-    return jax.tree.map(one, parent, mutant)

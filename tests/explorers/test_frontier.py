@@ -7,7 +7,7 @@ import pytest
 
 import jaxplore as jx
 from jaxplore.cli import main
-from jaxplore.explorers.frontier import SIZES
+from jaxplore.explorers.children import Way
 from tests.toys import Blobs, Needle, history, run, small_frontier, small_holmes
 
 KEY = jax.random.key(0)
@@ -28,7 +28,14 @@ def test_it_leaves_the_corner_that_chance_keeps_to_and_learns_that_long_steps_pa
     state, _ = run(small_frontier(Needle(), jx.Sketch(), budget=600))
     assert np.ptp(state.archive.observation, axis=0).min() > 10 * 0.1  # the side of that corner
     rates = state.payoff[:, 1] / state.payoff[:, 0]
-    assert rates[SIZES.index(8)] > 2 * rates[SIZES.index(0)]
+    assert rates.argmax() == Way.LEAP
+
+
+def test_ways_share_four_fifths_of_a_batch_by_the_square_of_their_rates():
+    explorer = small_frontier(Needle(), jx.Sketch(), batch_size=100, budget=100)
+    payoff = jnp.array([[10.0, 2], [20, 2], [10, 0], [10, 0], [5, 0]])
+    ways = explorer._ways(explorer.init(KEY)._replace(payoff=payoff, step=jnp.int32(1)))
+    assert np.bincount(ways).tolist() == [68, 20, 4, 4, 4]
 
 
 def test_parents_are_the_most_novel_of_each_view():
@@ -49,22 +56,25 @@ def test_what_is_not_trainable_is_never_a_parent():
     assert archive.trainable[archive.parent[archive.parent >= 0]].all()
 
 
-def test_a_child_goes_a_share_of_the_way_in_some_parts():
-    system = jx.Custom(
-        lambda key, p: p["a"],
-        lambda key: {"a": jnp.zeros(2), "n": jnp.int32(0)},
-        lambda key, p: jax.tree.map(lambda x: x + 1, p),
+def test_a_drift_has_any_partner_and_the_other_ways_one_on_the_frontier():
+    explorer = small_frontier(Needle(), jx.Sketch(), batch_size=400, budget=800, frontier_size=2)
+    state = explorer.init(KEY)
+    state = state._replace(
+        archive=state.archive._replace(count=jnp.int32(400)),
+        novelty=state.novelty.at[:400, 0].set(jnp.arange(400.0)),
     )
-    child = jax.jit(jax.vmap(small_frontier(system, jx.Sketch())._child, (0, None, None)))
-    keys, parent = jax.random.split(KEY, 2000), system.sample(KEY)
-    small, large = (jax.device_get(child(keys, jnp.float32(size), parent)) for size in (0.25, 8))
-    assert set(zip(small["a"][:, 0], small["n"], strict=True)) == {
-        (0.25, 0),
-        (0.25, 1),
-        (0, 1),
-        (1, 1),
-    }
-    assert set(zip(large["a"][:, 0], large["n"], strict=True)) == {(8, 0), (0, 8), (8, 8)}
+    ways = jnp.tile(jnp.array([Way.DRIFT, Way.DRIFT, Way.BLEND, Way.SWAP], jnp.int32), 100)
+    partners = np.asarray(explorer._partners(KEY, state, ways))
+    assert set(partners[ways == Way.DRIFT] // 100) == {0, 1, 2, 3}
+    assert set(partners[ways != Way.DRIFT] // 10) == {39}
+
+
+def test_if_it_does_not_adapt_each_child_is_one_mutation_of_its_parent():
+    system = jx.Custom(lambda key, x: x, lambda key: jax.random.normal(key, 2), lambda _, x: x + 1)
+    archive = run(small_frontier(system, jx.Fixed(jnp.asarray), adaptive=False))[0].archive
+    bred = archive.parent >= 0
+    assert bred.any()
+    np.testing.assert_array_equal(archive.params[bred], archive.params[archive.parent[bred]] + 1)
 
 
 def test_a_tree_is_refused():

@@ -51,7 +51,7 @@ class Sketch(Validated, FlatSpace):
         >>> explorer = jx.Frontier(jx.Lenia(), jx.Sketch(components=4))
     """
 
-    components: int = setting(6, "principal axes of each view", low=1, high=64)
+    components: int = setting(10, "principal axes of each view", low=1, high=64)
     ranked: bool = setting(True, "measure along an axis by rank, and not in standard deviations")
     symmetries: bool = setting(True, "ignore place and turn, if the system is symmetric")
 
