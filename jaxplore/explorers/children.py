@@ -37,6 +37,7 @@ def child(
     parent: PyTree,
     partner: PyTree,
     mutate: Callable[[PRNGKeyArray, PyTree], PyTree],
+    clipped: Callable[[PyTree], PyTree],
 ) -> PyTree:
     """A child that is made in this way. A mutant stands in for a copy of its parent or partner."""
     mutation_key, part_key, share_key, coin_key = jax.random.split(key, 4)
@@ -53,7 +54,7 @@ def child(
     shares = jnp.where(way == Way.SWAP, is_swapped, furthest * draws.uniform(share_key))
     coins = draws.uniform(coin_key, len(parts))
     pieces = zip(parts, whole.flatten_up_to(partner), shares, coins, strict=True)
-    mixed = whole.unflatten(_between(*piece) for piece in pieces)
+    mixed = clipped(whole.unflatten(_between(*piece) for piece in pieces))
     is_copy = _are_equal(mixed, parent) | _are_equal(mixed, partner)
     return optax.tree.where((way == Way.MUTATION) | (way == Way.LEAP) | is_copy, mutant, mixed)
 

@@ -12,7 +12,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
 from jaxplore.core.archive import Archive, Proposal
 from jaxplore.core.control import put, run_if, take
 from jaxplore.core.neighbours import points_together, smallest_distances
-from jaxplore.core.offers import HasViews, offers
+from jaxplore.core.offers import HasBounds, HasViews, offers
 from jaxplore.core.outcome import Outcome
 from jaxplore.core.protocols import Encoding, Info, TrainingStats
 from jaxplore.core.settings import JaxploreError, setting
@@ -78,7 +78,7 @@ class Frontier(SpatialExplorer[FrontierState]):
 
         def vary(key: PRNGKeyArray, is_fresh: Array, way: Array, pair: PyTree) -> PyTree:
             parent, partner = pair
-            bred = child(key, way, parent, partner, self.mutated)
+            bred = child(key, way, parent, partner, self.mutated, self._clipped)
             return optax.tree.where(is_fresh, self.system.sample(key), bred)
 
         keys = jax.random.split(vary_key, self.batch_size)
@@ -97,14 +97,18 @@ class Frontier(SpatialExplorer[FrontierState]):
         space = self.goal_space
         return space.views(self.system.spec) if offers(space, HasViews) else 1
 
+    def _clipped(self, params: PyTree) -> PyTree:
+        return self.system.clipped(params) if offers(self.system, HasBounds) else params
+
     def _is_early(self, state: FrontierState) -> Array:
         numbers = state.step * self.batch_size + jnp.arange(self.batch_size, dtype=jnp.int32)
         return numbers < self.random_rollouts
 
     def _parents(self, key: PRNGKeyArray, state: FrontierState) -> Int[Array, " batch"]:
         """Rows, or −1. The views take turns, and a parent's place is drawn exponentially."""
-        places = min(5 * self.frontier_size, state.archive.capacity)
-        values, rows = lax.top_k(state.novelty.T, places)
+        places = 5 * self.frontier_size  # even in a smaller archive: no draw depends on the budget
+        spare = (0, 0), (0, max(places - state.archive.capacity, 0))
+        values, rows = lax.top_k(jnp.pad(state.novelty.T, spare, constant_values=-1), places)
         logits = jnp.where(values >= 0, -jnp.arange(places)[None] / self.frontier_size, -jnp.inf)
         view = (jnp.arange(self.batch_size) + state.step) % self._views
         chosen = jax.random.categorical(key, logits[view].astype(jnp.float32))

@@ -15,7 +15,8 @@ def children(way, parent=PARENT, partner=PARTNER):
     def mutate(key, params):
         return jax.tree.map(lambda leaf: leaf - 1, params)
 
-    return jax.vmap(lambda key: child(key, jnp.int32(way), parent, partner, mutate))(KEYS)
+    way = jnp.int32(way)
+    return jax.vmap(lambda key: child(key, way, parent, partner, mutate, lambda x: x))(KEYS)
 
 
 def rows(found):

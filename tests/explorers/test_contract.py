@@ -128,18 +128,23 @@ def test_a_discovery_replays_from_its_stored_key_and_parameters(name):
     )
 
 
+def restored(explorer, state):
+    hardware = explorer.hardware
+    saved = transfer.beside_archive(state, hardware), transfer.blocks(state.archive, 0, hardware)
+    return transfer.restore(jax.jit(explorer.init)(jax.random.key(0)), *saved, hardware)
+
+
 @pytest.mark.parametrize("name", [*ON_VECTORS, "map-elites"])
 def test_a_saved_state_is_restored_under_another_budget(name):
-    def restored(explorer, state):
-        hardware = explorer.hardware
-        saved = (
-            transfer.beside_archive(state, hardware),
-            transfer.blocks(state.archive, 0, hardware),
-        )
-        return transfer.restore(jax.jit(explorer.init)(jax.random.key(0)), *saved, hardware)
-
     small, large = EXPLORERS[name], dataclasses.replace(EXPLORERS[name], budget=200)
     state = scan(small, *keys_for(small))[0]
     enlarged = restored(large, state)
     chex.assert_trees_all_equal(enlarged, large.enlarge(state))
     chex.assert_trees_all_equal(restored(small, enlarged), state)
+
+
+def test_a_saved_array_that_lacks_a_row_for_some_discovery_is_refused():
+    explorer = EXPLORERS["frontier on vectors"]
+    state = scan(explorer, *keys_for(explorer))[0]
+    with pytest.raises(jx.JaxploreError, match="it has novelty as"):
+        restored(explorer, state._replace(novelty=state.novelty[:7]))

@@ -77,6 +77,31 @@ def test_if_it_does_not_adapt_each_child_is_one_mutation_of_its_parent():
     np.testing.assert_array_equal(archive.params[bred], archive.params[archive.parent[bred]] + 1)
 
 
+def test_a_mixed_child_is_brought_within_the_systems_bounds():
+    class Circle(Needle):
+        def sample(self, key):
+            return self.clipped(jax.random.normal(key, 2))
+
+        def mutate(self, key, params):
+            return self.sample(key)
+
+        def clipped(self, params):
+            return params / jnp.linalg.norm(params)
+
+    archive = run(small_frontier(Circle(), jx.Fixed(jnp.asarray)))[0].archive
+    np.testing.assert_allclose(np.linalg.norm(archive.params, axis=1), 1, 1e-5)
+
+
+def test_the_draw_of_parents_does_not_depend_on_the_budget():
+    def parents(budget):
+        explorer = small_frontier(Needle(), jx.Sketch(), budget=budget, frontier_size=100)
+        state = explorer.init(KEY)
+        novelty = state.novelty.at[:20, 0].set(jnp.arange(20.0))
+        return explorer._parents(KEY, state._replace(novelty=novelty))
+
+    np.testing.assert_array_equal(parents(40), parents(600))
+
+
 def test_a_tree_is_refused():
     with pytest.raises(jx.JaxploreError, match="one leaf"):
         jx.Frontier(Blobs(), small_holmes())

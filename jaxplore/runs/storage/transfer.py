@@ -93,7 +93,7 @@ def restore(
     places = jax.tree.map(lambda leaf: leaf.sharding, empty)
     archive = archive._replace(count=jax.device_put(np.int32(count), archive.count.sharding))
     if archive.ledger is None:  # the room for elites does not follow the budget
-        rest |= _resized(rest, named(_as_data(empty)), archive.capacity, hardware)
+        rest |= _resized(rest, named(_as_data(empty)), archive, hardware)
     filled = jax.tree.map(_like, empty, shaped(_as_data(empty), rest, _BY_BUDGET))
     leaves = iter(jax.tree.leaves(with_unsaved(jax.device_put(filled, places), whole)))
     return jax.tree.map(
@@ -103,16 +103,18 @@ def restore(
     )
 
 
-def _resized(saved: Columns, fresh: dict[str, Any], capacity: int, hardware: Hardware) -> Columns:
+def _resized(
+    saved: Columns, fresh: dict[str, Any], archive: Archive, hardware: Hardware
+) -> Columns:
     """Each array that has a row for each of the archive's, after a change of budget.
 
     Its new rows are as `init` makes them.
     """
-    resized = {}
+    resized, count, capacity = {}, int(archive.count), archive.capacity
     for name, rows in saved.items():
         if name.startswith(_BY_BUDGET) or (new := fresh.get(name)) is None or not rows.ndim:
             continue
-        if len(rows) != capacity and new.shape == (capacity, *rows.shape[1:]):
+        if count <= len(rows) != capacity and new.shape == (capacity, *rows.shape[1:]):
             added = np.asarray(_whole(hardware, new))[len(rows) :].astype(rows.dtype)
             resized[name] = np.concatenate([rows[:capacity], added])
     return resized
