@@ -1,10 +1,8 @@
 """Many updates at once: by the fused C kernel on a CPU, and otherwise by plain JAX."""
 
-import ctypes
 import dataclasses
 import functools
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
@@ -17,14 +15,12 @@ from jaxtyping import Array, Float
 
 from jaxplore.core.dynamics import Dynamics
 from jaxplore.core.settings import JaxploreError, warn
-from jaxplore.systems.lenia import kernels
+from jaxplore.systems.lenia import cpu_kernel, kernels
 from jaxplore.systems.lenia.convolution import by_platform, spectrum_of
 from jaxplore.systems.lenia.kernels import Kernels, Planes, Prepared, State
 
 SIDES = tuple(sorted(side for n in range(4, 12) for side in (2**n, 3 * 2**n) if side <= 2048))
 """The sides of the worlds that the kernel takes."""
-
-_LIBRARY, _TARGET = Path(__file__).with_name("fused.bin"), "jaxplore_lenia_updates"
 
 
 class Stencils(NamedTuple):
@@ -84,7 +80,7 @@ def resolved(method: str, height: int, width: int) -> str:
     """The method for such a world: `auto` becomes `fused` where that can run."""
     if method not in ("auto", "fused"):
         return method
-    fault = _unloaded()
+    fault = cpu_kernel.fault()
     if height not in SIDES or width not in SIDES:
         fault = f"a side must be one of {', '.join(map(str, SIDES))}"
     elif jax.config.values["jax_enable_x64"]:
@@ -102,31 +98,6 @@ def on_this_machine(method: str, side: int) -> str:
     if method == "auto" or (method == "fused" and platform != "cpu"):
         return "matrix" if platform == "tpu" else "fft"
     return method
-
-
-@functools.cache
-def _unloaded() -> str:
-    """Register the kernel with XLA, or say why that fails."""
-    if not _LIBRARY.exists():
-        return "its C kernel was not built: install jaxplore again with GCC 12 or Clang at hand"
-    try:
-        entry = ctypes.cdll.LoadLibrary(str(_LIBRARY)).lenia_updates
-        jax.ffi.register_ffi_target(_TARGET, jax.ffi.pycapsule(entry), platform="cpu")
-    except (OSError, jax.errors.JaxRuntimeError) as error:
-        return f"its C kernel does not load ({error}): install jaxplore again"
-    return ""
-
-
-def room_for(channels: int, height: int, width: int, kernels: int) -> int:
-    """How many floats of working memory the kernel needs."""
-    return (4 * channels + 3 * kernels) * height * width // 2 + kernels * width + 16 * height
-
-
-def _in_c(world: Planes, quadrants: Array, *numbers: Array) -> Planes:
-    channels, height, width = world.shape
-    shapes = world.shape, (room_for(channels, height, width, len(quadrants)),)
-    results = [jax.ShapeDtypeStruct(shape, jnp.float32) for shape in shapes]
-    return jax.ffi.ffi_call(_TARGET, results)(world, quadrants, *numbers)[0]
 
 
 def _in_jax(world: Planes, quadrants: Array, *numbers: Array, method: str = "fft") -> Planes:
@@ -159,7 +130,7 @@ def _unfolded(
 
 def _lowered(context: Any, *buffers: Any) -> Any:
     is_exported = context.module_context.lowering_parameters.for_export
-    return mlir.lower_fun(_in_jax if is_exported else _in_c, multiple_results=False)(
+    return mlir.lower_fun(_in_jax if is_exported else cpu_kernel.updated, multiple_results=False)(
         context, *buffers
     )
 

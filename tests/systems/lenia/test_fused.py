@@ -17,7 +17,7 @@ import jaxplore as jx
 from jaxplore.core.control import take
 from jaxplore.core.settings import JaxploreWarning
 from jaxplore.runs.running import opening
-from jaxplore.systems.lenia import Creature, Kernel, creatures, fused, read_creatures
+from jaxplore.systems.lenia import Creature, Kernel, cpu_kernel, creatures, fused, read_creatures
 from jaxplore.systems.lenia.creatures import stacked_rules
 from tests.chan import chans
 from tests.commands import succeed
@@ -117,8 +117,8 @@ def test_a_population_gets_what_each_would_alone(random, hardware):
 
 
 def test_without_the_kernel_jax_does_the_work_and_says_why(random, monkeypatch, tmp_path):
-    monkeypatch.setattr(fused, "_LIBRARY", tmp_path / "absent")
-    monkeypatch.setattr(fused, "_unloaded", fused._unloaded.__wrapped__)
+    monkeypatch.setattr(cpu_kernel, "_LIBRARY", tmp_path / "absent")
+    monkeypatch.setattr(cpu_kernel, "fault", cpu_kernel.fault.__wrapped__)
     with pytest.warns(JaxploreWarning, match="slower .* its C kernel was not built"):
         check(random, "auto", (1, 32, 16))
     with pytest.raises(jx.JaxploreError, match="cannot be fused, as its C kernel was not built"):
@@ -164,7 +164,7 @@ def test_the_kernel_has_no_warning_and_is_clean_under_the_sanitisers(tmp_path):
     command = ["cc", *flags.split(), "-fno-sanitize-recover", "-DFOR_EACH_CPU=", *paths]
     subprocess.run([*command, "main.c", "-lm"], cwd=tmp_path, check=True)
     forms = (1, 16, 16, 1), (1, 48, 96, 2), (3, 128, 32, 3), (2, 16, 2048, 1), (1, 1536, 16, 1)
-    words = [str(number) for form in forms for number in (*form, fused.room_for(*form))]
+    words = [str(number) for form in forms for number in (*form, cpu_kernel.room_for(*form))]
     subprocess.run([tmp_path / "a.out", *words], check=True)
 
 
