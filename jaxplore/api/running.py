@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from jaxplore.runs.running.finishing import run_and_summarise
 from jaxplore.runs.running.keeping import Keeper
 from jaxplore.runs.running.loading import restored
 from jaxplore.runs.running.outside import OutsideStep
+from jaxplore.runs.running.time_limit import TimeLimit
 from jaxplore.runs.running.workers import Workers
 from jaxplore.runs.storage import discoveries, folder, warm_start
 from jaxplore.runs.storage.saves import NOWHERE, Saves
@@ -36,6 +38,7 @@ def run(
     callback: Callable[[int, Any, Any], Any] | None = None,
     progress: bool = True,
     resume: bool = False,
+    minutes: int | float | None = None,
     save_every: int | float = 60,
     simulate: Callable[[int, Any], Any] | None = None,
     workers: int = 0,
@@ -55,6 +58,8 @@ def run(
             what you keep.
         progress: whether to show a progress bar.
         resume: if `out` holds this run, go on with it. Only the budget may have changed.
+        minutes: stop at the first step that ends so long after this call began, even if the budget
+            is not spent. `summary["finished"]` is then false, and `resume=True` goes on.
         save_every: the seconds of work between two saves.
         simulate: `simulate(seed, params)`, a plain Python function that gives the observation or
             the `Outcome` of one individual, for a system that has no rollout. If it raises, that
@@ -72,6 +77,7 @@ def run(
         raise JaxploreError(f"callback must be a function or None, not {callback!r:.60}")
     if resume and out is None:
         raise JaxploreError("resume needs out, the folder to go on in")
+    limit = TimeLimit(minutes)
     Setting(60.0, "").check("save_every", save_every)
     check_shapes(explorer.system)
     pool = _workers(explorer, simulate, workers, timeout)
@@ -88,7 +94,12 @@ def run(
                 )
         step = pool and OutsideStep(keeper.explorer, held.enter_context(pool))
         is_shown = progress and hosts.is_writer()
-        state, _ = run_and_summarise(keeper, int(seed), is_shown, callback, step)
+        state, summary = run_and_summarise(keeper, int(seed), limit, is_shown, callback, step)
+    if is_shown and not summary["finished"] and limit.seconds_left <= 0:
+        advice = "to go on, call run again with resume=True"
+        if out is None:
+            advice = "only a run that is given out, a folder, can be resumed"
+        print(f"stopped when the time was up; {advice}", file=sys.stderr)
     found = Run(explorer, state, discoveries.of_state(state, hardware_of(explorer)))
     return found._of(Source(keeper.saves, keeper.metrics, keeper.record, int(seed)))
 

@@ -28,7 +28,7 @@ run = resume = steer = explore
 def compare(options: Namespace, build: Build | None) -> int:
     if build is not None:
         raise JaxploreError("to compare an explorer of your own, call jaxplore.compare")
-    names = "out", "seeds", "preset", "patterns"
+    names = "out", "seeds", "preset", "patterns", "minutes"
     given = {name: getattr(options, name) for name in names} | options.settings
     try:
         comparison = running.compare(
@@ -41,7 +41,8 @@ def compare(options: Namespace, build: Build | None) -> int:
     except KeyboardInterrupt:
         print("stopped; the same command goes on")
         raise
-    print(f"{comparison}\nthe table, the curves and the runs are in {options.out}")
+    written = "the table, the curves and the runs" if comparison.finals else "the runs so far"
+    print(f"{comparison}\n{written} are in {options.out}")
     return 0
 
 

@@ -9,6 +9,7 @@ from jaxplore.cli.parsing import (
     Parser,
     add_flag,
     add_loop_options,
+    add_minutes,
     as_flag,
     as_path,
 )
@@ -95,6 +96,7 @@ def _parse_compare(arguments: list[str]) -> argparse.Namespace:
     )
     for name, declared in ("seeds", SEEDS), ("preset", own["preset"]), ("patterns", PATTERNS):
         add_flag(parser, name, declared, declared.default)
+    add_minutes(parser)
     parser.add_argument("--quiet", action="store_true", help="show no progress")
     parser.add_argument(
         "--variant",
@@ -174,7 +176,7 @@ def _run_parser(is_hunt: bool = False) -> Parser:
     )
     own, names = settings_of(Experiment), [("system", SYSTEM_NAMES), ("method", METHOD_NAMES)]
     if is_hunt:
-        parser.usage = "jaxplore hunt [--preset P] [--seed N] [--budget N] [--out DIR] [settings]"
+        parser.usage = "jaxplore hunt [--preset P] [--seed N] [--minutes N] [--out DIR] [settings]"
         parser.description = "Find Lenia creatures. Writes DIR/creatures.json and DIR/report.html."
         add_flag(parser, "space", _SPACE, _SPACE.default)
     for name, allowed in () if is_hunt else names:

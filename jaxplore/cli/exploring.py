@@ -19,6 +19,7 @@ from jaxplore.runs.running import collection, opening, results, runner
 from jaxplore.runs.running.guide import Guide, Stop
 from jaxplore.runs.running.keeping import Keeper
 from jaxplore.runs.running.opening import Build
+from jaxplore.runs.running.time_limit import TimeLimit
 from jaxplore.runs.storage import folder
 from jaxplore.runs.storage.folder import Record
 from jaxplore.runs.storage.saves import Saves
@@ -28,6 +29,7 @@ from jaxplore.testing import why_invalid
 
 def explore(options: Namespace, build: Build | None) -> int:
     """`run`, `resume` and `steer`."""
+    limit = TimeLimit(options.minutes)
     meeting = options.coordinator, options.processes, options.process_id
     if options.distributed or meeting != (None, None, None):
         if options.steer:
@@ -42,7 +44,7 @@ def explore(options: Namespace, build: Build | None) -> int:
             explorer, record, saves = _open(options, build, held)
             check_comparable(options, explorer.system)
             guide = Guide(explorer, Steering.read(saves.folder))
-        stop = held.enter_context(runner.deferred_signals())
+        stop = held.enter_context(runner.deferred_signals(limit))
         hosts.require_same(
             [
                 record.experiment.describe(),
@@ -65,7 +67,7 @@ def explore(options: Namespace, build: Build | None) -> int:
         except StepError as error:
             raise StepError(f"{error}\nto go on: {_resuming(options, record, saves)}") from error
         status = _conclude(options, explorer, record, saves, state, stop)
-        if isinstance(guide, Live) and not stop.signal:
+        if isinstance(guide, Live) and not (stop.signal or stop.is_late):
             print(f"still serving {address}; Ctrl-C, or Close on the page, ends it", flush=True)
             stars = guide.steering.stars
             guide.wait_until_closed()
@@ -115,12 +117,14 @@ def _conclude(
     if stop.fault:
         more = "" if is_finished else f"; to go on: {_resuming(options, record, saves)}"
         raise JaxploreError(f"{stop.fault}; the run is saved{more}")
-    if not is_finished:
+    if not is_finished and stop.signal:
         print(f"stopped; to go on: {_resuming(options, record, saves)}")
         return 0 if stop.is_closed else 128 + stop.signal
     written = f"{folder.REPORT}, pictures" if report else "pictures"
     written = f"{folder.CREATURES}, " * offers(explorer.system, HasFieldGuide) + written
     print(f"{written}, {folder.SUMMARY} and the saved run are in {saves.folder}{hosts.whose()}")
+    if not is_finished:
+        print(f"stopped when the time was up; to go on: {_resuming(options, record, saves)}")
     return 0
 
 

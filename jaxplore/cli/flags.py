@@ -19,6 +19,7 @@ from jaxplore.cli.parsing import (
 )
 from jaxplore.core.settings import JaxploreError, Setting, nearest_name
 from jaxplore.core.verdicts import BY_FATE
+from jaxplore.runs.running.time_limit import checked_minutes
 
 
 def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
@@ -87,6 +88,8 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
 
         options.compare_with = options.compare_with.name, read_creatures(options.compare_with)
     SAVE_EVERY.check("save_every", getattr(options, "save_every", 0))
+    if getattr(options, "minutes", None) is not None:
+        checked_minutes(options.minutes)
     for name in ("port", "paused", "pause_at_splits"):
         if getattr(options, name, None) and not options.steer:
             raise JaxploreError(f"{as_flag(name)} is for jaxplore steer, and for run --steer")

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 from jaxplore.core.settings import JaxploreError, Setting
 
 SAVE_EVERY = Setting(60.0, "seconds of work between two saves")
+MINUTES = Setting(1.0, "stop after so many minutes, in a state that can be resumed")
 LAST_GOOD = "if a file of the run is damaged, use the last whole save"
 
 
@@ -21,6 +22,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def add_loop_options(parser: argparse.ArgumentParser) -> None:
+    add_minutes(parser)
     add_flag(parser, "save_every", SAVE_EVERY, SAVE_EVERY.default)
     parser.add_argument("--quiet", action="store_true", help="show no progress")
     parser.add_argument(
@@ -40,6 +42,10 @@ def add_loop_options(parser: argparse.ArgumentParser) -> None:
     hosts.add_argument("--coordinator", metavar="HOST:PORT", help="or else: where process 0 is")
     hosts.add_argument("--processes", type=int, metavar="N", help="how many there are")
     hosts.add_argument("--process-id", type=int, metavar="I", help="which one this is, from 0")
+
+
+def add_minutes(parser: argparse.ArgumentParser) -> None:
+    add_flag(parser, "minutes", MINUTES, None).metavar = "N"
 
 
 def add_compare_with(parser: argparse.ArgumentParser) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +10,19 @@ from jax.sharding import Mesh
 
 from jaxplore.comparisons import folder
 from jaxplore.comparisons.measures import Measure, own_curves
-from jaxplore.comparisons.methods import Method, check_name, differences, prepare
+from jaxplore.comparisons.methods import ComparedMethod, Method, check_name, differences, prepare
 from jaxplore.comparisons.tables import TOTALS, Comparison
-from jaxplore.comparisons.trials import Trials
+from jaxplore.comparisons.trials import Result, Trials
 from jaxplore.core.classes import classes_of
 from jaxplore.core.protocols import System
 from jaxplore.core.settings import JaxploreError, Setting
+from jaxplore.runs.running.time_limit import TimeLimit
 
 SEEDS = Setting(3, "runs of each method, with the seeds 0, 1, 2, ...", low=1, high=1000)
 PATTERNS = Setting(750, "random outcomes that fix the bins of diversity; 0: skip it", high=10_000)
 _COLUMNS = "method", "seed", "seeds", "rollouts", "coverage", *TOTALS
 _OF_ELITES = "A method that keeps elites is measured only at its end."
+_OUT_OF_TIME = "The time was up after {} of {} runs; the same command or call goes on."
 
 
 def compare(
@@ -34,6 +36,7 @@ def compare(
     patterns: int = 750,
     mesh: Mesh | None = None,
     progress: bool = True,
+    minutes: int | float | None = None,
     **settings: Any,
 ) -> Comparison:
     """Run each method with the same budget and seeds, and write a table and curves.
@@ -55,9 +58,13 @@ def compare(
         patterns: the size of the independent set, which fixes the bins of diversity; 0 skips that.
         mesh: devices to share each run among.
         progress: whether to show it.
+        minutes: stop after so long in all. The table then has only the seeds that every method
+            has finished, which may be none. A run of your own explorer is not cut short, as it
+            could not be resumed.
         settings: each for the system, or for every method that has it. The `budget` is by
             default the folder's, or else the least that the preset gives a named method.
     """
+    limit = TimeLimit(minutes)
     SEEDS.check("seeds", seeds)
     PATTERNS.check("patterns", patterns)
     if patterns == 1:
@@ -69,7 +76,7 @@ def compare(
     if budget := folder.budget_of(out := Path(out).expanduser()):
         settings.setdefault("budget", budget)
     measured, compared, rollouts = prepare(system, methods, preset, settings, mesh)
-    trials = Trials(out, measured, compared, rollouts, patterns, mesh, progress)
+    trials = Trials(out, measured, compared, rollouts, patterns, mesh, progress, limit)
     classes = tuple(classes_of(trials.system))
     _require_new_names("class", classes, _COLUMNS)
     _require_new_names("measure", measures, [*_COLUMNS, *classes])
@@ -79,20 +86,41 @@ def compare(
 
     with folder.claimed(out, settings.get("budget", rollouts)):
         found: dict[str, list[dict[str, Any]]] = {method.name: [] for method in compared}
-        for number, (method, seed) in enumerate(turns, 1):
-            if progress and not trials.kept(method, seed):
-                print(f"{number} of {len(turns)}: {method.name}, seed {seed}", file=sys.stderr)
-            found[method.name].append(result := trials.finished(method, seed))
+        for method, seed, result in _results_in_time(trials, turns):
+            found[method.name].append(result)
             if measures:
                 _require_new_names("measure", measures, result["curves"])
                 result["curves"] |= own_curves(measures, *trials.discoveries(method, seed))
 
         name = system if isinstance(system, str) else type(system).__name__
-        title = f"{name} at {preset}: {seeds} seed{'s' * (seeds > 1)} of {rollouts:,} rollouts"
+        whole = min(map(len, found.values()))
+        title = f"{name} at {preset}: {whole} seed{'s' * (whole != 1)} of {rollouts:,} rollouts"
         notes = [*differences(compared), *[_OF_ELITES] * bool(trials.grid)]
+        if whole < seeds:
+            notes.append(_OUT_OF_TIME.format(sum(map(len, found.values())), len(turns)))
+        if not whole:
+            return Comparison(title, {}, {}, (notes[-1],))
+        found = {method: results[:whole] for method, results in found.items()}
         comparison = Comparison.of(title, found, notes, ("coverage", "grid_coverage", *classes))
         folder.write_tables(out, comparison)
     return comparison
+
+
+def _results_in_time(
+    trials: Trials, turns: list[tuple[ComparedMethod, int]]
+) -> Iterator[tuple[ComparedMethod, int, Result]]:
+    """Each turn with its result, until the time is up. The first run that is due always starts."""
+    has_run = False
+    for number, (method, seed) in enumerate(turns, 1):
+        if not trials.kept(method, seed):
+            if has_run and trials.limit.seconds_left <= 0:
+                return
+            has_run = True
+            if trials.progress:
+                print(f"{number} of {len(turns)}: {method.name}, seed {seed}", file=sys.stderr)
+        if (result := trials.finished(method, seed)) is None:
+            return
+        yield method, seed, result
 
 
 def _require_new_names(kind: str, names: Iterable[str], taken: Iterable[str]) -> None:

@@ -93,7 +93,8 @@ class Comparison:
         return self._repr_markdown_()
 
     def _repr_markdown_(self) -> str:
-        return f"# {self.title}\n\n{' '.join(self.notes)}\n\n{markdown(self)}"
+        head = f"# {self.title}\n\n{' '.join(self.notes)}\n"
+        return f"{head}\n{markdown(self)}" if self.finals else head
 
 
 def markdown(comparison: Comparison, names: Sequence[str] = ()) -> str:

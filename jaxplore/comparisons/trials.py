@@ -25,6 +25,7 @@ from jaxplore.runs.running import memory, opening
 from jaxplore.runs.running.finishing import run_and_summarise
 from jaxplore.runs.running.keeping import Keeper
 from jaxplore.runs.running.runner import jitted_step
+from jaxplore.runs.running.time_limit import TimeLimit
 from jaxplore.runs.storage import discoveries, files
 from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.folder import holds_run, read, read_saved
@@ -46,6 +47,7 @@ class Trials:
     patterns: int
     mesh: Mesh | None
     progress: bool
+    limit: TimeLimit
     _built: dict[str, tuple[Any, Any]] = dataclasses.field(default_factory=dict)
     _prints: dict[str, fingerprints.Prints] = dataclasses.field(default_factory=dict)
 
@@ -85,10 +87,12 @@ class Trials:
             raise JaxploreError(f"the system has changed since {path}: compare in another folder")
         return result
 
-    def finished(self, method: ComparedMethod, seed: int) -> Result:
-        """A run's result, after doing and keeping whatever is missing of it."""
+    def finished(self, method: ComparedMethod, seed: int) -> Result | None:
+        """A run's result, after doing and keeping what is missing of it; `None` if time ran out."""
         if (result := self.kept(method, seed)) is None:
             summary = self._run(method, seed)
+            if not summary["finished"]:
+                return None
             result = {
                 "settings": method.settings | {"seed": seed},
                 "program": self._programs(method),
@@ -130,7 +134,8 @@ class Trials:
         (explorer, step), run = self._explorer(method), self._folder(method, seed)
         with contextlib.ExitStack() as held:
             if method.built:
-                keeper = Keeper(explorer, None, Saves(run))
+                # It could not be resumed, so it is never cut short.
+                keeper, limit = Keeper(explorer, None, Saves(run)), TimeLimit()
             else:
                 experiment = Experiment.from_settings(method.settings | {"seed": seed})
                 opened = (
@@ -138,10 +143,10 @@ class Trials:
                     if holds_run(run)
                     else opening.create(experiment, run, lambda _: explorer, held)
                 )
-                keeper = Keeper(*opened)
+                keeper, limit = Keeper(*opened), self.limit
                 step = step if keeper.explorer.system == explorer.system else None
             try:
-                state, summary = run_and_summarise(keeper, seed, self.progress, jitted=step)
+                state, summary = run_and_summarise(keeper, seed, limit, self.progress, jitted=step)
             except JaxploreError as error:
                 raise type(error)(f"{method.name} stops: {error}") from error
         if method.built:

@@ -114,7 +114,7 @@ class Live(Guide):
         """What changes between two requests for the data."""
         with self._changed:
             return self._switches | {
-                "closed": bool(self._stop.signal or self._stop.fault),
+                "closed": bool(self._stop.signal or self._stop.fault or self._stop.is_late),
                 "token": self.token,
                 "step": self._step,
                 "shown_step": self._shown_step,

@@ -121,6 +121,22 @@ def test_ctrl_c_saves_and_the_same_command_goes_on(done, copy, monkeypatch, caps
     assert rows(copy / "curves.csv") == rows(done / "curves.csv")
 
 
+def test_a_time_limit_leaves_the_table_of_the_whole_seeds_and_the_same_command_goes_on(
+    done, copy, capsys
+):
+    for seed, tabled in (1, "1 seed of"), (0, "0 seeds of"):
+        shutil.rmtree(copy / f"imgep/seed-{seed}")
+        (copy / f"imgep/seed-{seed}.json").unlink()
+        succeed(*COMMAND, "--seeds", 2, "--minutes", 1e-9, "--out", copy)
+        said = capsys.readouterr().out
+        assert tabled in said
+        assert f"The time was up after {2 * seed + 1} of 4 runs" in said
+        assert jx.load(copy / f"imgep/seed-{seed}").state.step == 1
+        assert [row["seeds"] for row in rows(copy / "table.csv")] == ["1", "1"]
+    succeed(*COMMAND, "--seeds", 2, "--out", copy)
+    assert rows(copy / "curves.csv") == rows(done / "curves.csv")
+
+
 def test_other_settings_and_other_folders_are_refused_and_nothing_is_lost(copy, tmp_path, capsys):
     before = contents(copy)
     assert "with budget 200, not 100" in refusal(capsys, *COMMAND, "--budget=100", "--out", copy)

@@ -70,7 +70,7 @@ def test_two_processes_finish_a_run_with_a_split_and_one_resumes_it(start_two, t
 
 
 @pytest.mark.whole
-def test_a_signal_to_one_process_saves_and_stops_both_and_both_resume(start_two, tmp_path):
+def test_a_signal_or_the_time_limit_of_one_process_saves_and_stops_both(start_two, tmp_path):
     run = "run", "tests.toys:Needle", "taxons", "--preset", "smoke", "--quiet", "--out", tmp_path
     processes = start_two(*run, "--budget", 100_000, "--save-every", 0, "--no-report")
     while not list(tmp_path.glob("saves/0*")) and processes[0].poll() is None:
@@ -79,8 +79,10 @@ def test_a_signal_to_one_process_saves_and_stops_both_and_both_resume(start_two,
     finish(processes, 128 + signal.SIGTERM)
     step = int(jx.load(tmp_path).state.step)
 
-    finish(start_two("resume", tmp_path, "--budget", 20 * (step + 2), "--quiet", "--no-report"))
-    assert jx.load(tmp_path).state.step == step + 2
+    resume = "resume", tmp_path, "--budget", 20 * (step + 2), "--quiet", "--no-report"
+    first, _ = finish(start_two(*resume, second=("--minutes", 1e-9)))
+    assert "the time was up" in first
+    assert jx.load(tmp_path).state.step == step + 1
 
 
 @pytest.mark.whole

@@ -114,6 +114,15 @@ def test_a_callback_sees_each_step_and_stops_a_run_that_then_resumes(saved, tmp_
     chex.assert_trees_all_equal(run.state, saved[1].state)
 
 
+def test_the_shortest_time_limit_makes_one_step_and_says_how_to_go_on(saved, tmp_path, capsys):
+    run = jx.run(local_explorer(), tmp_path, seed=3, minutes=1e-9)
+    assert (run.summary["rollouts"], run.summary["finished"]) == (10, False)
+    assert "call run again with resume=True" in capsys.readouterr().err
+    run = jx.run(local_explorer(), tmp_path, seed=3, minutes=60, resume=True)
+    assert "stopped" not in capsys.readouterr().err
+    chex.assert_trees_all_equal(run.state, saved[1].state)
+
+
 @pytest.mark.parametrize("error", [ZeroDivisionError, KeyboardInterrupt])
 def test_what_a_callback_raises_and_ctrl_c_come_after_a_save(error, tmp_path):
     def fail(step, state, info):
@@ -162,6 +171,7 @@ def test_a_system_of_ours_replays_under_an_explorer_that_has_no_name(tmp_path, c
         (Needle(), {}, "lacks ask, batch_size"),
         (Minimal(), {"seed": -1}, "seed must be"),
         (Minimal(), {"callback": 3}, "callback must be a function"),
+        (Minimal(), {"minutes": True}, "minutes must be a number above 0, not True"),
         (Minimal(), {"resume": True}, "resume needs out"),
         (jx.RandomSearch(jx.Custom(low=0, high=1, spec=jx.Spec((1,)))), {}, "has no rollout"),
     ],

@@ -10,7 +10,7 @@ import pytest
 
 import jaxplore as jx
 from jaxplore.core.protocols import Nodes
-from jaxplore.runs.running import keeping, results, runner
+from jaxplore.runs.running import keeping, results, runner, time_limit
 from jaxplore.runs.storage import saves
 from tests.commands import NEEDLE, refusal, succeed
 
@@ -63,6 +63,41 @@ def test_a_signal_saves_the_step_in_hand_and_the_run_resumes(kind, unbroken, tmp
     chex.assert_trees_all_equal(jx.load(tmp_path).state, jx.load(unbroken).state)
     with (tmp_path / "metrics.csv").open() as file:
         assert [int(row["rollouts"]) for row in csv.DictReader(file)] == list(range(20, 201, 20))
+
+
+def test_a_time_limit_stops_with_a_report_and_a_command_that_ends_as_an_unbroken_run(
+    unbroken, tmp_path, monkeypatch, capsys
+):
+    now = [0.0]
+
+    def slow(*arguments, real=runner._metrics):
+        now[0] += 25
+        return real(*arguments)
+
+    monkeypatch.setattr(runner, "_metrics", slow)
+    monkeypatch.setattr(time_limit, "time", type("Clock", (), {"monotonic": lambda: now[0]}))
+    succeed(*NEEDLE[:-1], "--minutes", 1, "--out", tmp_path)
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    assert (summary["rollouts"], summary["finished"]) == (60, False)
+    assert (tmp_path / "report.html").exists()
+    assert "minutes" not in (tmp_path / "settings.toml").read_text()
+    last_line = capsys.readouterr().out.splitlines()[-1]
+    assert last_line.startswith("stopped when the time was up; to go on: ")
+    assert last_line.endswith(f"resume {tmp_path}")
+
+    succeed("resume", tmp_path, "--minutes", 0.5, "--no-report")
+    assert jx.load(tmp_path).state.step == 5
+    succeed(*NEEDLE, "--minutes", 2, "--out", tmp_path, "--resume")  # which its last step overruns
+    assert capsys.readouterr().out.count("stopped") == 1
+    chex.assert_trees_all_equal(jx.load(tmp_path).state, jx.load(unbroken).state)
+
+
+@pytest.mark.parametrize("minutes", ["0", "-1", "nan", "inf", "soon"])
+def test_a_bad_time_limit_is_refused_before_a_folder_is_made(minutes, tmp_path, capsys):
+    for words in NEEDLE, ["hunt"], ["compare", *NEEDLE[1:3]]:
+        line = refusal(capsys, *words, f"--minutes={minutes}", "--out", tmp_path / "a")
+        assert "minutes must be a number above 0, not " in line
+    assert not list(tmp_path.iterdir())
 
 
 def test_ctrl_c_after_the_last_step_loses_nothing(tmp_path, monkeypatch):

@@ -9,17 +9,25 @@ from jaxplore.core.settings import JaxploreError
 from jaxplore.runs.running import collection, results, runner
 from jaxplore.runs.running.guide import CallbackGuide, Guide, Stop
 from jaxplore.runs.running.keeping import Keeper
+from jaxplore.runs.running.time_limit import TimeLimit
 from jaxplore.runs.storage.steering import Steering
 
 
 def run_and_summarise(
-    keeper: Keeper, seed: int, progress: bool, callback: Callable | None = None, jitted: Any = None
+    keeper: Keeper,
+    seed: int,
+    limit: TimeLimit,
+    progress: bool,
+    callback: Callable | None = None,
+    jitted: Any = None,
 ) -> tuple[Any, dict[str, Any]]:
-    """The last state and the summary. Whatever stops the run early is raised once it is saved."""
+    """The last state and the summary. An error or a signal is raised once the run is saved."""
     explorer, saves = keeper.explorer, keeper.saves
     with contextlib.ExitStack() as held:
         is_saved = keeper.record is not None
-        stop = held.enter_context(runner.deferred_signals(may_kill=False)) if is_saved else Stop()
+        stop = Stop(limit)
+        if is_saved:
+            stop = held.enter_context(runner.deferred_signals(limit, may_kill=False))
         steering = Steering.read(saves.folder) if is_saved else Steering()
         guide = (
             CallbackGuide(explorer, steering, callback, stop)

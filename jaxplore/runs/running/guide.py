@@ -6,6 +6,7 @@ from typing import Any
 
 from jaxplore.core.protocols import Info
 from jaxplore.runs import hosts
+from jaxplore.runs.running.time_limit import TimeLimit
 from jaxplore.runs.storage.steering import Steering
 
 
@@ -13,6 +14,9 @@ from jaxplore.runs.storage.steering import Steering
 class Stop:
     """A request to stop after the step in hand."""
 
+    limit: TimeLimit = dataclasses.field(default_factory=TimeLimit)
+    is_late: bool = False
+    """Whether the time limit had passed at the end of a step."""
     signal: int = 0
     fault: str = ""
     """Why the run gave up by itself."""
@@ -23,12 +27,19 @@ class Stop:
     error: Exception | None = None
     """What a callback raised."""
 
+    def check_time(self) -> None:
+        """Call this only after a step, so that a run advances however short its time limit is."""
+        self.is_late = self.limit.seconds_left <= 0
+
     def is_asked(self) -> bool:
-        """Whether any process has been asked. All must call this."""
-        asked, by_callback = hosts.highest(self.signal, self.is_enough or self.error is not None)
+        """Whether any process has been asked, or is out of time. All must call this."""
+        asked, by_callback, is_late = hosts.highest(
+            self.signal, self.is_enough or self.error is not None, self.is_late
+        )
         if asked:
             self.signal = asked
-        return bool(asked or by_callback)
+        self.is_late = bool(is_late)
+        return bool(asked or by_callback or is_late)
 
 
 class Guide:

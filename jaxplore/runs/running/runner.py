@@ -22,6 +22,7 @@ from jaxplore.runs.running.failures import InvalidStreak, callbacks_raising_here
 from jaxplore.runs.running.guide import Guide, Stop
 from jaxplore.runs.running.keeping import Keeper
 from jaxplore.runs.running.outside import OutsideStep
+from jaxplore.runs.running.time_limit import TimeLimit
 from jaxplore.runs.storage import transfer
 from jaxplore.runs.storage.saves import Saves
 from jaxplore.testing import why_invalid
@@ -100,7 +101,8 @@ def explore(
         for number in range(saves.step, explorer.steps):
             paused = time.perf_counter()
             if guide.wait():
-                keeper.leave_out(time.perf_counter() - paused)
+                keeper.leave_out(pause := time.perf_counter() - paused)
+                stop.limit.extend(pause)
                 bar.unpause()
                 if stop.signal:
                     break
@@ -133,6 +135,8 @@ def explore(
             bar.update(size)
 
             is_wanted = guide.watch(state, info, history)
+            if row["rollouts"] < total:
+                stop.check_time()
             is_last = stop.is_asked() or bool(stop.fault) or row["rollouts"] == total
             keeper.keep(state, must_save=is_last or is_wanted)
             if is_wanted:
@@ -203,13 +207,14 @@ def _headlines(row: dict[str, Any], invalid: int) -> dict[str, str]:
 
 
 @contextlib.contextmanager
-def deferred_signals(may_kill: bool = True) -> Iterator[Stop]:
+def deferred_signals(limit: TimeLimit, may_kill: bool = True) -> Iterator[Stop]:
     """Turn the first Ctrl-C or SIGTERM into a request, so that the run can save before it goes.
 
     Args:
+        limit: the time after which the run is to stop without any signal.
         may_kill: whether a second Ctrl-C ends the process at once, which would lose a notebook.
     """
-    stop = Stop()
+    stop = Stop(limit)
     if threading.current_thread() is not threading.main_thread():
         yield stop
         return
