@@ -2,6 +2,7 @@
 
 import dataclasses
 import importlib.util
+import re
 
 import jax
 import jax.numpy as jnp
@@ -137,3 +138,9 @@ def history(explorer, seed=0, jit=jax.jit):
     return [state for state, _ in steps], jax.tree.map(
         lambda *x: np.stack(x), *(i for _, i in steps)
     )
+
+
+def float_scatter_adds(text):
+    """How many scatters of a lowered program add floats at indices that may be equal."""
+    scatter = r'"stablehlo.scatter".*unique_indices = false.*\n.*\n.*stablehlo.add.*<b?f\d+>'
+    return len(re.findall(scatter, text))

@@ -21,6 +21,7 @@ from jaxplore.core.protocols import Encoding
 from tests.toys import (
     SIZES,
     Blobs,
+    float_scatter_adds,
     slow,
     small_autoencoder,
     small_holmes,
@@ -54,6 +55,7 @@ def lowered(explorer, platform="cuda"):
 def test_a_whole_step_lowers_for_an_accelerator_with_no_call_to_the_host(name, platform, mesh):
     text = lowered(dataclasses.replace(WIDE[name], mesh=mesh), platform)
     assert "callback" not in text
+    assert float_scatter_adds(text) == 0
     assert "@jaxplore" not in text  # which is how the C kernel would be called
     assert re.search(r"stablehlo.convolution.*bf16", text)
     if name == "holmes":

@@ -15,6 +15,7 @@ from jaxplore.core import draws
 from jaxplore.core.control import blank
 from jaxplore.core.offers import HasCells, offers
 from jaxplore.core.settings import JaxploreError, Validated, setting
+from jaxplore.core.sums import segment_sum
 from jaxplore.explorers.quality.emitters import Draw, Results, count_floats, floats_of, with_floats
 
 _WORST_CONDITION, _LEAST_STEP, _LEAST_SPREAD = 1e14, 1e-11, 1e-12
@@ -154,6 +155,6 @@ def annealed(
 ) -> Float[Array, " cells"]:
     """`t ← (1 − α)ⁿ t + (1 − (1 − α)ⁿ) f̄`, for the n candidates of a cell that exceed its t."""
     exceeds = fitness > thresholds[cells]
-    visitors = jnp.zeros_like(thresholds).at[cells].add(exceeds.astype(jnp.float32))[cells]
+    visitors = segment_sum(exceeds.astype(jnp.float32), cells, len(thresholds))[cells]
     excess = jnp.where(exceeds, fitness - thresholds[cells], 0) / jnp.maximum(visitors, 1)
-    return thresholds.at[cells].add((1 - (1 - rate) ** visitors) * excess)
+    return thresholds + segment_sum((1 - (1 - rate) ** visitors) * excess, cells, len(thresholds))

@@ -11,6 +11,7 @@ from jaxplore.core.archive import Archive, Ledger, Proposal, as_rows
 from jaxplore.core.control import put, take
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome
+from jaxplore.core.sums import segment_sum
 
 _ROWS_MOVED_AT_ONCE = 64
 _TRIES_A_VISIT = 5
@@ -47,7 +48,7 @@ class Slots(NamedTuple):
         )
         weights = weights if appeal_of_row is None else weights * appeal_of_row[self.row]
         leaves = leaf_of_row[self.row]
-        totals = jax.ops.segment_sum(weights, leaves, len(logits))
+        totals = segment_sum(weights, leaves, len(logits))
         chances = jax.nn.softmax(logits, where=totals > 0)
         weights *= (chances / jnp.where(totals > 0, totals, 1))[leaves]
         return jnp.maximum(jax.random.choice(key, self.row, (count,), p=weights), 0)

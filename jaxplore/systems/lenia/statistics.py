@@ -5,6 +5,7 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Shaped
 
 from jaxplore.core.outcome import last_frame, unpack
+from jaxplore.core.sums import segment_sum
 from jaxplore.systems.lenia.torus import centre_of_mass, wrap
 
 _OCCUPIED = 1e-4
@@ -45,7 +46,7 @@ def texture_statistics(
     cells = np.maximum(np.bincount(ring.ravel(), minlength=_RINGS), 1).astype(np.float32)
 
     def ring_means(values: Array) -> Array:
-        return jnp.zeros(len(cells), jnp.float32).at[ring].add(values) / cells
+        return segment_sum(values.ravel(), ring.ravel(), len(cells)) / cells
 
     mean = ring_means(power)
     spread = jnp.sqrt(ring_means((power - mean[ring]) ** 2))
