@@ -1,11 +1,14 @@
 """What a search may begin with: parameters to try first, and a space that is already trained."""
 
+import functools
 import zlib
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from jaxtyping import PyTree
+from jax.extend.core import ClosedJaxpr
+from jaxtyping import Array, PRNGKeyArray, PyTree
 
 from jaxplore.core.checks import traced
 from jaxplore.core.offers import HasBounds, offers
@@ -42,6 +45,21 @@ def without_unsaved(tree: PyTree) -> PyTree:
 def with_unsaved(tree: PyTree, fresh: PyTree) -> PyTree:
     """The reverse of `without_unsaved`, given what `init` gives."""
     return jax.tree.map(lambda x, new: new if is_unsaved(x) else x, tree, fresh, is_leaf=is_unsaved)
+
+
+def first_state(init: Callable[[PRNGKeyArray], PyTree], key: PRNGKeyArray) -> PyTree:
+    """`jax.jit(init)(key)`, with the arrays that `init` holds passed to the program as arguments.
+
+    As constants, a pretrained model's weights would be copied into the program and into its cache.
+    """
+    traced = jax.jit(init).trace(key)
+    leaves = _evaluated(traced.jaxpr, jax.device_get(traced.jaxpr.consts), key)
+    return jax.tree.unflatten(jax.tree.structure(traced.out_info), leaves)
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _evaluated(program: ClosedJaxpr, constants: list[Any], key: PRNGKeyArray) -> list[Array]:
+    return jax.core.eval_jaxpr(program.jaxpr, constants, key)
 
 
 def as_starts(starts: Any, system: Any) -> PyTree:

@@ -25,7 +25,7 @@ from jaxplore.core.rollout import (
     storable,
 )
 from jaxplore.core.settings import JaxploreError, Validated, setting, warn
-from jaxplore.core.starts import Given, as_starts
+from jaxplore.core.starts import Given, as_starts, first_state
 
 State = TypeVar("State", bound=Any)
 
@@ -86,7 +86,7 @@ class BatchedExplorer(Validated, abc.ABC, Generic[State]):
                 f"budget must not shrink, but {self.budget} gives room for "
                 f"{empty.archive.capacity} discoveries, and this state has {state.archive.capacity}"
             )
-        fresh = jax.jit(lambda: self.init(jax.random.key(0)))()
+        fresh = first_state(self.init, jax.random.key(0))
         places = jax.tree.map(lambda leaf: leaf.sharding, fresh)
         return jax.jit(overlay, donate_argnums=0, out_shardings=places)(fresh, state)
 

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +15,7 @@ from scipy.special import erf, softmax
 
 import jaxplore as jx
 from jaxplore.core.hardware import Hardware
+from jaxplore.core.starts import first_state
 from jaxplore.spaces.pretrained.checkpoints import bicubic
 from tests.spaces.tiny_model import HEADS, LAYERS, NAMES, PATCH, tiny_model
 from tests.toys import Blobs, Needle, optimised, small_imgep
@@ -66,6 +68,31 @@ def test_the_network_is_the_plain_one_and_a_video_has_the_mean_code(kind, tmp_pa
     space, tokens = jx.Pretrained(folder, 0, 28), [plain_token(folder, kind, x) for x in video]
     np.testing.assert_allclose(code_of(space, video[0]), tokens[0], atol=1e-4)
     np.testing.assert_allclose(code_of(space, video), np.mean(tokens, axis=0), atol=1e-4)
+
+
+def test_on_a_gpu_it_needs_no_host_and_multiplies_in_float32(tmp_path):
+    space, spec = jx.Pretrained(tiny_model(tmp_path), 0, 28), jx.Spec((16, 16, 3), as_bytes=True)
+
+    def code(key, stored):
+        return space.encode(key, space.init(key, spec), None, jx.Outcome(stored), Hardware()).code
+
+    traced = jax.jit(code).trace(jax.random.key(0), jnp.zeros(spec.shape, "u1"))
+    text = traced.lower(lowering_platforms=("cuda",)).as_text()
+    assert "callback" not in text
+    products = re.findall(r"stablehlo.dot_general.*", text)
+    assert len(products) > 6
+    assert all("[HIGHEST, HIGHEST]" in product for product in products)
+
+
+def test_weights_are_arguments_of_the_program_that_makes_the_first_state():
+    weights, key = np.arange(1000, dtype="f4"), jax.random.key(0)
+
+    def init(key):
+        return {"weights": jnp.asarray(weights), "key": key}
+
+    np.testing.assert_array_equal(first_state(init, key)["weights"], weights)
+    (call,) = jax.make_jaxpr(lambda key: first_state(init, key))(key).eqns
+    assert [given.aval.shape for given in call.invars] == [(1000,), ()]
 
 
 def test_places_are_resampled_with_pytorchs_weights():

@@ -17,6 +17,7 @@ from jaxplore.analysis.bins import occupied
 from jaxplore.core.offers import HasKinds, HasPositions, KeepsElites, hardware_of, offers
 from jaxplore.core.protocols import Explorer, Info
 from jaxplore.core.settings import JaxploreError, warn
+from jaxplore.core.starts import first_state
 from jaxplore.runs.machine import describe_devices
 from jaxplore.runs.running.failures import InvalidStreak, callbacks_raising_here
 from jaxplore.runs.running.guide import Guide, Stop
@@ -45,7 +46,7 @@ def check_budget(explorer: Explorer, saves: Saves) -> None:
 def saved_state(explorer: Explorer, seed: int, saves: Saves) -> Any:
     """The state at the last save, or at the start if there is none."""
     check_budget(explorer, saves)
-    state = jax.jit(explorer.init)(keys(seed)[0])
+    state = first_state(explorer.init, keys(seed)[0])
     if not saves.notes:
         return state
     return transfer.restore(state, saves.state, saves.blocks(), hardware_of(explorer))

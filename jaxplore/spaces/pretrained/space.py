@@ -77,9 +77,7 @@ class Pretrained(Validated, Projecting):
         return Workload(0, 16 * tokens * (network.hidden + network.heads * tokens))
 
     def _inner_state(self, key: PRNGKeyArray, spec: Spec) -> Unsaved:
-        """The weights come by a callback, or they would be constants of the compiled `init`."""
-        params = self._checkpoint.params
-        return Unsaved(jax.pure_callback(lambda: params, jax.eval_shape(lambda x: x, params)))
+        return Unsaved(jax.tree.map(jnp.asarray, self._checkpoint.params))
 
     def _features(self, key: Array, inner: Any, params: PyTree, outcome: Outcome) -> Array:
         network, _, mean, deviation, *_ = self._checkpoint
@@ -91,4 +89,6 @@ class Pretrained(Validated, Projecting):
             return jnp.asarray(network.apply(inner.value, (image - mean) / deviation))
 
         stored = outcome.observation
-        return token(stored) if stored.ndim == 3 else jax.lax.map(token, stored).mean(axis=0)
+        # By default, a GPU or a TPU would round the factors, and give other codes than a CPU.
+        with jax.default_matmul_precision("highest"):
+            return token(stored) if stored.ndim == 3 else jax.lax.map(token, stored).mean(axis=0)
