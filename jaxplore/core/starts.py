@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 from jax.extend.core import ClosedJaxpr
-from jaxtyping import Array, PRNGKeyArray, PyTree
+from jaxtyping import PRNGKeyArray, PyTree
 
 from jaxplore.core.checks import traced
 from jaxplore.core.offers import HasBounds, offers
@@ -58,7 +58,7 @@ def first_state(init: Callable[[PRNGKeyArray], PyTree], key: PRNGKeyArray) -> Py
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def _evaluated(program: ClosedJaxpr, constants: list[Any], key: PRNGKeyArray) -> list[Array]:
+def _evaluated(program: ClosedJaxpr, constants: PyTree, key: PRNGKeyArray) -> PyTree:
     return jax.core.eval_jaxpr(program.jaxpr, constants, key)
 
 

@@ -88,7 +88,7 @@ def test_weights_are_arguments_of_the_program_that_makes_the_first_state():
     weights, key = np.arange(1000, dtype="f4"), jax.random.key(0)
 
     def init(key):
-        return {"weights": jnp.asarray(weights), "key": key}
+        return {"weights": jnp.asarray(weights), "key": key, "step": jnp.int32(0)}
 
     np.testing.assert_array_equal(first_state(init, key)["weights"], weights)
     (call,) = jax.make_jaxpr(lambda key: first_state(init, key))(key).eqns
