@@ -30,7 +30,7 @@ _Buffer = _struct(next=c_void_p, dtype=c_int, data=c_void_p, rank=c_int64, shape
 _Buffers = _struct(next=c_void_p, count=c_int64, kinds=c_void_p, each=POINTER(POINTER(_Buffer)))
 _Frame = _struct(
     extension=POINTER(_Extension),
-    api=c_void_p,
+    api=POINTER(_struct(next=c_void_p, version=_Version)),
     context=c_void_p,
     stage=c_int,
     given=_Buffers,
@@ -55,6 +55,16 @@ def on_the_host(function: Callable, shapes: Sequence[Any], *arguments: Array) ->
     return lax.platform_dependent(cpu=by_name, default=by_callback)
 
 
+def register_for_the_cpu(name: str, handler: Any) -> None:
+    """Register a C function with XLA, which raises a `JaxRuntimeError` if it refuses it.
+
+    JAX's CPU backend is started first. Until then XLA only queues a handler, and a refusal would
+    come as the backend starts, and keep it from starting.
+    """
+    jax.devices("cpu")
+    jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(handler), platform="cpu")
+
+
 @functools.cache
 def _registered(function: Callable) -> tuple[str, Any]:
     """The function's name in XLA, and its handler, which must be kept alive."""
@@ -63,7 +73,8 @@ def _registered(function: Callable) -> tuple[str, Any]:
     def handler(pointer: Any) -> None:
         frame = pointer.contents
         if frame.extension and frame.extension.contents.kind == _ASKS_FOR_THE_VERSION:
-            frame.extension.contents.metadata.contents.version.minor = 1
+            ours = frame.extension.contents.metadata.contents.version
+            ours.minor = frame.api.contents.version.minor  # XLA would in time refuse a fixed one
             return
         results = _arrays(frame.results)
         for result in results:
@@ -72,7 +83,7 @@ def _registered(function: Callable) -> tuple[str, Any]:
             result[...] = values
 
     name = f"{function.__module__}.{function.__name__}"
-    jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(handler), platform="cpu")
+    register_for_the_cpu(name, handler)
     return name, handler
 
 

@@ -8,31 +8,58 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
+from jaxplore.core.host_calls import register_for_the_cpu
+from jaxplore.core.settings import JaxploreError, one_line
 from jaxplore.systems.lenia.kernels import Planes
 
-_LIBRARY, _TARGET = Path(__file__).with_name("fused.bin"), "jaxplore_lenia_updates"
+_LIBRARY = Path(__file__).with_name("fused.bin")
+_ENTRIES = {16: "lenia_updates", 8: "lenia_updates_in_8_lanes", 4: "lenia_updates_in_4_lanes"}
+_WIDEST = max(_ENTRIES)
 
 
 @functools.cache
 def fault() -> str:
-    """Register the kernel with XLA, or say why that fails."""
+    """Why the kernel cannot be used, or nothing if it can. This does not start JAX."""
     if not _LIBRARY.exists():
         return "its C kernel was not built: install jaxplore again with GCC 12 or Clang at hand"
     try:
-        entry = ctypes.cdll.LoadLibrary(str(_LIBRARY)).lenia_updates
-        jax.ffi.register_ffi_target(_TARGET, jax.ffi.pycapsule(entry), platform="cpu")
-    except (OSError, jax.errors.JaxRuntimeError) as error:
+        ctypes.CDLL(str(_LIBRARY))
+    except OSError as error:
         return f"its C kernel does not load ({error}): install jaxplore again"
     return ""
 
 
+def widths(library: Path = _LIBRARY) -> list[int]:
+    """The numbers of lanes of the builds that this CPU can run, the widest first."""
+    most = ctypes.CDLL(str(library)).lenia_most_lanes()
+    return [lanes for lanes in _ENTRIES if lanes <= most]
+
+
 def room_for(channels: int, height: int, width: int, kernels: int) -> int:
     """How many floats of working memory the kernel needs."""
-    return (4 * channels + 3 * kernels) * height * width // 2 + kernels * width + 16 * height
+    planes = (4 * channels + 3 * kernels) * height * width // 2
+    return planes + kernels * width + 2 * _WIDEST * max(height, width)
 
 
-def updated(world: Planes, quadrants: Array, *numbers: Array) -> Planes:
+def updated(
+    world: Planes, quadrants: Array, *numbers: Array, lanes: int = _WIDEST, library: Path = _LIBRARY
+) -> Planes:
+    """By the widest build of at most `lanes` lanes that suits the CPU and the world's sides."""
     channels, height, width = world.shape
     shapes = world.shape, (room_for(channels, height, width, len(quadrants)),)
     results = [jax.ShapeDtypeStruct(shape, jnp.float32) for shape in shapes]
-    return jax.ffi.ffi_call(_TARGET, results)(world, quadrants, *numbers)[0]
+    return jax.ffi.ffi_call(_target(library, lanes), results)(world, quadrants, *numbers)[0]
+
+
+@functools.cache
+def _target(library: Path, lanes: int) -> str:
+    """Register an entry of a library with XLA, and give its name there."""
+    name = f"jaxplore_{library.stem}_{_ENTRIES[lanes]}"
+    try:
+        register_for_the_cpu(name, ctypes.CDLL(str(library))[_ENTRIES[lanes]])
+    except jax.errors.JaxRuntimeError as error:
+        raise JaxploreError(
+            f"this JAX refuses Lenia's C kernel: install jaxplore again, or set convolution to fft "
+            f"({one_line(error)})"
+        ) from error
+    return name

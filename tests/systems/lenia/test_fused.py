@@ -1,12 +1,11 @@
 """The C kernel, and the JAX that stands in for it, against a direct convolution in float64."""
 
 import csv
+import dataclasses
 import functools
 import json
 import shutil
-import subprocess
-import sys
-from pathlib import Path
+from types import SimpleNamespace
 
 import jax
 import numpy as np
@@ -22,7 +21,6 @@ from jaxplore.systems.lenia.creatures import stacked_rules
 from tests.chan import chans
 from tests.commands import succeed
 
-SOURCE = Path(fused.__file__).with_suffix(".c")
 needs_a_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
 
 CORES = {
@@ -61,6 +59,9 @@ def plain_update(world, creature):
 @functools.partial(jax.jit, static_argnums=3)
 def updated(world, rule, count, method):
     return fused.updated(world, rule, fused.stencils(rule, 8), count, method)
+
+
+stencils = jax.jit(fused.stencils, static_argnums=1)
 
 
 def example(random, shape, core="polynomial", growth="gaussian"):
@@ -130,42 +131,26 @@ def test_a_side_that_cannot_be_fused_is_refused(random):
         check(random, "fused", (1, 20, 20))
 
 
-DRIVER = """
-#include <stdlib.h>
-#include "fused.c"
-int main(int count, char **words) {
-    for (char **word = words + 1; word < words + count; word += 5) {
-        int channels = atoi(word[0]), height = atoi(word[1]), width = atoi(word[2]);
-        float quadrants[3 * 20 * 20], numbers[] = {0.3f, 0.1f, 0.2f};
-        int32_t sources[] = {0, channels - 1, 0}, targets[] = {channels - 1, 0, 0};
-        for (int i = 0; i < 3 * 20 * 20; i++) quadrants[i] = 0.001f;
-        size_t cells = (size_t)channels * height * width;
-        float *world = malloc(4 * cells), *room = malloc(4 * atol(word[4]));
-        for (size_t i = 0; i < cells; i++) world[i] = i % 7 / 7.f;
-        for (int growth = 0; growth < 4; growth++) {
-            if (growth == 3) world[0] = NAN;
-            Rule rule = {channels, height, width, atoi(word[3]), 20, growth % 2 + (growth == 2) * 2,
-                         2, 1, quadrants, numbers, numbers, numbers, sources, targets};
-            run(&rule, world, world, room);
-        }
-        free(world), free(room);
-    }
-}
-"""
-
-
-@pytest.mark.whole
 @needs_a_compiler
-@pytest.mark.skipif(sys.platform != "linux", reason="needs the sanitisers")
-def test_the_kernel_has_no_warning_and_is_clean_under_the_sanitisers(tmp_path):
-    (tmp_path / "main.c").write_text(DRIVER)
-    flags = "-O1 -Wall -Wextra -Werror -Wno-psabi -fno-strict-aliasing -fsanitize=address,undefined"
-    paths = f"-I{SOURCE.parent}", "-isystem", jax.ffi.include_dir()
-    command = ["cc", *flags.split(), "-fno-sanitize-recover", "-DFOR_EACH_CPU=", *paths]
-    subprocess.run([*command, "main.c", "-lm"], cwd=tmp_path, check=True)
-    forms = (1, 16, 16, 1), (1, 48, 96, 2), (3, 128, 32, 3), (2, 16, 2048, 1), (1, 1536, 16, 1)
-    words = [str(number) for form in forms for number in (*form, cpu_kernel.room_for(*form))]
-    subprocess.run([tmp_path / "a.out", *words], check=True)
+@pytest.mark.parametrize("lanes", [4, 8, 16])
+def test_each_width_grows_a_pattern_into_the_empty_strips_beside_it(random, lanes):
+    """A CPU that lacks a width runs the next. test_cpu_kernel.py runs all widths on any CPU."""
+    by_c = jax.jit(functools.partial(cpu_kernel.updated, lanes=lanes))
+    for growth, sign in ("polynomial", 1), ("gaussian", 1), ("step", 1), ("polynomial", -1):
+        world, _, creature = example(random, (3, 32, 192), growth=growth)
+        world[..., :64] = world[..., 96:] = world[0] = 0
+        kernels = [kernel._replace(growth_centre=0.2) for kernel in creature.kernels]
+        creature = dataclasses.replace(creature, kernels=kernels)
+        rule = take(stacked_rules([creature]), 0)
+        made = stencils(rule, 8)
+        floats = rule.growth_centre, rule.growth_width, sign * made.steps, made.ceiling
+        numbers = *floats, rule.source, rule.target, rule.growth, np.int32(3)
+        found = by_c(world, made.quadrants, *numbers)
+        plain = SimpleNamespace(**vars(creature) | {"time_scale": sign * creature.time_scale})
+        expected = functools.reduce(plain_update, [plain] * 3, world.astype(np.float64))
+        assert expected[..., :64].any()
+        assert expected[..., 128:].any() == (sign < 0)
+        np.testing.assert_allclose(found, expected, atol=2e-5)
 
 
 @needs_a_compiler
