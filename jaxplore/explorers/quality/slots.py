@@ -43,6 +43,10 @@ class Slots(NamedTuple):
         appeal_of_row: Array | None = None,
     ) -> Int[Array, " count"]:
         """Rows of elites: in leaves by a softmax, and there by how little visited and tried."""
+        if len(self.row) > len(leaf_of_row):  # most cells are empty, and need not be weighed
+            return self._filled(len(leaf_of_row)).draw(
+                key, count, leaf_of_row, logits, appeal_of_row
+            )
         weights = (self.row >= 0) / (1 + self.visits + self.tries / _TRIES_A_VISIT).astype(
             jnp.float32
         )
@@ -52,6 +56,15 @@ class Slots(NamedTuple):
         chances = jax.nn.softmax(logits, where=totals > 0)
         weights *= (chances / jnp.where(totals > 0, totals, 1))[leaves]
         return jnp.maximum(jax.random.choice(key, self.row, (count,), p=weights), 0)
+
+    def _filled(self, capacity: int) -> "Slots":
+        """The slots that have an elite, in their order, and then empty ones up to `capacity`."""
+        size = len(self.row)
+        rows = jnp.where(self.row >= 0, self.row, capacity)
+        places = put(jnp.full(capacity, size, jnp.int32), rows, jnp.arange(size, dtype=jnp.int32))
+        places = jnp.sort(places)
+        filled = take(self, places)
+        return filled._replace(row=jnp.where(places < size, filled.row, -1))
 
     def counted(
         self, parents: Array, won: Array, cells: Array | None, valid: Array, capacity: int

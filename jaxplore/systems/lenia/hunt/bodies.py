@@ -5,8 +5,8 @@ segments, which no random body settles into: they come from cutting and joining 
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
@@ -25,15 +25,29 @@ _NOISE_POINTS = 40
 _VISIBLE = 0.05
 
 
+class Chance(NamedTuple):
+    """The random numbers for one new or changed body.
+
+    They are drawn once for all the ways to change it, as each draw is slow to compile.
+    """
+
+    uniform: Float[Array, " 6"]
+    normal: Float[Array, "channels points points"]
+
+    @staticmethod
+    def drawn(uniform_key: PRNGKeyArray, normal_key: PRNGKeyArray, channels: int) -> "Chance":
+        normal = draws.many_normal(normal_key, channels, _NOISE_POINTS, _NOISE_POINTS)
+        return Chance(draws.uniform(uniform_key, 6), normal)
+
+
 def log_uniform(uniform: Array, low: float, high: float) -> Array:
     return low * (high / low) ** uniform
 
 
-def random_body(key: PRNGKeyArray, channels: int, side: int, radius: Array) -> Planes:
+def random_body(chance: Chance, side: int, radius: Array) -> Planes:
     """A disc of smooth noise. Two in five have a mirror axis, and some a half turn."""
-    number_key, noise_key = jax.random.split(key)
-    size, mean, grain, symmetry = draws.uniform(number_key, 4)
-    noise = _smooth_noise(noise_key, channels, side, (0.08 + 0.22 * grain) * radius)
+    size, mean, grain, symmetry = chance.uniform[:4]
+    noise = _smoothed(chance.normal, side, (0.08 + 0.22 * grain) * radius)
     y, x = _offsets(side)[None, :, None], _offsets(side)[None, None]
     is_inside = np.hypot(y, x) < (0.5 + 1.1 * size) * radius
     cells = jnp.where(is_inside, jnp.clip(0.2 + 0.4 * mean + 0.3 * noise, 0, 1), 0)
@@ -41,18 +55,16 @@ def random_body(key: PRNGKeyArray, channels: int, side: int, radius: Array) -> P
     return jnp.where((x < 0) | (symmetry > 0.55), cells, other)
 
 
-def rippled(key: PRNGKeyArray, cells: Planes, radius: Array) -> Planes:
+def rippled(chance: Chance, cells: Planes, radius: Array) -> Planes:
     """The cells times smooth noise."""
-    number_key, noise_key = jax.random.split(key)
-    depth, grain = draws.uniform(number_key, 2)
-    channels, side, _ = cells.shape
-    noise = _smooth_noise(noise_key, channels, side, log_uniform(grain, 0.15, 0.6) * radius)
+    depth, grain = chance.uniform[:2]
+    noise = _smoothed(chance.normal, cells.shape[-1], log_uniform(grain, 0.15, 0.6) * radius)
     return cells * jnp.exp(log_uniform(depth, 0.1, 0.6) * noise)
 
 
-def reshaped(key: PRNGKeyArray, cells: Planes, heading: Array, cut: Array) -> Planes:
+def reshaped(chance: Chance, cells: Planes, heading: Array, cut: Array) -> Planes:
     """By one of `CUTS`: most often across its heading, else along it or at any angle."""
-    choice, angle, flip, *numbers = draws.uniform(key, 6)
+    choice, angle, flip, *numbers = chance.uniform
     angle = jnp.select([choice < 0.3, choice < 0.75], [0.0, 0.25], angle) + 0.5 * jnp.round(flip)
     angle, offsets = heading + 2 * np.pi * angle, jnp.asarray(_offsets(cells.shape[-1]))
     across, along = turned(offsets[None], offsets[:, None], -angle)
@@ -100,10 +112,9 @@ def _offsets(side: int) -> Float[np.ndarray, " side"]:
     return np.arange(side, dtype=np.float32) - (side - 1) / 2
 
 
-def _smooth_noise(key: PRNGKeyArray, channels: int, side: int, grain: Array) -> Planes:
+def _smoothed(noise: Float[Array, "channels points points"], side: int, grain: Array) -> Planes:
     """Standard normal noise, blurred over `grain` cells. It fades out beyond 30 grains."""
     gaps = _offsets(side)[:, None] / grain - 1.5 * _offsets(_NOISE_POINTS)[None]
     blur = jnp.exp(-0.5 * gaps**2)
     blur /= jnp.sqrt(jnp.sum(blur**2, axis=1, keepdims=True) + 1e-9)
-    noise = draws.many_normal(key, channels, _NOISE_POINTS, _NOISE_POINTS)
     return jnp.einsum("ya,cab,xb->cyx", blur, noise, blur)

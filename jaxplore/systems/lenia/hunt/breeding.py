@@ -12,7 +12,7 @@ from jaxplore.core import draws
 from jaxplore.core.outcome import unpack
 from jaxplore.systems.lenia.creatures import RANGES
 from jaxplore.systems.lenia.hunt import bodies
-from jaxplore.systems.lenia.hunt.bodies import log_uniform
+from jaxplore.systems.lenia.hunt.bodies import Chance, log_uniform
 from jaxplore.systems.lenia.kernels import Kernels, Planes
 
 MOST_RINGS = 4
@@ -42,7 +42,7 @@ def sample(key: PRNGKeyArray, form: Kernels, channels: int, side: int) -> Organi
 
     `form` gives `R`, `T`, the functions and the wiring.
     """
-    rule_key, body_key = jax.random.split(key)
+    rule_key, uniform_key, normal_key = jax.random.split(key, 3)
     rows, places = form.rings.shape
     count, centre, share, weight, reach, *heights = draws.uniform(rule_key, 5 + places, rows)
     centre = _CENTRES[0] + (_CENTRES[1] - _CENTRES[0]) * centre
@@ -53,28 +53,29 @@ def sample(key: PRNGKeyArray, form: Kernels, channels: int, side: int) -> Organi
     )
     if rows > 1:
         rule = rule._replace(weight=0.1 + 0.9 * weight, reach=0.5 + 0.5 * reach)
-    body = bodies.random_body(body_key, channels, side, rule.radius)
+    body = bodies.random_body(Chance.drawn(uniform_key, normal_key, channels), side, rule.radius)
     return Organism(_with_rings(rule, jnp.stack(heights, 1)), as_levels(body), jnp.float32(0))
 
 
 def mutate(key: PRNGKeyArray, parent: Organism) -> Organism:
     """One change to the body, or none; and a step of the rule, which is small after a cut."""
-    choice_key, size_key, rule_key, body_key = jax.random.split(key, 4)
-    chances = np.array([*_CHANGES.values(), *bodies.CUTS.values()], np.float32)
-    change = jax.random.choice(choice_key, len(chances), p=chances / chances.sum())
-    size, is_kept = draws.uniform(size_key, 2)
+    choice_key, rule_key, uniform_key, normal_key = jax.random.split(key, 4)
+    choice, size, is_kept, coin = draws.uniform(choice_key, 4)
+    shares = np.cumsum([*_CHANGES.values(), *bodies.CUTS.values()], dtype=np.float32)
+    change = jnp.sum(choice >= shares[:-1] / shares[-1], dtype=jnp.int32)
     size = log_uniform(size, *_STEP_SIZES)
     size = jnp.where(change < 2, size, jnp.where(is_kept < 0.4, 0, 0.4 * size))
 
     cells, radius = unpack(parent.cells), parent.rule.radius
+    chance = Chance.drawn(uniform_key, normal_key, len(cells))
     changes = [
         lambda: cells,
-        lambda: bodies.rippled(body_key, cells, radius),
-        lambda: bodies.random_body(body_key, len(cells), cells.shape[1], radius),
-        lambda: bodies.reshaped(body_key, cells, parent.heading, change - len(_CHANGES)),
+        lambda: bodies.rippled(chance, cells, radius),
+        lambda: bodies.random_body(chance, cells.shape[1], radius),
+        lambda: bodies.reshaped(chance, cells, parent.heading, change - len(_CHANGES)),
     ]
     cells = as_levels(lax.switch(change, changes))
-    return Organism(_stepped(rule_key, parent.rule, size), cells, parent.heading)
+    return Organism(_stepped(rule_key, parent.rule, size, coin < 0.7), cells, parent.heading)
 
 
 def clipped(params: Organism, reach: int) -> Organism:
@@ -85,11 +86,10 @@ def clipped(params: Organism, reach: int) -> Organism:
     return params._replace(rule=params.rule._replace(**new))
 
 
-def _stepped(key: PRNGKeyArray, rule: Kernels, size: Array) -> Kernels:
+def _stepped(key: PRNGKeyArray, rule: Kernels, size: Array, shifts_rings: Array) -> Kernels:
     """`m` and `s` are scaled together, and `s` alone by less: creatures live along such rays."""
-    coin_key, noise_key = jax.random.split(key)
     rows, places = rule.rings.shape
-    both, width, weight, reach, *heights = size * draws.normal(noise_key, 4 + places, rows)
+    both, width, weight, reach, *heights = size * draws.normal(key, 4 + places, rows)
     new = rule._replace(
         growth_centre=rule.growth_centre * jnp.exp(0.7 * both),
         growth_width=rule.growth_width * jnp.exp(0.7 * both + 0.5 * width),
@@ -97,7 +97,7 @@ def _stepped(key: PRNGKeyArray, rule: Kernels, size: Array) -> Kernels:
     if rows > 1:
         reach = rule.reach * jnp.exp(0.3 * reach)
         new = new._replace(weight=rule.weight * jnp.exp(weight), reach=reach)
-    steps = jnp.where(draws.uniform(coin_key) < 0.7, jnp.stack(heights, 1), 0)
+    steps = jnp.where(shifts_rings, jnp.stack(heights, 1), 0)
     return _with_rings(new, rule.rings + steps)
 
 

@@ -7,6 +7,7 @@ from jax import lax
 from jax.scipy.ndimage import map_coordinates
 from jaxtyping import Array
 
+from jaxplore.core.control import blank, put
 from jaxplore.core.specimens import Clip
 from jaxplore.systems.lenia.hunt import view as views
 from jaxplore.systems.lenia.hunt.breeding import as_levels
@@ -20,16 +21,21 @@ _LEAST_FIELD, _MARGIN = 3, 0.4  # in `R`
 
 def clip(rule: Kernels, start: Watched, method: str, pictures: int, side: int) -> Clip:
     """The camera moves in a straight line, from where the creature starts to where it ends."""
+    # The track goes on from the film, in the same loop, so that the windows are compiled once.
+    gaps = np.array([_UNITS_A_PICTURE] * pictures + [_UNITS_A_POINT] * _POINTS, np.float32)
+    counts = jnp.maximum(jnp.round(gaps * rule.time_scale), 1).astype(jnp.int32)
 
-    def looks(units: float, count: int) -> View:
-        updates = jnp.maximum(jnp.round(units * rule.time_scale), 1).astype(jnp.int32)
+    def look(
+        carry: tuple[View, View], turn: tuple[Array, Array]
+    ) -> tuple[tuple[View, View], Array]:
+        (view, seen), (index, count) = carry, turn
+        seen = put(seen, index, view)  # past the last picture, this sets nothing
+        view = views.followed(view, rule, start.stencils, count, method, False)
+        return (view, seen), view.position
 
-        def look(view: View, _: None) -> tuple[View, View]:
-            return views.followed(view, rule, start.stencils, updates, method, False), view
-
-        return lax.scan(look, start.view, length=count)[1]
-
-    seen, size = looks(_UNITS_A_PICTURE, pictures), start.view.world.shape[-1]
+    first, turns = (start.view, blank(start.view, pictures)), (jnp.arange(len(gaps)), counts)
+    (_, seen), positions = lax.scan(look, first, turns)
+    track, size = positions[pictures - 1 :], start.view.world.shape[-1]
     shift = seen.position[-1] - seen.position[0]
     camera = (
         seen.position[:1] + np.linspace(0, 1, pictures, dtype=np.float32)[:, None] * shift[None]
@@ -45,5 +51,4 @@ def clip(rule: Kernels, start: Watched, method: str, pictures: int, side: int) -
         return as_levels(jnp.stack([map_coordinates(plane, places, 1) for plane in world]))
 
     frames = jax.vmap(picture)(seen.world, middles).transpose(0, 2, 3, 1)
-    track = looks(_UNITS_A_POINT, _POINTS + 1).position
-    return Clip(frames, field / rule.radius, shift / rule.radius, track / rule.radius)
+    return Clip(frames, field / rule.radius, shift / rule.radius, (track - track[:1]) / rule.radius)

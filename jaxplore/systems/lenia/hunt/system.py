@@ -24,7 +24,8 @@ from jaxplore.systems.lenia.creatures import MOST_CHANNELS, MOST_UPDATES, Creatu
 from jaxplore.systems.lenia.fates import triage_many
 from jaxplore.systems.lenia.hunt import breeding, clips, portrait, specimens, traits, watch
 from jaxplore.systems.lenia.hunt.breeding import Organism
-from jaxplore.systems.lenia.hunt.watch import CLASSES, CREATURE, SPREADING, Watch, Watched
+from jaxplore.systems.lenia.hunt.view import middle_of
+from jaxplore.systems.lenia.hunt.watch import CLASSES, CREATURE, Watch, Watched
 from jaxplore.systems.lenia.kernels import Kernels, usual_wiring
 from jaxplore.systems.lenia.rule import CORES, GROWTHS
 from jaxplore.systems.lenia.torus import trimmed
@@ -134,12 +135,13 @@ class LeniaCreatures(Validated):
         return self._founding if self.start_from else None
 
     def sample(self, key: PRNGKeyArray) -> Organism:
+        founders = jax.tree.map(jnp.asarray, self._founding)
+        if not self.start_from:
+            form = take(founders, 0)
+            return breeding.sample(key, form.rule, *form.cells.shape[:2])
         choice_key, own_key = jax.random.split(key)
         row = jax.random.randint(choice_key, (), 0, len(self._founders), jnp.int32)
-        founder = take(jax.tree.map(jnp.asarray, self._founding), row)
-        if self.start_from:
-            return self.mutate(own_key, founder)
-        return breeding.sample(own_key, founder.rule, *founder.cells.shape[:2])
+        return self.mutate(own_key, take(founders, row))
 
     def mutate(self, key: PRNGKeyArray, params: Organism) -> Organism:
         return self.clipped(breeding.mutate(key, params))
@@ -159,7 +161,8 @@ class LeniaCreatures(Validated):
 
     @property
     def preview(self) -> Dynamics:
-        glance = Watch(_GLANCE_LOOKS, self._reach, self.convolution, is_glance=True)
+        longest = self._body_side - 2  # what has outgrown a body's square could not be kept
+        glance = Watch(_GLANCE_LOOKS, self._reach, self.convolution, longest)
         return self._dynamics(glance, slots=1 / 4)
 
     def _dynamics(self, watching: Watch, slots: float) -> Dynamics:
@@ -171,9 +174,6 @@ class LeniaCreatures(Validated):
         def observe(params: Organism, state: Watched) -> Outcome:
             measures, picture = watching.observe(params.rule, state)
             measures["niche"] = traits.niche_of(measures, params.rule.ring_count[0])
-            if watching.is_glance:  # what has outgrown a body's square could not be kept
-                is_too_large = state.view.extent > self._body_side - 2
-                measures["label"] = jnp.where(is_too_large, SPREADING, measures["label"])
             return Outcome(picture, measures, jnp.array(True), self.is_viable(measures))
 
         return Dynamics(
@@ -195,8 +195,7 @@ class LeniaCreatures(Validated):
         return dataclasses.replace(self, convolution=name or "fft") if is_xla else self
 
     def _body_of(self, state: Watched) -> Float[Array, "channels side side"]:
-        first = self._side // 2 - self._body_side // 2
-        return state.view.world[:, first : first + self._body_side, first : first + self._body_side]
+        return middle_of(state.view.world, self._body_side)
 
     # For quality diversity
 

@@ -4,13 +4,16 @@ Traits are taken over the second half of the watch, in units of `R` cells and of
 """
 
 import dataclasses
+import functools
 import math
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float
 
+from jaxplore.core.control import blank
 from jaxplore.systems.lenia import fused
 from jaxplore.systems.lenia.creatures import Creature
 from jaxplore.systems.lenia.hunt import portrait
@@ -29,7 +32,10 @@ _LEAST_MASS = 1
 _HEADING_SPEED = 0.03
 _STEADY = 0.03
 _VISIBLE, _WIDENING, _MAIN_SHARE = 0.05, 0.25, 0.95
-_MOST_GAIN = 2.0, 1.0  # a glance ends at so many times the first mass, and so many R² more
+_MOST_GAIN = 1.5, 1.0  # a glance ends at so many times the first mass, and so many R² more
+
+_traced_once = functools.partial(jax.jit, static_argnums=0)
+"""For the methods of a watch. A search asks for the shape of a rollout many times as it starts."""
 
 
 class Sums(NamedTuple):
@@ -59,6 +65,14 @@ class Watched(NamedTuple):
     sums: Sums
 
 
+class _CloseUp(NamedTuple):
+    """What only the cells of the last look show."""
+
+    is_apart: Array
+    traits: dict[str, Array]
+    picture: Array
+
+
 @dataclasses.dataclass(frozen=True)
 class Watch:
     """Looks at a pattern every two units of time.
@@ -66,14 +80,18 @@ class Watch:
     Attributes:
         looks: how often, in all: a multiple of 4.
         reach: more than the radius of any kernel, in cells.
-        is_glance: whether it also gives up on a pattern that grows fast, as nearly all of those go
-            on to fill the world.
+        longest: if above 0, the watch is a glance, which also gives up on a pattern that is more
+            cells long than this, or that grows fast. Nearly all of those go on to fill the world.
     """
 
     looks: int
     reach: int
     method: str = "auto"
-    is_glance: bool = False
+    longest: int = 0
+
+    @property
+    def is_glance(self) -> bool:
+        return self.longest > 0
 
     def start(self, rule: Kernels, world: Planes, made: fused.Stencils | None = None) -> Watched:
         view, zero, pair = views.view_of(world), jnp.float32(0), jnp.zeros(2, jnp.float32)
@@ -83,13 +101,15 @@ class Watch:
             made, view, jnp.int32(0), jnp.int32(CREATURE), view.mass, pair, zero, pair, sums
         )
 
+    @_traced_once
     def advance(self, rule: Kernels, state: Watched) -> Watched:
         count, old = updates_a_look(rule), state.view
         view = views.followed(old, rule, state.stencils, count, self.method, not self.is_glance)
-        has_spread = ~views.has_room(rule, view, view.world.shape[-1])
+        has_spread = ~views.has_room(rule, view.extent, view.world.shape[-1])
         if self.is_glance:
             most = _MOST_GAIN[0] * state.first_mass + _MOST_GAIN[1] * rule.radius**2
             has_spread |= views.has_burst(rule, old, view) | (view.mass > most)
+            has_spread |= view.extent > self.longest
         label = jnp.select([~(view.mass >= _LEAST_MASS), has_spread], [DEAD, SPREADING], CREATURE)
 
         looks, move = state.looks + 1, view.position - old.position
@@ -120,29 +140,43 @@ class Watch:
     def settled(self, state: Watched) -> Array:
         return (state.label != CREATURE) | (state.looks >= self.looks)
 
+    @_traced_once
     def observe(self, rule: Kernels, state: Watched) -> tuple[dict[str, Array], Array]:
-        """The measures, and a portrait. The traits of a pattern that has died or spread are 0."""
+        """The measures, and a portrait. The traits of a pattern that has died or spread are 0.
+
+        A glance leaves the portrait of such a pattern blank.
+        """
         view, has_lasted = state.view, state.label == CREATURE
         traits = self._traits(rule, state)
         label = jnp.where(has_lasted & (traits.pop("drift") > _STEADY), UNSTEADY, state.label)
-        now = view.world.sum(axis=0)
-        is_apart = lax.cond(
-            label == CREATURE, lambda: ~is_one_piece(now, rule.radius), lambda: jnp.array(False)
-        )
+        gyration, heading = traits["gyration"] * rule.radius, heading_of(rule, state)
 
-        def after(count: Array) -> Array:
-            updates = jnp.where(has_lasted, count, 0).astype(jnp.int32)
-            return fused.updated(view.world, rule, state.stencils, updates, self.method).sum(axis=0)
+        def close_up(world: Planes) -> _CloseUp:
+            def after(count: Array) -> Array:
+                updates = jnp.where(has_lasted, count, 0).astype(jnp.int32)
+                return fused.updated(world, rule, state.stencils, updates, self.method).sum(axis=0)
 
-        traits |= portrait.stirring(now, after(jnp.float32(1)), view.centre, rule.time_scale)
-        traits["intricacy"] = portrait.intricacy(view.world, traits["gyration"] * rule.radius)
-        traits["travels"] = (traits["travel"] > TRAVELS_FROM).astype(jnp.float32)
+            now = world.sum(axis=0)
+            is_apart = lax.cond(
+                label == CREATURE, lambda: ~is_one_piece(now, rule.radius), lambda: jnp.array(False)
+            )
+            found = portrait.stirring(now, after(jnp.float32(1)), view.centre, rule.time_scale)
+            found["intricacy"] = portrait.intricacy(world, gyration)
+            frames = now, after(jnp.ceil(rule.time_scale / 2))
+            picture = portrait.portrait(*frames, heading, view.extent, rule.radius)
+            return _CloseUp(is_apart, found, jnp.clip(picture / math.sqrt(len(world)), 0, 1))
+
+        if self.is_glance:  # of which there are so many that this would take a fifth of a hunt
+            cropped = jax.jit(lambda: views.in_small_window(close_up, view, rule, self.reach))
+            seen = lax.cond(has_lasted, cropped, lambda: blank(jax.eval_shape(cropped)))
+        else:
+            seen = close_up(view.world)
+
+        traits |= seen.traits | {"travels": (traits["travel"] > TRAVELS_FROM).astype(jnp.float32)}
         traits = {name: jnp.where(has_lasted, value, 0) for name, value in traits.items()}
-        frames = now, after(jnp.ceil(rule.time_scale / 2))
-        picture = portrait.portrait(*frames, heading_of(rule, state), view.extent, rule.radius)
-        measures = {"label": jnp.where(is_apart, SCATTERED, label), "kind": kind_of(traits)}
+        measures = {"label": jnp.where(seen.is_apart, SCATTERED, label), "kind": kind_of(traits)}
         measures["lasts"] = (measures["label"] == CREATURE).astype(jnp.float32)
-        return measures | traits, jnp.clip(picture / math.sqrt(len(view.world)), 0, 1)
+        return measures | traits, seen.picture
 
     def _traits(self, rule: Kernels, state: Watched) -> dict[str, Array]:
         sums, radius, count = state.sums, rule.radius, self.looks // 2

@@ -60,9 +60,12 @@ def test_a_cut_is_most_often_across_the_heading():
     """So a stretch lengthens a blob that heads down more to the sides than downwards."""
     offsets = np.arange(64, dtype=np.float32) - 31.5
     blob = jnp.asarray(np.exp(-(offsets[:, None] ** 2 + offsets[None] ** 2) / 50)[None])
-    made = each(
-        lambda key: bodies.reshaped(key, blob, jnp.float32(np.pi / 2), jnp.int32(0))[0], KEYS
-    )
+
+    def stretched(key):
+        chance = bodies.Chance.drawn(*jax.random.split(key), 1)
+        return bodies.reshaped(chance, blob, jnp.float32(np.pi / 2), jnp.int32(0))[0]
+
+    made = each(stretched, KEYS)
     down, across = (made.sum(axis=axis) @ offsets**2 / made.sum(axis=(1, 2)) for axis in (2, 1))
     assert across.std() > 1.1 * down.std()
 
