@@ -10,13 +10,13 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from huggingface_hub import hf_hub_download
-from safetensors.numpy import load_file
+from safetensors.numpy import load_file, save_file
 from scipy.special import erf, softmax
 
 import jaxplore as jx
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.starts import first_state
-from jaxplore.spaces.pretrained.checkpoints import bicubic
+from jaxplore.spaces.pretrained.checkpoints import bicubic, read
 from tests.spaces.tiny_model import HEADS, LAYERS, NAMES, PATCH, tiny_model
 from tests.toys import Blobs, Needle, optimised, small_imgep
 
@@ -68,6 +68,31 @@ def test_the_network_is_the_plain_one_and_a_video_has_the_mean_code(kind, tmp_pa
     space, tokens = jx.Pretrained(folder, 0, 28), [plain_token(folder, kind, x) for x in video]
     np.testing.assert_allclose(code_of(space, video[0]), tokens[0], atol=1e-4)
     np.testing.assert_allclose(code_of(space, video), np.mean(tokens, axis=0), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("options", "white"),
+    [
+        ({}, [3, 5 / 3, 1]),
+        ({"do_normalize": False}, [1, 1, 1]),
+        ({"do_normalize": False, "do_rescale": False}, [255, 255, 255]),
+        ({"rescale_factor": 2 / 255, "image_mean": 1, "image_std": 0.5}, [2, 2, 2]),
+    ],
+)
+def test_colours_are_scaled_as_the_preprocessor_says(options, white, tmp_path):
+    settings = Path(tiny_model(tmp_path), "preprocessor_config.json")
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | options))
+    model = read(str(tmp_path), 28)
+    np.testing.assert_allclose(((1 - model.mean) / model.deviation).ravel(), white, rtol=1e-6)
+
+
+def test_weights_in_bfloat16_load(tmp_path):
+    exact, rounded = (tiny_model(tmp_path / name) for name in ("exact", "rounded"))
+    weights = load_file(f"{exact}/model.safetensors")
+    halves = {name: values.astype(jnp.bfloat16) for name, values in weights.items()}
+    save_file(halves, f"{rounded}/model.safetensors")
+    first, second = (read(folder, 28).params["params"]["embed"] for folder in (exact, rounded))
+    np.testing.assert_array_equal(second["kernel"], first["kernel"].astype(jnp.bfloat16))
 
 
 def test_on_a_gpu_it_needs_no_host_and_multiplies_in_float32(tmp_path):

@@ -67,7 +67,8 @@ def _fetched(model: str) -> Path:
 
 @functools.lru_cache(maxsize=2)
 def _read(folder: Path, side: int, changed: tuple[int, ...]) -> Checkpoint:
-    load, digest = _library("safetensors.numpy").load, hashlib.sha256()
+    # Unlike `load`, `load_file` knows bfloat16.
+    load_file, digest = _library("safetensors.numpy").load_file, hashlib.sha256()
     for contents in (files := [(folder / name).read_bytes() for name in _FILES]):
         digest.update(contents)
     try:
@@ -75,17 +76,25 @@ def _read(folder: Path, side: int, changed: tuple[int, ...]) -> Checkpoint:
         network, kind = _network(config, side), config["model_type"]
         weights = {
             name.removeprefix(f"{kind}."): values.astype(np.float32)
-            for name, values in load(files[2]).items()
+            for name, values in load_file(folder / _WEIGHTS).items()
         }
         params = _params(weights, _LAYERS[kind], network, side // network.patch)
-        mean, deviation = (
-            np.array([[colours[n]]], np.float32) for n in ("image_mean", "image_std")
-        )
+        mean, deviation = _normalisation(colours)
     except JaxploreError:
         raise
     except Exception as error:
         raise JaxploreError(f"the model in {folder} cannot be read ({one_line(error)})") from error
     return Checkpoint(network, {"params": params}, mean, deviation, "", digest.hexdigest()[:16])
+
+
+def _normalisation(colours: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+    """A mean and a deviation that do to an image in [0, 1] what the preprocessor does to bytes."""
+    mean, deviation = 0, 1
+    if colours.get("do_normalize", True):
+        mean, deviation = colours["image_mean"], colours["image_std"]
+    factor = colours.get("rescale_factor", 1 / 255) if colours.get("do_rescale", True) else 1
+    scaled = np.array([np.broadcast_to(mean, 3), np.broadcast_to(deviation, 3)]) / (255 * factor)
+    return tuple(scaled.astype(np.float32).reshape(2, 1, 1, 3))
 
 
 def _network(config: dict[str, Any], side: int) -> VisionTransformer:
