@@ -74,6 +74,9 @@ def show(options: Namespace) -> int:
 def check_comparable(options: Namespace, system: Any) -> None:
     if getattr(options, "compare_with", None) and not offers(system, HasFieldGuide):
         raise JaxploreError("--compare-with is for the field guide of a hunt")
+    _, others = getattr(options, "compare_with", None) or ("", [])
+    for other in others:
+        other.check_supported()
 
 
 def compared(options: Namespace) -> Catalogue | None:

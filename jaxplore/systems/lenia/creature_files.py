@@ -1,6 +1,5 @@
 """Creatures in the JSON of Chan's programs (github.com/Chakazul/Lenia)."""
 
-import collections
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,7 +14,6 @@ from jaxplore.systems.lenia.creatures import Creature, Kernel, title_of
 from jaxplore.systems.lenia.rule import GROWTHS
 
 MOST_BYTES = MOST_CELLS = 2**30
-_NAMED = 3
 
 
 def read_creatures(path: str | os.PathLike | Mapping[str, Any]) -> list[Creature]:
@@ -33,6 +31,11 @@ def read_creatures(path: str | os.PathLike | Mapping[str, Any]) -> list[Creature
         )
     if not path.is_file():
         raise JaxploreError(f"there is no file {path}")
+    if path.suffix.lower() == ".rle":
+        raise JaxploreError(
+            f"{path} has only a part of its creature's rule: give {path.stem}.json, "
+            "which Chan's programs save beside it"
+        )
     if path.stat().st_size > MOST_BYTES:
         raise JaxploreError(f"a file of creatures may have at most 1 GiB, but {path} is larger")
     try:
@@ -56,25 +59,17 @@ def parse(text: str) -> list[Creature]:
 
 def _creatures(entries: list[Any]) -> list[Creature]:
     creatures: list[Creature] = []
-    room, unfollowed = MOST_CELLS, collections.defaultdict(list)
+    room = MOST_CELLS
     for entry in _without_headings(entries):
         names = {key: str(entry.get(key) or "") for key in dialects.NAMES}
         title = f"{len(creatures)} ({title_of(names['code'], names['name'])})"
         try:
-            creature, parts = dialects.read(entry, names)
+            creature = dialects.read(entry, names)
         except JaxploreError as error:
             raise JaxploreError(f"creature {title}: {error}") from error
         creatures.append(creature)
-        for part in parts:
-            unfollowed[part].append(title)
         if (room := room - creature.cells.size) < 0:
             raise JaxploreError(f"its creatures exceed {MOST_CELLS:,} cells in all")
-    for part, titles in unfollowed.items():
-        more = f" and {len(titles) - _NAMED:,} more" * (len(titles) > _NAMED)
-        warn(
-            f"creature {', '.join(titles[:_NAMED])}{more}: {part} is not supported, and is "
-            "ignored; to see such a creature as it was saved, use the program that saved it"
-        )
     return creatures
 
 
@@ -113,6 +108,7 @@ def _entries(text: str) -> list[Any]:
 
 def as_json(creature: Creature) -> dict[str, Any]:
     """In the form of the oldest of Chan's programs that has this creature's rule."""
+    creature.check_supported()
     cells = [run_lengths.encode(plane) for plane in creature.cells.transpose(2, 0, 1)]
     names = {"code": creature.code, "name": creature.name, "cname": creature.cname}
     cores = [kernel.core for kernel in creature.kernels]

@@ -56,6 +56,8 @@ class Creature:
         name, code, cname: its name, its short code and its Chinese name; each may be empty.
         averaged: whether a channel's growth is divided by the sum of its kernels' weights, as it
             is up to LeniaNDKC. In LeniaF and in Chan's tutorial it is not.
+        unsupported: the parts of its saved rule that jaxplore does not have. A creature with any
+            can be listed, but it is not run or written, as that would be under another rule.
     """
 
     cells: Any = dataclasses.field(repr=False)
@@ -67,6 +69,7 @@ class Creature:
     code: str = ""
     cname: str = ""
     averaged: bool = True
+    unsupported: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         cells = np.atleast_3d(self.cells)
@@ -98,12 +101,23 @@ class Creature:
     def title(self) -> str:
         return title_of(self.code, self.name)
 
+    def check_supported(self) -> None:
+        """Refuse a creature that was saved under a rule which jaxplore does not have."""
+        if self.unsupported:
+            raise JaxploreError(
+                f"the creature {self.title} was saved with {' and '.join(self.unsupported)}, which "
+                "jaxplore does not support: leave the creature out, or delete that from its entry "
+                "to run it under the plain rule"
+            )
+
 
 def checked_list(name: str, given: object) -> tuple[Creature, ...]:
     if not isinstance(given, list | tuple) or not all(isinstance(c, Creature) for c in given):
         raise JaxploreError(
             f"{name} must be a list of creatures, as from read_creatures, not {given!r:.60}"
         )
+    for creature in given:
+        creature.check_supported()
     return tuple(given)
 
 
@@ -132,6 +146,7 @@ def stacked_rules(creatures: Sequence[Creature]) -> Kernels:
     cores = {name: index for index, name in enumerate(CORES)}
 
     def rule_of(creature: Creature) -> list[Any]:
+        creature.check_supported()
         spare = [creature.kernels[0]._replace(weight=0.0)] * (count - len(creature.kernels))
         rows = [
             (

@@ -28,6 +28,7 @@ _OF_A_KERNEL = "b", "m", "s", "h", "r", "c", "c0", "c1", "rings"
 _OF_AN_ENTRY = *NAMES, "params", "cells", "kernels", "model", "settings"
 _KNOWN = *_OF_AN_ENTRY, *_SHARED, *_OF_A_KERNEL, "arita", "clip", "vmin"
 _SPELLINGS = {key.casefold(): key for key in _KNOWN}
+_NEARLY_ZERO = 1e-6
 _NO_CLIP = None, "", "none", "off", "hard"
 
 
@@ -50,11 +51,13 @@ def is_creature(entry: Values) -> bool:
     return bool(entry.keys() & {"params", "cells", "kernels"})
 
 
-def read(entry: Values, names: dict[str, Any]) -> tuple[Creature, list[str]]:
-    """The creature, and what the entry has that jaxplore does not follow."""
+def read(entry: Values, names: dict[str, Any]) -> Creature:
+    """The creature, with a note of anything in its rule that jaxplore does not support."""
     if "params" in entry or not ("R" in entry or _is_numbers(entry.get("cells"))):
-        return _of_a_program(entry, names)
-    return _of_the_tutorial(entry, names)
+        creature, unsupported = _of_a_program(entry, names)
+    else:
+        creature, unsupported = _of_the_tutorial(entry, names)
+    return dataclasses.replace(creature, unsupported=tuple(unsupported))
 
 
 def _of_a_program(entry: Values, names: dict[str, Any]) -> tuple[Creature, list[str]]:
@@ -126,6 +129,10 @@ def _other_rules(settings: Values, shared: Values) -> Iterator[str]:
         yield f"the soft clip {clip!r:.20}"
     if shared.get("P"):
         yield "the rounding of cells to levels (P)"
+    # LeniaF saves a `vmin` of nearly 0 with its usual clip, and a larger one with a soft clip.
+    lowest = shared.get("vmin") or 0
+    if not (isinstance(lowest, numbers.Real) and abs(float(lowest)) < _NEARLY_ZERO):
+        yield f"a lowest value for its cells (vmin) of {lowest!r:.20}"
 
 
 def _unknown(objects: list[Values], known: tuple[str, ...]) -> list[str]:

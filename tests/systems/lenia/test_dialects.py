@@ -9,6 +9,7 @@ import pytest
 
 import jaxplore as jx
 from jaxplore.core.control import take
+from jaxplore.systems import lenia
 from jaxplore.systems.lenia import cells, read_creatures, simulate, write_creatures
 from jaxplore.systems.lenia.creature_files import as_json, parse
 from tests.commands import refusal
@@ -103,24 +104,49 @@ def test_keys_are_read_in_any_case_and_no_index_shifts():
 @pytest.mark.parametrize(
     ("entry", "words"),
     [
-        (CLASSIC | {"settings": {"arita": [0]}}, r"creature 1 \(unnamed\): the asymptotic rule"),
-        (CLASSIC | {"settings": {"clip": "tanh"}}, "the soft clip 'tanh' is not supported"),
+        (CLASSIC | {"settings": {"arita": [0]}}, "unnamed was saved with the asymptotic rule"),
+        (
+            CLASSIC | {"settings": {"clip": "tanh"}},
+            "the soft clip 'tanh', which jaxplore does not",
+        ),
         (CLASSIC | {"settings": {"noise": 1}}, "the key 'noise'"),
         (CLASSIC | {"kn": 2}, "the key 'kn'"),
         (CLASSIC | {"params": CLASSIC["params"] | {"kernel": 2}}, "the key 'kernel'"),
         (leniaf(model={"R": 6, "T": 5, "P": 1}), "rounding of cells"),
         (LISTED | {"gn": 1}, "the key 'gn'"),
-        ({"parameters": CLASSIC["params"]}, "'parameters', but no params .* no index"),
+        (leniaf(model={"R": 6, "T": 5, "vmin": 0.1}), "vmin"),
     ],
 )
-def test_what_would_change_the_rule_and_is_not_followed_is_named(entry, words):
-    with pytest.warns(UserWarning, match=words):
-        parse(json.dumps([CLASSIC, entry]))
+def test_a_creature_of_another_rule_is_listed_but_neither_run_nor_written(entry, words, tmp_path):
+    plain, other = parse(json.dumps([CLASSIC, entry]))
+    assert not plain.unsupported
+    for use in (
+        lambda: lenia.simulate(other, steps=1, size=32),
+        lambda: lenia.triage(other),
+        lambda: lenia.confirm(other),
+        lambda: jx.Lenia(start_from=[plain, other]),
+        lambda: jx.LeniaCreatures(start_from=[other]),
+        lambda: lenia.write_creatures(tmp_path / "new.json", [other]),
+    ):
+        with pytest.raises(jx.JaxploreError, match=words):
+            use()
+    assert not (tmp_path / "new.json").exists()
 
 
-def test_settings_that_change_nothing_get_no_warning():
+def test_an_entry_that_is_taken_for_a_heading_is_named():
+    with pytest.warns(UserWarning, match="'parameters', but no params .* no index"):
+        parse(json.dumps([CLASSIC, {"parameters": CLASSIC["params"]}]))
+
+
+def test_settings_that_change_nothing_are_supported():
+    usual = leniaf(model={"R": 6, "T": 5, "vmin": 1e-10}) | {"settings": {"arita": [], "clip": ""}}
     with warnings.catch_warnings(action="error"):
-        assert len(parse(json.dumps(CLASSIC | {"settings": {"arita": [], "clip": ""}}))) == 1
+        assert parse(json.dumps(usual))[0].unsupported == ()
+
+
+def test_an_rle_file_points_to_the_json_beside_it(tmp_path, capsys):
+    (tmp_path / "7.rle").write_text("x = 2, y = 2, rule = Lenia(R=6)\n2A$2A!")
+    assert "give 7.json" in refusal(capsys, "creature", tmp_path / "7.rle")
 
 
 @pytest.mark.parametrize(
