@@ -35,8 +35,8 @@ class Live(Guide):
         self, explorer: Any, record: Record, saves: Saves, stop: Stop, **switches: bool
     ) -> None:
         super().__init__(explorer, Steering.read(saves.folder))
-        self.token = secrets.token_hex(8)
-        """Tells this process from an earlier one at the same address."""
+        self.token = secrets.token_hex(16)
+        """The secret that every request must carry. It is new for each process."""
         self.pictures: dict[int, bytes] = {}
         self.data = "null"
         """`Contents.of` the latest state that was shown, as JSON."""
@@ -115,7 +115,6 @@ class Live(Guide):
         with self._changed:
             return self._switches | {
                 "closed": bool(self._stop.signal or self._stop.fault or self._stop.is_late),
-                "token": self.token,
                 "step": self._step,
                 "shown_step": self._shown_step,
                 "steps": self.explorer.steps,

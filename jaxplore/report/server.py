@@ -1,6 +1,7 @@
 """The local web server of a steered run. It needs the extra `steer`."""
 
 import contextlib
+import secrets
 import socket
 import threading
 import zlib
@@ -25,9 +26,9 @@ def application(live: Live, title: str) -> Flask:
     changes = {"scores": live.set_scores, "star": live.set_star, "switches": live.set_switches}
 
     @app.before_request
-    def refuse_an_earlier_page() -> None:
-        if request.args.get("token", live.token) != live.token:
-            abort(409, "this page is of an earlier run at this address: reload it")
+    def require_the_token() -> None:
+        if not secrets.compare_digest(request.args.get("token", "").encode(), live.token.encode()):
+            abort(403, "open the whole address that the run printed, with its token")
 
     @app.get("/")
     def front() -> str:
@@ -88,12 +89,12 @@ def listen_for(folder: Path) -> socket.socket:
 
 @contextlib.contextmanager
 def serving(listener: socket.socket, live: Live, title: str) -> Iterator[str]:
-    """Serve in a thread, and give the page's address."""
+    """Serve in a thread, and give the page's address, which holds the secret token."""
     port, app = listener.getsockname()[1], application(live, title)
     server = make_server(_LOOPBACK, port, app, True, request_handler=_Quiet, fd=listener.fileno())
     threading.Thread(target=server.serve_forever, daemon=True).start()
     try:
-        yield f"http://{_LOOPBACK}:{port}/"
+        yield f"http://{_LOOPBACK}:{port}/?token={live.token}"
     finally:
         server.shutdown()
 

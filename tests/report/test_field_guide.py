@@ -114,6 +114,18 @@ def test_a_creature_plays_pauses_and_dies_of_a_slider(guide):
     assert "dead" not in guide.inner_text("#clock")
 
 
+def test_the_mouse_drags_a_creatures_slider(guide):
+    guide.click("[data-way=gliding] .tile")
+    slider = guide.locator("input[name=m]")
+    slider.hover()
+    box = slider.bounding_box()
+    guide.mouse.down()
+    guide.mouse.move(box["x"] + box["width"] + 9, box["y"] + box["height"] / 2, steps=3)
+    guide.mouse.up()
+    assert slider.input_value() == "150"
+    assert guide.locator("#discovery").is_visible()
+
+
 @pytest.mark.parametrize(
     ("code", "core", "growth"),
     [

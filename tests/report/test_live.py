@@ -1,6 +1,7 @@
 """Steering: the server's refusals, and a real run in a browser."""
 
 import csv
+import functools
 import json
 import os
 import shutil
@@ -26,12 +27,21 @@ server = pytest.importorskip("jaxplore.report.server", reason="needs the extra s
 NOTE = '=HYPERLINK("x") <b>ü</b>'
 
 
+class WithToken:
+    """A client that has the printed address, beside a `stranger` that does not."""
+
+    def __init__(self, stranger, token):
+        self.stranger = stranger
+        self.get = functools.partial(stranger.get, query_string={"token": token})
+        self.post = functools.partial(stranger.post, query_string={"token": token})
+
+
 @pytest.fixture
 def client(tmp_path):
     record = Record(Experiment(preset="smoke"), False)
     live = Live(record.experiment.explorer(), record, Saves(tmp_path), Stop())
     live._names, live._count = ["0", "00", "01"], 5
-    return server.application(live, "title").test_client()
+    return WithToken(server.application(live, "title").test_client(), live.token)
 
 
 @pytest.mark.usefixtures("unchecked")
@@ -54,6 +64,17 @@ def test_a_bad_change_is_refused_and_changes_nothing(client, what, body, cause, 
     reply = client.post(f"/{what}", data=body, content_type="application/json")
     assert reply.status_code == 400
     assert cause in reply.json["error"]
+    assert client.get("/status").json == before
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("query", ["", "?token=", "?token=wrong", "?token=ü"])
+def test_every_route_needs_the_token(client, query, tmp_path):
+    before = client.get("/status").json
+    replies = [client.stranger.get(f"/{it}{query}") for it in ("", "data", "status", "picture/0")]
+    changes = {"scores": {"00": 1}, "star": {"id": 0, "note": ""}, "switches": {"closed": True}}
+    replies += [client.stranger.post(f"/{it}{query}", json=body) for it, body in changes.items()]
+    assert [reply.status_code for reply in replies] == [403] * 7
     assert client.get("/status").json == before
     assert not list(tmp_path.iterdir())
 

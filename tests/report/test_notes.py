@@ -60,6 +60,23 @@ def test_tab_and_enter_save_a_note_and_so_does_leaving(tab, served, tmp_path):
     assert stars(tmp_path) == {}
 
 
+def test_the_mouse_focuses_a_note_and_selects_text_that_then_stays_selected(tab, served, tmp_path):
+    tab.goto(served[1])
+    tab.click(NOTE)
+    tab.keyboard.type("by mouse")
+    assert tab.input_value(NOTE) == "by mouse"
+    tab.click("#star")
+    saved(tab)
+    assert stars(tmp_path) == {3: "by mouse"}
+    tab.wait_for_function("() => find('#discovery .views img').naturalWidth > 0")
+    tab.dblclick("#discovery h2", position={"x": 12, "y": 12})
+    assert tab.evaluate("String(getSelection())") == "Discovery"
+    tab.keyboard.press("Escape")
+    tab.dblclick("#state", position={"x": 12, "y": 8})
+    tab.evaluate("showStatus(live)")
+    assert tab.evaluate("String(getSelection())") == "Compiling"
+
+
 def test_a_second_tab_learns_of_stars_and_replaces_no_note_unasked(tab, browser, served, tmp_path):
     other = browser.new_page()
     for each in tab, other:
@@ -102,8 +119,11 @@ def test_a_later_process_at_the_same_address_gets_the_notes_but_no_other_request
     tab.click("#star")
     tab.evaluate("void send('switches', { closed: true })")
     tab.wait_for_selector("#state:has-text('Trying again')")
-    live.token = "another"
+    earlier, live.token = live.token, "another"
     tab.context.set_offline(False)
+    tab.wait_for_selector("#state:has-text('Open the address that it printed')")
+    assert stars(tmp_path) == {}
+    tab.goto(address.replace(earlier, live.token))
     saved(tab)
     assert stars(tmp_path) == {3: "sent too late"}
     assert not live.status()["closed"]

@@ -74,7 +74,10 @@ function closeDiscovery(id) {
 dialog.onclose = () => void (!dialog.open && go({ id: null }));
 // The second click of a double click is meant for what was there before, and a drag is no click.
 dialog.addEventListener("click", (event) => event.detail > 1 && event.stopImmediatePropagation(), true);
-dialog.onpointerdown = dialog.onpointerup = ({ type, target }) => (dialog.dataset[type] = target === dialog);
+// These are listeners, as an `onpointerdown` that returns false would cancel every drag and selection.
+for (const type of ["pointerdown", "pointerup"]) {
+  dialog.addEventListener(type, ({ target }) => (dialog.dataset[type] = target === dialog));
+}
 dialog.onclick = ({ target }) => {
   const { pointerdown, pointerup } = dialog.dataset;
   if (target === dialog && pointerdown === "true" && pointerup === "true") go({ id: null });

@@ -8,14 +8,17 @@ function el(tag, attributes = {}, ...children) {
     ? document.createElementNS("http://www.w3.org/2000/svg", tag)
     : document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) made[name] = value;
+    if (name.startsWith("on")) made.addEventListener(name.slice(2), value);
     else made.setAttribute(name, value);
   }
   return fill(made, ...children);
 }
 
+// Text that has not changed is left in place, so that a person can select it while the page updates.
 function fill(parent, ...children) {
-  parent.replaceChildren(...children.flat(2).filter((child) => child || child === 0));
+  const wanted = children.flat(2).filter((child) => child || child === 0);
+  const isText = !parent.childElementCount && wanted.every((child) => typeof child === "string");
+  if (!isText || parent.textContent !== wanted.join("")) parent.replaceChildren(...wanted);
   return parent;
 }
 

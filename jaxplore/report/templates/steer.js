@@ -4,6 +4,8 @@ let isPressed = false;
 let requests = Promise.resolve();
 
 const RETRY_MS = 700;
+// Every request carries the token that came in the page's own address.
+const withToken = (route) => route + location.search;
 const pause = () => new Promise((resume) => setTimeout(resume, RETRY_MS));
 
 // One request at a time, so that an old status cannot overtake a change. Each is tried again until
@@ -15,8 +17,8 @@ function inTurn(work) {
         return await work();
       } catch (error) {
         if (!(error instanceof Unanswered)) return reportError(error);
-        showLost();
-        if (live.closed) return false;
+        showLost(error);
+        if (live.closed || error instanceof Refused) return false;
         await pause();
       }
     }
@@ -25,14 +27,14 @@ function inTurn(work) {
 }
 
 class Unanswered extends Error {}
+// Another process now has this port, and what still waits here was not meant for it.
+class Refused extends Unanswered {}
 
 async function ask(what, body) {
   const post = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const address = live.token ? `${what}?token=${live.token}` : what;
-  const reply = await fetch(address, post).catch(() => null);
-  // Another process now has this address, and what still waits here was not meant for it.
-  if (reply?.status === 409) location.reload();
-  if (!reply || reply.status === 409) throw new Unanswered();
+  const reply = await fetch(withToken(what), post).catch(() => null);
+  if (!reply) throw new Unanswered();
+  if (reply.status === 403) throw new Refused();
   return reply.json().catch(() => Promise.reject(new Unanswered()));
 }
 
@@ -61,10 +63,11 @@ async function poll() {
   setTimeout(poll, RETRY_MS);
 }
 
-function showLost() {
+function showLost(error) {
   const rest = live.step === live.steps ? "It is finished, and saved." : `It is saved. ${run?.commands.steer ? `To go on: ${run.commands.steer}` : ""}`;
   const lost = "The run does not answer: it is stopped, or out of reach. Trying again; your notes are kept, and sent when it answers.";
-  fill(find("#state"), live.closed ? `The run has closed. ${rest}` : lost);
+  const refused = "The run has been started again. Open the address that it printed; your notes are kept, and sent from there.";
+  fill(find("#state"), error instanceof Refused ? refused : live.closed ? `The run has closed. ${rest}` : lost);
 }
 
 function doing() {
@@ -119,7 +122,7 @@ async function setScore({ target }) {
 }
 
 Object.assign(hooks, {
-  picture: (id) => `picture/${id}`,
+  picture: (id) => withToken(`picture/${id}`),
   roomBelowLeaves: () => (live.cannot_score ? 24 : 84),
   belowLeaf: (name) =>
     !live.cannot_score && [
