@@ -10,7 +10,12 @@
 #include <stdint.h>
 
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLLED(index, count) _Pragma("GCC unroll 16") for (int index = 0; index < (count); index++)
+#ifdef __clang__ /* Given a number, it would unroll a loop before inlining makes its count known. */
+#define UNROLL _Pragma("clang loop unroll(full)")
+#else
+#define UNROLL _Pragma("GCC unroll 16")
+#endif
+#define UNROLLED(index, count) UNROLL for (int index = 0; index < (count); index++)
 
 enum { LONGEST = 2048, FORWARD = -1, INVERSE = 1 };
 
