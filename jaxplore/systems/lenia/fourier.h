@@ -1,10 +1,12 @@
 /* Fourier transforms of LANES sequences at once, one in each lane of a vector.
  *
- * A length is the product of an outer radix (3 or 4), any number of 4s, and an inner radix (4 or 8).
+ * A length is an outer radix (3 or 4), times any number of 4s, times an inner radix (4 or 8).
  * The forward transform goes from the outer pass to the inner one, and the inverse goes back, so
  * nothing is ever put in order. The outer and the inner pass are given as steps on values in
  * registers, so that the caller can do its own work in the same pass over memory.
  */
+
+#pragma once
 
 #include <math.h>
 #include <stdint.h>
@@ -64,7 +66,8 @@ INLINE Complex times_i(Complex a, int sign) {
     return sign > 0 ? (Complex){-a.im, a.re} : (Complex){a.im, -a.re};
 }
 INLINE Complex turned(Complex a, Turn t, int direction) {
-    if (direction == INVERSE) return (Complex){a.re * t.re + a.im * t.im, a.im * t.re - a.re * t.im};
+    if (direction == INVERSE)
+        return (Complex){a.re * t.re + a.im * t.im, a.im * t.re - a.re * t.im};
     return (Complex){a.re * t.re - a.im * t.im, a.im * t.re + a.re * t.im};
 }
 
@@ -116,8 +119,10 @@ INLINE void store(const Complex *v, int radix, Complex *z, long gap) {
 /* Passes over memory */
 
 /* Call a function with a radix that is a constant, as its last argument. */
-#define WITH_OUTER(axis, call, ...) ((axis)->outer == 3 ? call(__VA_ARGS__, 3) : call(__VA_ARGS__, 4))
-#define WITH_INNER(axis, call, ...) ((axis)->inner == 4 ? call(__VA_ARGS__, 4) : call(__VA_ARGS__, 8))
+#define WITH_OUTER(axis, call, ...) \
+    ((axis)->outer == 3 ? call(__VA_ARGS__, 3) : call(__VA_ARGS__, 4))
+#define WITH_INNER(axis, call, ...) \
+    ((axis)->inner == 4 ? call(__VA_ARGS__, 4) : call(__VA_ARGS__, 8))
 
 /* One pass over `count` values, in which each run of `span` is a transform of its own. */
 INLINE void pass(Complex *z, int count, int span, int direction, const Axis *axis, int radix) {
@@ -183,13 +188,15 @@ static void inner_inverse(Complex *z, const Axis *axis) {
 #define PAIRS(i, half) ((i) / 4 * 4 + 2 * half + (i) % 2 + (i) % 4 / 2 * LANES)
 #define GROUPS(i, half) ((i) / 4 * 8 + 4 * half + (i) % 4)
 
-/* Transpose a square of LANES vectors in registers: first each block of 4×4, and then the blocks. */
+/* Transpose a square of LANES vectors in registers: each block of 4×4, and then the blocks. */
 INLINE void transpose(Vector *v) {
     Vector w[LANES];
     UNROLLED(group, LANES / 4) {
         Vector *rows = v + 4 * group;
-        Vector a = SHUFFLED(rows[0], rows[1], SINGLES, 0), b = SHUFFLED(rows[2], rows[3], SINGLES, 0);
-        Vector c = SHUFFLED(rows[0], rows[1], SINGLES, 1), d = SHUFFLED(rows[2], rows[3], SINGLES, 1);
+        Vector a = SHUFFLED(rows[0], rows[1], SINGLES, 0);
+        Vector b = SHUFFLED(rows[2], rows[3], SINGLES, 0);
+        Vector c = SHUFFLED(rows[0], rows[1], SINGLES, 1);
+        Vector d = SHUFFLED(rows[2], rows[3], SINGLES, 1);
         rows[0] = SHUFFLED(a, b, PAIRS, 0), rows[1] = SHUFFLED(a, b, PAIRS, 1);
         rows[2] = SHUFFLED(c, d, PAIRS, 0), rows[3] = SHUFFLED(c, d, PAIRS, 1);
     }

@@ -1,4 +1,4 @@
-/* Many updates of Lenia in one call on a CPU. kernels.py is the definition, and fused.py the caller.
+/* Many updates of Lenia in one call on a CPU. kernels.py is the definition, and fused.py calls it.
  * This file is compiled once for each width of vector, with LANES defined as 4, 8 or 16.
  *
  * An update is  A[target] ← clip(A[target] + Σ step · G(K ∗ A[source]), 0, ceiling),  where the sum
@@ -7,6 +7,7 @@
  * - A vector holds one row of LANES columns, so a transform down the columns needs no shuffle.
  * - Two such real strips go in as one complex strip, z = a + ib. They come apart as
  *   2A[k] = Z[k] + Z*[−k] and 2iB[k] = Z[k] − Z*[−k], of which only k < height/2 is needed.
+ * - The two are equally far from the middle, so round a centred pattern both are empty together.
  * - Squares are transposed, so that a vector holds LANES of those frequencies (a band), and the
  *   transform along the rows is the same code.
  * - Frequencies 0 and height/2 are real, and share lane 0 of band 0 as one complex row.
@@ -15,73 +16,25 @@
  *   the product with the spectrum, is done within the passes of the transforms.
  *
  * Two kinds of work are skipped, and neither changes a bit of the result. An empty strip whose
- * potential is too low for growth stays empty, and is not transformed. And a world that is just as it
- * was two updates ago will only repeat itself, so whole periods are left out.
+ * potential is too low for growth stays empty, and is not transformed. And a world that is just as
+ * it was two updates ago will only repeat itself, so whole periods are left out.
  */
 
 #include <string.h>
 
+#include "bands.h"
 #include "fourier.h"
 #include "fused.h"
+#include "growth.h"
 
-enum { STRIP = 2 * LANES, UPDATES_A_CHECK = 6 };
-
-/* Between strips and bands */
-
-/* Finish the transform of a strip that has had its outer pass, and write twice the result to its
- * columns of each band. The strip is spoilt. */
-static void strip_to_bands(Complex *z, Complex *columns, const Axis *down, int width) {
-    const int half = down->length / 2;
-    middle_forward(z, down), inner_forward(z, z, down);
-
-    /* Frequency height/2 stands in for −0. The two are mixed so that they come apart as the rest do. */
-    Complex *last = z + down->place[half], zero = *z, turned_last = times_i(*last, 1);
-    *z = plus(zero, turned_last), *last = minus(zero, turned_last);
-
-    for (int first = 0; first < half; first += LANES, columns += width) {
-        const int *place = down->place + first, *opposite = down->opposite + first;
-        UNROLLED(part, 4) {
-            Vector v[LANES];
-            UNROLLED(lane, LANES) {
-                const Complex *p = z + place[lane], *q = first + lane ? z + opposite[lane] : last;
-                v[lane] = part == 0 ? p->re + q->re : part == 1 ? p->im - q->im
-                        : part == 2 ? p->im + q->im : q->re - p->re;
-            }
-            transpose(v);
-            UNROLLED(x, LANES) ((Vector *)(columns + part / 2 * LANES + x))[part % 2] = v[x];
-        }
-    }
-}
-
-/* The reverse of that: the strip then lacks only its outer pass. */
-static void bands_to_strip(const Complex *columns, Complex *z, const Axis *down, int width) {
-    const int half = down->length / 2;
-    Complex *last = z + down->place[half];
-    for (int first = 0; first < half; first += LANES, columns += width) {
-        const int *place = down->place + first, *opposite = down->opposite + first;
-        UNROLLED(part, 4) {
-            Vector v[LANES];
-            UNROLLED(x, LANES) {
-                const Complex *a = columns + x, *b = a + LANES;
-                v[x] = part == 0 ? a->re - b->im : part == 1 ? a->im + b->re
-                     : part == 2 ? a->re + b->im : b->re - a->im;
-            }
-            transpose(v);
-            UNROLLED(lane, LANES) {
-                Complex *row = part < 2 ? z + place[lane] : first + lane ? z + opposite[lane] : last;
-                ((Vector *)row)[part % 2] = v[lane];
-            }
-        }
-    }
-    Complex p = scaled(*z, 0.5f), q = scaled(*last, 0.5f);
-    *z = plus(p, q), *last = times_i(minus(q, p), 1);
-    inner_inverse(z, down), middle_inverse(z, down);
-}
+enum { UPDATES_A_CHECK = 6 };
 
 /* The product with a spectrum */
 
 /* The inner pass of a band's transform, the product, and the inner pass of the inverse. */
-INLINE void filter(const Complex *band, const Vector *spectrum, Complex *product, int width, int radix) {
+INLINE void filter(
+    const Complex *band, const Vector *spectrum, Complex *product, int width, int radix
+) {
     Complex v[8];
     for (int x = 0; x < width; x += radix) {
         load(v, radix, band + x, 1), butterfly(v, radix, FORWARD);
@@ -104,112 +57,6 @@ static void filter_first_band(
         product[here].im = band[here].im * spectrum[here] - band[there].im * odd;
     }
     inner_inverse(product, across);
-}
-
-/* Growth. A comparison with NaN is false, so each choice is written to let a NaN through. */
-
-#define WHERE(mask, a, b) ((Vector)(((mask) & (Mask)(a)) | (~(mask) & (Mask)(b))))
-#define ALL(value) ((value) - (Vector){0})
-
-typedef struct { float centre, spread, per_square, step; } Growth;
-
-/* `step · G(potential)` */
-INLINE Vector change(Vector potential, Growth growth, int shape) {
-    Vector gap = potential - growth.centre;
-    float step = growth.step;
-    if (shape == POLYNOMIAL) {
-        Vector bump = 1 - gap * gap * (growth.per_square / 9);
-        bump = WHERE(bump < 0, ALL(0.f), bump * bump);
-        return bump * bump * (2 * step) - step;
-    }
-    if (shape == GAUSSIAN) {
-        /* 2^power: adding 1.5·2²³ rounds it, and a series gives 2 to the remaining ±½. */
-        Vector power = gap * gap * (-0.7213475204f * growth.per_square);
-        power = WHERE(power < -60, ALL(-60.f), power);
-        Vector rounded = power + 12582912.f, x = power - (rounded - 12582912.f);
-        Vector series = 1.5403530e-4f * x + 1.3400432e-3f;
-        series = (((series * x + 9.6181291e-3f) * x + 5.5503272e-2f) * x + 0.24022651f) * x;
-        series = (series + 0.69314720f) * x + 1;
-        return series * (Vector)((((Mask)rounded + 127) & 255) << 23) * (2 * step) - step;
-    }
-    return WHERE((gap <= growth.spread) & (gap >= -growth.spread), ALL(step), ALL(-step));
-}
-
-/* The outer pass that makes a strip its potential, and the growth of the cells by that. */
-INLINE void grow_by(Complex *cells, const Complex *z, const Axis *down, Growth growth, int shape, int radix) {
-    const long gap = down->part;
-    Complex v[4];
-    for (long k = 0; k < gap; k++) {
-        load(v, radix, z + k, gap), twiddled(v, radix, INVERSE, down, k);
-        UNROLLED(j, radix) {
-            cells[k + j * gap].re += change(v[j].re, growth, shape);
-            cells[k + j * gap].im += change(v[j].im, growth, shape);
-        }
-    }
-}
-
-static void grow(Complex *cells, const Complex *z, const Axis *down, const Rule *rule, int kernel) {
-    float spread = rule->spread[kernel];
-    Growth growth = {rule->centre[kernel], spread, 1 / (spread * spread), rule->step[kernel]};
-    if (rule->growth == POLYNOMIAL) WITH_OUTER(down, grow_by, cells, z, down, growth, POLYNOMIAL);
-    else if (rule->growth == GAUSSIAN) WITH_OUTER(down, grow_by, cells, z, down, growth, GAUSSIAN);
-    else WITH_OUTER(down, grow_by, cells, z, down, growth, STEP);
-}
-
-INLINE Vector clipped(Vector cells, float ceiling) {
-    Vector low = WHERE(cells < 0, ALL(0.f), cells);
-    return WHERE(low > ceiling, ALL(ceiling), low);
-}
-
-/* Clip the cells of a strip, and write the outer pass of their transform. */
-INLINE void clip(Complex *cells, Complex *z, const Axis *down, float ceiling, int radix) {
-    const long gap = down->part;
-    Complex v[4];
-    for (long k = 0; k < gap; k++) {
-        load(v, radix, cells + k, gap);
-        UNROLLED(j, radix) v[j].re = clipped(v[j].re, ceiling), v[j].im = clipped(v[j].im, ceiling);
-        store(v, radix, cells + k, gap);
-        twiddled(v, radix, FORWARD, down, k), store(v, radix, z + k, gap);
-    }
-}
-
-/* Empty strips */
-
-static int is_empty(const Complex *cells, int height) {
-    /* From the middle outwards, as that is where a pattern is most often met. */
-    for (int y = 0; y < height / 2; y += 4) {
-        Mask bits = {0};
-        const Mask *below = (const Mask *)(cells + height / 2 + y), *above = below - 4 * y - 8;
-        UNROLLED(j, 8) bits |= below[j] | above[j];
-        uint64_t words[LANES / 2], any = 0;
-        memcpy(words, &bits, sizeof(bits));
-        UNROLLED(j, LANES / 2) any |= words[j];
-        if (any) return 0;
-    }
-    return 1;
-}
-
-static void clear_columns(Complex *columns, size_t plane, int width) {
-    for (size_t at = 0; at < plane; at += width) memset(columns + at, 0, STRIP * sizeof(Complex));
-}
-
-INLINE Vector magnitude(Vector values) { return (Vector)((Mask)values & INT32_MAX); }
-
-/* Whether a kernel is sure to add nothing to a strip, judged from the bands of its potential.
- * No value of a column exceeds the sum of the magnitudes of its frequencies, and every growth
- * function is negative at more than 1.2 spreads from its centre. */
-static int cannot_grow(const Complex *columns, size_t plane, const Rule *rule, int kernel) {
-    Mask most = {0}; /* as integers, magnitudes keep their order, and a NaN is the largest */
-    for (int x = 0; x < STRIP; x += 4) {
-        Vector sums[4] = {0};
-        for (const Complex *z = columns + x; z < columns + plane; z += rule->width)
-            UNROLLED(j, 4) sums[j] += magnitude(z[j].re) + magnitude(z[j].im);
-        UNROLLED(j, 4) most = (Mask)WHERE((Mask)sums[j] > most, sums[j], most);
-    }
-    float highest = 0;
-    UNROLLED(lane, LANES) highest += 2.01f * ((Vector)most)[lane]; /* k and −k, and some rounding */
-    float least_that_grows = rule->centre[kernel] - 1.25f * fabsf(rule->spread[kernel]);
-    return rule->step[kernel] >= 0 && highest < least_that_grows;
 }
 
 /* The updates */
@@ -238,14 +85,15 @@ static void lay_out(Work *work, const Rule *rule, float *room) {
     if (rule->kernels == 1 && rule->channels == 1) work->potentials = work->bands;
 }
 
-/* The strip of a kernel that starts at a column, from its quadrant, which starts at its centre. */
-static void kernel_strip(Complex *z, const float *quadrant, int column, const Rule *rule) {
+/* A strip of a kernel, from its quadrant, which starts at its centre. */
+static void kernel_strip(Complex *z, const float *quadrant, int strip, const Rule *rule) {
     memset(z, 0, sizeof(Complex) * rule->height);
     for (int lane = 0; lane < STRIP; lane++) {
-        int x = column + lane, dx = 2 * x > rule->width ? rule->width - x : x;
+        int x = column_of(strip, lane / LANES, rule->width) + lane % LANES;
+        int dx = 2 * x > rule->width ? rule->width - x : x;
         for (int dy = 0; dx < rule->reach && dy < rule->reach && 2 * dy <= rule->height; dy++) {
-            float weight = quadrant[dy * rule->reach + dx];
-            ((float *)(z + dy))[lane] = ((float *)(z + (dy ? rule->height - dy : 0)))[lane] = weight;
+            float *below = (float *)(z + dy), *above = (float *)(z + (dy ? rule->height - dy : 0));
+            below[lane] = above[lane] = quadrant[dy * rule->reach + dx];
         }
     }
 }
@@ -254,14 +102,14 @@ static void make_spectrum(const Work *work, const Rule *rule, int kernel) {
     const int width = rule->width;
     const float *quadrant = rule->quadrants + (size_t)kernel * rule->reach * rule->reach;
     Complex *bands = work->bands;
-    for (int column = 0; column < width; column += STRIP) {
-        if (column >= rule->reach && width - (column + STRIP - 1) >= rule->reach) {
-            clear_columns(bands + column, work->plane, width);
+    for (int strip = 0; strip < width / STRIP; strip++) {
+        if (column_of(strip, 0, width) >= rule->reach) {
+            clear_columns(bands, strip, work->plane, width);
             continue;
         }
-        kernel_strip(work->z, quadrant, column, rule);
+        kernel_strip(work->z, quadrant, strip, rule);
         outer_forward(work->z, &work->down);
-        strip_to_bands(work->z, bands + column, &work->down, width);
+        strip_to_bands(work->z, bands, strip, &work->down, width);
     }
     const float scale = 0.25f / (float)rule->height / (float)width;
     Vector *spectrum = work->spectra + kernel * work->plane;
@@ -301,20 +149,24 @@ static void convolve_bands(const Work *work, const Rule *rule) {
     }
 }
 
+INLINE Complex *cells_of(const Work *work, int channel, int strip) {
+    return work->world + channel * work->plane + strip * work->down.length;
+}
+
 /* Write the bands of a channel's strip, whose outer pass is in `z`. Returns whether it is empty. */
-static int write_bands(const Work *work, const Rule *rule, int channel, int column) {
-    const Complex *cells = work->world + channel * work->plane + column / STRIP * rule->height;
-    Complex *columns = work->bands + channel * work->plane + column;
-    int empty = is_empty(cells, rule->height);
-    if (empty) clear_columns(columns, work->plane, rule->width);
-    else strip_to_bands(work->z, columns, &work->down, rule->width);
+static int write_bands(const Work *work, const Rule *rule, int channel, int strip) {
+    Complex *bands = work->bands + channel * work->plane;
+    int empty = is_empty(cells_of(work, channel, strip), rule->height);
+    if (empty) clear_columns(bands, strip, work->plane, rule->width);
+    else strip_to_bands(work->z, bands, strip, &work->down, rule->width);
     return empty;
 }
 
-static int stays_empty(const Work *work, const Rule *rule, int column) {
-    int stays = work->is_empty[column / STRIP];
+static int stays_empty(const Work *work, const Rule *rule, int strip) {
+    const size_t plane = work->plane;
+    int stays = work->is_empty[strip];
     for (int kernel = 0; stays && kernel < rule->kernels; kernel++)
-        stays = cannot_grow(work->potentials + kernel * work->plane + column, work->plane, rule, kernel);
+        stays = cannot_grow(work->potentials + kernel * plane, strip, plane, rule, kernel);
     return stays;
 }
 
@@ -322,48 +174,51 @@ static int stays_empty(const Work *work, const Rule *rule, int column) {
 static void grow_strips(Work *work, const Rule *rule, int is_last) {
     const Axis *down = &work->down;
     const size_t plane = work->plane;
-    for (int column = 0; column < rule->width; column += STRIP) {
-        if (stays_empty(work, rule, column)) {
-            for (int channel = 0; channel < rule->channels; channel++)
-                clear_columns(work->bands + channel * plane + column, plane, rule->width);
+    for (int strip = 0; strip < rule->width / STRIP; strip++) {
+        if (stays_empty(work, rule, strip)) {
+            for (int channel = 0; channel < rule->channels && !is_last; channel++)
+                clear_columns(work->bands + channel * plane, strip, plane, rule->width);
             continue;
         }
-        Complex *strip = work->world + column / STRIP * rule->height;
         for (int kernel = 0; kernel < rule->kernels; kernel++) {
-            bands_to_strip(work->potentials + kernel * plane + column, work->z, down, rule->width);
-            grow(strip + rule->target[kernel] * plane, work->z, down, rule, kernel);
+            bands_to_strip(work->potentials + kernel * plane, strip, work->z, down, rule->width);
+            grow(cells_of(work, rule->target[kernel], strip), work->z, down, rule, kernel);
         }
-        work->is_empty[column / STRIP] = 1;
+        work->is_empty[strip] = 1;
         for (int channel = 0; channel < rule->channels; channel++) {
-            WITH_OUTER(down, clip, strip + channel * plane, work->z, down, rule->ceiling);
-            if (!is_last) work->is_empty[column / STRIP] &= write_bands(work, rule, channel, column);
+            clip(cells_of(work, channel, strip), work->z, down, 0, rule->ceiling);
+            if (!is_last) work->is_empty[strip] &= write_bands(work, rule, channel, strip);
         }
     }
 }
 
 static void read_world(Work *work, const Rule *rule, const float *world) {
     const int height = rule->height, width = rule->width;
-    Complex *cells = work->world;
     memset(work->is_empty, 1, width / STRIP);
-    for (int channel = 0; channel < rule->channels; channel++, world += height * width)
-        for (int column = 0; column < width; column += STRIP, cells += height) {
-            for (int y = 0; y < height; y++) {
-                Complex row;
-                load(&row, 1, (const Complex *)(world + y * width + column), 1);
-                store(&row, 1, cells + y, 1), store(&row, 1, work->z + y, 1);
+    for (int channel = 0; channel < rule->channels; channel++)
+        for (int strip = 0; strip < width / STRIP; strip++) {
+            Complex *cells = cells_of(work, channel, strip);
+            const float *row = world + (size_t)channel * height * width;
+            for (int y = 0; y < height; y++, row += width) {
+                cells[y].re = *(const Vector *)(row + column_of(strip, 0, width));
+                cells[y].im = *(const Vector *)(row + column_of(strip, 1, width));
             }
-            outer_forward(work->z, &work->down);
-            work->is_empty[column / STRIP] &= write_bands(work, rule, channel, column);
+            clip(cells, work->z, &work->down, -INFINITY, INFINITY);
+            work->is_empty[strip] &= write_bands(work, rule, channel, strip);
         }
 }
 
 static void write_world(const Work *work, const Rule *rule, float *world) {
     const int height = rule->height, width = rule->width;
-    const Complex *cells = work->world;
-    for (int channel = 0; channel < rule->channels; channel++, world += height * width)
-        for (int column = 0; column < width; column += STRIP, cells += height)
-            for (int y = 0; y < height; y++)
-                store(cells + y, 1, (Complex *)(world + y * width + column), 1);
+    for (int channel = 0; channel < rule->channels; channel++)
+        for (int strip = 0; strip < width / STRIP; strip++) {
+            const Complex *cells = cells_of(work, channel, strip);
+            float *row = world + (size_t)channel * height * width;
+            for (int y = 0; y < height; y++, row += width) {
+                *(Vector *)(row + column_of(strip, 0, width)) = cells[y].re;
+                *(Vector *)(row + column_of(strip, 1, width)) = cells[y].im;
+            }
+        }
 }
 
 #define NAME_OF(lanes) with_##lanes##_lanes

@@ -1,4 +1,6 @@
-/* What the builds of fused.c, one for each width of vector, share with their caller fused_call.c. */
+/* What the builds of fused.c, one for each width of vector, share with fused_call.c. */
+
+#pragma once
 
 #include <stdint.h>
 

@@ -23,21 +23,22 @@ static Build *build_for(const Rule *rule, int lanes) {
 
 /* fused.py gives the buffers their shapes and types, and keeps each index in range. */
 static XLA_FFI_Error *answer(XLA_FFI_CallFrame *frame, int lanes) {
-    __auto_type extension = frame->extension_start; /* whose type is named otherwise by each jaxlib */
+    __auto_type extension = frame->extension_start; /* each jaxlib names its type otherwise */
     if (extension && extension->type == XLA_FFI_Extension_Metadata) {
-        /* XLA refuses a minor version that is newer than its own, or over a year old. Minor versions
-         * only add to the little that is used here, so this answers with that of the XLA that asks. */
+        /* XLA refuses a minor version that is newer than its own, or too old. Minor versions only
+         * add to the little that is used here, so this answers with that of the XLA that asks. */
+        int minor = frame->api->api_version.minor_version;
         XLA_FFI_Metadata *metadata = ((XLA_FFI_Metadata_Extension *)extension)->metadata;
-        metadata->api_version = (XLA_FFI_Api_Version){
-            XLA_FFI_Api_Version_STRUCT_SIZE, 0, XLA_FFI_API_MAJOR, frame->api->api_version.minor_version,
-        };
+        metadata->api_version =
+            (XLA_FFI_Api_Version){XLA_FFI_Api_Version_STRUCT_SIZE, 0, XLA_FFI_API_MAJOR, minor};
         metadata->traits = 0;
         return 0;
     }
     XLA_FFI_Buffer **in = (XLA_FFI_Buffer **)frame->args.args;
     XLA_FFI_Buffer **out = (XLA_FFI_Buffer **)frame->rets.rets;
     Rule rule = {
-        .channels = (int)in[0]->dims[0], .height = (int)in[0]->dims[1], .width = (int)in[0]->dims[2],
+        .channels = (int)in[0]->dims[0],
+        .height = (int)in[0]->dims[1], .width = (int)in[0]->dims[2],
         .kernels = (int)in[1]->dims[0], .reach = (int)in[1]->dims[1], .quadrants = in[1]->data,
         .centre = in[2]->data, .spread = in[3]->data, .step = in[4]->data,
         .ceiling = *(float *)in[5]->data, .source = in[6]->data, .target = in[7]->data,

@@ -22,8 +22,10 @@ static int differences(Rule rule, int filling, size_t floats) {
     with_4_lanes(&rule, world, expected, room);
     for (int lanes = 8; lanes <= 16 && (rule.height | rule.width) % (2 * lanes) == 0; lanes *= 2) {
         (lanes == 8 ? with_8_lanes : with_16_lanes)(&rule, world, found, room);
-        for (size_t i = 0; i < cells; i++)
-            count += isnan(expected[i]) ? !isnan(found[i]) : !(fabsf(found[i] - expected[i]) < 1e-5f);
+        for (size_t i = 0; i < cells; i++) {
+            if (isnan(expected[i])) count += !isnan(found[i]);
+            else count += !(fabsf(found[i] - expected[i]) < 1e-5f);
+        }
         printf("%d\n", lanes);
     }
     free(world), free(expected), free(found), free(room);

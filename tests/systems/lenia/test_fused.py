@@ -144,8 +144,11 @@ def test_each_width_grows_a_pattern_into_the_empty_strips_beside_it(random, lane
         rule = take(stacked_rules([creature]), 0)
         made = stencils(rule, 8)
         floats = rule.growth_centre, rule.growth_width, sign * made.steps, made.ceiling
-        numbers = *floats, rule.source, rule.target, rule.growth, np.int32(3)
-        found = by_c(world, made.quadrants, *numbers)
+        numbers = *floats, rule.source, rule.target, rule.growth
+        found, stepped = by_c(world, made.quadrants, *numbers, np.int32(3)), world
+        for _ in range(3):
+            stepped = by_c(stepped, made.quadrants, *numbers, np.int32(1))
+        np.testing.assert_array_equal(stepped, found)  # or a replay would stray from its rollout
         plain = SimpleNamespace(**vars(creature) | {"time_scale": sign * creature.time_scale})
         expected = functools.reduce(plain_update, [plain] * 3, world.astype(np.float64))
         assert expected[..., :64].any()
