@@ -13,7 +13,7 @@ from PIL import Image
 import jaxplore as jx
 from jaxplore import report
 from jaxplore.testing import check_system
-from tests.commands import refusal, succeed
+from tests.commands import load, refusal, succeed
 
 NAME = "tests.test_own_automaton:automaton"
 CLASSES = "extinct", "sparse", "crowded"
@@ -53,7 +53,7 @@ def test_it_keeps_the_contract():
 
 
 def test_it_gets_a_gallery_and_an_export_by_class(guided, tmp_path, capsys):
-    explorer, state, found = jx.load(guided)
+    explorer, state, found = load(guided)
     counts = np.bincount(found["label"])
     shares = json.loads((guided / "summary.json").read_text())["shares"]
     assert shares == dict(zip(CLASSES, counts / 200, strict=True))
@@ -67,7 +67,7 @@ def test_it_gets_a_gallery_and_an_export_by_class(guided, tmp_path, capsys):
 
 
 def test_goals_go_to_the_leaf_with_the_most_of_the_class(guided, capsys):
-    explorer, state, found = jx.load(guided)
+    explorer, state, found = load(guided)
     assert explorer.score == jx.Count("label", 2)
     goals = jax.jit(explorer.ask)(jax.random.key(0), state).leaves
     crowded = np.bincount(found["leaf"], found["label"] == 2)
@@ -77,7 +77,7 @@ def test_goals_go_to_the_leaf_with_the_most_of_the_class(guided, capsys):
 
 
 def test_it_replays_as_found_or_for_longer(guided, tmp_path, capsys):
-    found = jx.load(guided).discoveries
+    found = load(guided).discoveries
     row = int(np.argmax(found["label"] == 2))
     succeed("replay", guided, row, "--out", tmp_path / "a.gif")
     succeed("replay", guided, row, "--out", tmp_path / "b.gif", "--frames", 41)
@@ -95,7 +95,7 @@ def test_its_report_has_its_classes_and_animations(guided):
 def test_it_is_compared_by_the_shares_of_its_classes(tmp_path):
     given = {"preset": "smoke", "seeds": 1, "patterns": 20, "budget": 40, "progress": False}
     comparison = jx.compare(NAME, ["random"], out=tmp_path, **given)
-    labels = jx.load(tmp_path / "random/seed-0").discoveries["label"]
+    labels = load(tmp_path / "random/seed-0").discoveries["label"]
     (row,) = csv.DictReader((tmp_path / "table.csv").read_text().splitlines())
     assert [float(row[name]) for name in CLASSES] == list(np.bincount(labels, minlength=3) / 40)
     assert "| extinct, % | sparse, % | crowded, % | diversity |" in str(comparison)

@@ -1,5 +1,6 @@
 """Whether a run is well: what its space makes use of, where its time goes, and what is wrong."""
 
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -17,15 +18,20 @@ def unused_latents(codes: Float[np.ndarray, "members latents"], has_prior: bool)
     return int(np.sum(spread <= _LEAST_SPREAD * (1 if has_prior else spread.max())))
 
 
-def findings(nodes: list[dict[str, Any]], losses: list[Any], totals: dict[str, Any]) -> list[str]:
+def findings(
+    nodes: list[dict[str, Any]], losses: list[Any], totals: dict[str, Any], settings: Container[str]
+) -> list[str]:
     """What is wrong, and what to try.
 
     Args:
         nodes: each with its `name`; and if it is a leaf, perhaps how many of its latents are
             `unused` and of its members `dead`, each beside the whole number.
         losses: of each stage of learning.
+        settings: the names of those that the run has. No other is advised.
     """
     found = []
+    # A space that is fitted in one go has no training to tune. Its loss rises with the variety.
+    is_trained = "stage_steps" in settings and "learning_rate" in settings
     for node in nodes:
         name = f"Leaf {node['name']}" if len(nodes) > 1 else "The space"
         (dead, members), (unused, latents) = node.get("dead", (0, 0)), node.get("unused", (0, 0))
@@ -37,12 +43,14 @@ def findings(nodes: list[dict[str, Any]], losses: list[Any], totals: dict[str, A
                 f"mostly lead to more of those. {advice}."
             )
         if losses and latents > 1 and unused >= latents - (latents > 2) and members > dead + 1:
-            found.append(
+            finding = (
                 f"{name} leaves {unused} of {latents} latents unused, so it can hardly tell its "
-                "discoveries apart. Train for longer, with more stage_steps or a larger preset; "
-                "if its discoveries really are all alike, nothing is lost."
+                "discoveries apart. If they really are all alike, nothing is lost."
             )
-    if len(losses) > 1 and losses[-1] > _RISE * min(losses):
+            if is_trained:
+                finding += " Otherwise train for longer, with more epochs or stage_steps."
+            found.append(finding)
+    if is_trained and len(losses) > 1 and losses[-1] > _RISE * min(losses):
         found.append(
             f"The loss has risen from {min(losses):.4g} to {losses[-1]:.4g}. Either the search "
             "finds harder outcomes faster than the space learns them, and more stage_steps will "

@@ -21,7 +21,7 @@ from jaxplore.runs.experiments.experiment import Experiment
 from jaxplore.runs.running import memory, opening
 from jaxplore.runs.running.finishing import run_and_summarise
 from jaxplore.runs.running.keeping import Keeper
-from jaxplore.runs.running.loading import restored
+from jaxplore.runs.running.loading import needs_stand_ins, restored
 from jaxplore.runs.running.outside import OutsideStep
 from jaxplore.runs.running.time_limit import TimeLimit
 from jaxplore.runs.running.workers import Workers
@@ -123,24 +123,29 @@ def load(
     path: str | os.PathLike,
     explorer: Any = None,
     *,
+    system: str | None = None,
     mesh: Mesh | None = None,
     last_good: bool = False,
 ) -> Run:
     """Open the folder of a run, which may still be going on.
 
-    For a run of `module:object` this imports that module, so open only folders that you trust.
+    This reads data only. No code is imported unless you name it in `system`.
 
     Args:
         path: the folder.
         explorer: for a run whose script built its own explorer, that explorer. Without it,
             the explorer and the state are stand-ins, which hold the discoveries but no networks.
+        system: for a run of `module:object`, that name. Without it or an `explorer`, the explorer
+            and the state are stand-ins too.
         mesh: devices for the explorer that is built from the run's settings.
         last_good: if a file is damaged, go back to the last save that is whole.
     """
     record, saves = folder.read_saved(Path(path).expanduser(), last_good)
     advice = "jaxplore export gives the discoveries without the state"
-    is_checked = explorer is not None or not record.own_explorer
-    explorer, state = restored(record, saves, explorer, mesh, advice)
+    if system is not None:
+        Setting("", "").check("system", system)
+    is_checked = explorer is not None or not needs_stand_ins(record, system)
+    explorer, state = restored(record, saves, explorer, system, mesh, advice)
     if is_checked and (programs := saves.notes[-1].get("programs")):
         own = record.own_explorer
         cold = warm_start.removed(explorer)

@@ -16,6 +16,7 @@ from jaxplore.core.offers import HasCreatures, offers
 from jaxplore.core.settings import JaxploreError, Setting
 from jaxplore.core.verdicts import BY_FATE, FATES
 from jaxplore.report import films, page
+from jaxplore.runs.experiments.own_system import not_named
 from jaxplore.runs.running import loading, results
 from jaxplore.runs.running.opening import Build
 from jaxplore.runs.storage import exports, folder
@@ -60,17 +61,27 @@ def report(options: Namespace, build: Build | None) -> int:
 def _write_report(options: Namespace, build: Build | None, out: Path | None) -> None:
     mesh = None if build else use_all_cores()
     record, saves = folder.read_saved(options.folder, options.last_good)
-    if record.own_explorer and not build and not out and (saves.folder / folder.REPORT).exists():
-        raise JaxploreError(
-            f"a script built the explorer of {saves.folder}, and without it a report has less "
-            "than the one that is there: give --out, or pass its build to jaxplore.cli.main"
-        )
-    given, advice = build and build(record.experiment), "make the report on a larger machine"
-    explorer, state = loading.restored(record, saves, given, mesh, advice)
+    if not build and not out and (saves.folder / folder.REPORT).exists():
+        _require_a_whole_report(record, saves, options.system)
+    given = build and build(loading.experiment_of(record, saves, options.system))
+    advice = "make the report on a larger machine"
+    explorer, state = loading.restored(record, saves, given, options.system, mesh, advice)
     creatures.check_comparable(options, explorer.system)
     totals, other = results.totals(explorer, saves), creatures.compared(options)
     out = page.write(record, saves, explorer, state, totals, out, other)
     print(f"report written to {out}")
+
+
+def _require_a_whole_report(record: Record, saves: Saves, named: str | None) -> None:
+    """A report that is made with stand-ins must not replace one that shows more."""
+    if record.own_explorer:
+        raise JaxploreError(
+            f"a script built the explorer of {saves.folder}, and without it a report has less "
+            "than the one that is there: give --out, or pass its build to jaxplore.cli.main"
+        )
+    if loading.lacks_code(record, named):
+        how = "add --system {}; or else give --out, for a report without its animations"
+        raise not_named(record.experiment.system, saves.folder, how)
 
 
 def replay(options: Namespace, build: Build | None) -> int:
@@ -78,7 +89,9 @@ def replay(options: Namespace, build: Build | None) -> int:
     if build is None:
         use_all_cores()  # for the same arithmetic as the run's
     record, saves = folder.read_saved(options.folder, options.last_good, with_state=False)
-    system = _system(record, saves, build)
+    if loading.lacks_code(record, options.system):
+        raise not_named(record.experiment.system, saves.folder)
+    system = _system(record, saves, options, build)
     if remark := films.replay(system, saves, options.id, options.out, options.frames, options.size):
         print(f"note: {remark}", file=sys.stderr)
     print(f"discovery {options.id} written to {options.out}")
@@ -88,7 +101,7 @@ def replay(options: Namespace, build: Build | None) -> int:
 def triage(options: Namespace, build: Build | None) -> int:
     hardware = Hardware(use_all_cores())
     record, saves = folder.read_saved(options.folder, options.last_good, with_state=False)
-    system = _with_creatures(record, saves, build, "triage")
+    system = _with_creatures(record, saves, options, build, "triage")
     verdicts = creatures.triage_run(system, saves, hardware, not options.quiet)
     counts = collections.Counter(verdict.fate for verdict in verdicts.values())
     print(f"{len(verdicts):,} animals: {', '.join(f'{counts[fate]:,} {fate}' for fate in FATES)}")
@@ -105,16 +118,16 @@ def export(options: Namespace, build: Build | None) -> int:
     only, kind = [name.replace("_", "-") for name in options.only], options.out.suffix.lower()
     mesh = use_all_cores() if set(only) & set(BY_FATE) else None
     record, saves = folder.read_intact(options.folder, options.last_good)
-    classes = _classes(record, build) if set(only) - {"starred"} else []
+    classes = _classes(record, saves, options, build) if set(only) - {"starred"} else []
     if fates := [name for name in only if name not in ("starred", *classes)]:
         kinds = "starred", *classes, *BY_FATE
         for name in fates:
             Setting("", "", choices=kinds).check("--only", name)
-        system = _with_creatures(record, saves, build, f"--only {fates[0]}")
+        system = _with_creatures(record, saves, options, build, f"--only {fates[0]}")
         creatures.triage_run(system, saves, Hardware(mesh), progress=True)
     columns, wanted = exports.selection(saves, only, options.ids, classes, images=kind == ".npz")
     if kind == ".json":
-        system = _with_creatures(record, saves, build, "a .json export")
+        system = _with_creatures(record, saves, options, build, "a .json export")
         creatures.export(system, saves, options.out, columns, wanted)
     else:
         exports.write(options.out, columns, wanted)
@@ -122,18 +135,26 @@ def export(options: Namespace, build: Build | None) -> int:
     return 0
 
 
-def _system(record: Record, saves: Saves, build: Build | None) -> Any:
-    return build(record.experiment).system if build else loading.system_of(record, saves)
+def _system(record: Record, saves: Saves, options: Namespace, build: Build | None) -> Any:
+    if build:
+        return build(loading.experiment_of(record, saves, options.system)).system
+    return loading.system_of(record, saves, options.system)
 
 
-def _classes(record: Record, build: Build | None) -> list[str]:
+def _classes(record: Record, saves: Saves, options: Namespace, build: Build | None) -> list[str]:
     if record.outline:
         return exports.as_words(record.outline["classes"])
-    system = build(record.experiment).system if build else record.experiment.build_system()
+    experiment = loading.experiment_of(record, saves, options.system)
+    system = build(experiment).system if build else experiment.build_system()
     return exports.as_words(classes_of(system))
 
 
-def _with_creatures(record: Record, saves: Saves, build: Build | None, purpose: str) -> Any:
-    if not offers(system := _system(record, saves, build), HasCreatures):
+def _with_creatures(
+    record: Record, saves: Saves, options: Namespace, build: Build | None, purpose: str
+) -> Any:
+    if loading.lacks_code(record, options.system):
+        how = f"and it is a Lenia, as {purpose} needs, add --system {{}}"
+        raise not_named(record.experiment.system, saves.folder, how)
+    if not offers(system := _system(record, saves, options, build), HasCreatures):
         raise JaxploreError(f"{purpose} needs a run of Lenia, not of {record.experiment.system}")
     return system

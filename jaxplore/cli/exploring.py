@@ -88,7 +88,9 @@ def _server() -> ModuleType:
 
 def _open(options: Namespace, build: Build | None, held: contextlib.ExitStack) -> opening.Opened:
     if options.command != "run":
-        return opening.reopen(options.folder, options.budget, build, held, options.last_good)
+        return opening.reopen(
+            options.folder, options.budget, build, held, options.last_good, options.system
+        )
     if options.resume and folder.holds_run(options.out):
         return opening.reopen(options.out, options.experiment, build, held, options.last_good)
     return opening.create(options.experiment, options.out, build, held, options.warm)

@@ -21,6 +21,8 @@ from jaxplore.core.settings import JaxploreError, Setting, nearest_name
 from jaxplore.core.verdicts import BY_FATE
 from jaxplore.runs.running.time_limit import checked_minutes
 
+_OWN_SYSTEM = "for a run of your own system, its name; no code that only the folder names is run"
+
 
 def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     """The `command` and its options. Those of `run` include its `experiment`."""
@@ -35,6 +37,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         command = commands.add_parser(name, help=meaning, description=meaning)
         command.add_argument("folder", type=as_path, metavar="DIR", help="the folder of a run")
         command.add_argument("--last-good", action="store_true", help=LAST_GOOD)
+        command.add_argument("--system", metavar="MODULE:OBJECT", help=_OWN_SYSTEM)
         return command
 
     for name, how in ("resume", "from its last save"), ("steer", "and steer it from a web page"):

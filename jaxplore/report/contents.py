@@ -11,7 +11,6 @@ from jaxplore.analysis.placements import principal_axes
 from jaxplore.core.offers import HasCreatures, HasPositions, ShowsParams, Variational, offers
 from jaxplore.report import figures, thumbnails
 from jaxplore.report.snapshot import Snapshot, spread
-from jaxplore.runs.experiments import pasting
 from jaxplore.runs.storage import formats, verdicts
 from jaxplore.runs.storage.folder import Record
 from jaxplore.runs.storage.outline import grid_of
@@ -27,6 +26,15 @@ def sample(ids: np.ndarray, stars: dict[int, str]) -> np.ndarray:
     """The rows that get a picture: all, or every second, third, ...; and those with a star."""
     rows = np.arange(len(ids))
     return rows[(rows % max(1, -(-len(ids) // MOST_SHOWN)) == 0) | np.isin(ids, list(stars))]
+
+
+def shown_settings(record: Record) -> dict[str, Any]:
+    """The settings that the run was given. A report is mailed, so a file has only its name here."""
+    return {
+        name: Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value
+        for name, value in record.settings.items()
+        if name != "preset" or record.has_preset
+    }
 
 
 class Contents:
@@ -63,10 +71,11 @@ class Contents:
             del measures["label"]  # the page shows the class by its name
         nodes = [self._node(snapshot, index, is_shown) for index in range(len(snapshot.names))]
         curves, fates = _curves(metrics), verdicts.read(self.folder, 2**31)
+        settings, losses = shown_settings(self.record), [loss for _, loss in curves["loss"]]
         return {
-            "settings": self.record.settings,
-            "folder": "" if self.folder == NOWHERE else str(self.folder.absolute()),
-            "commands": {name: self._command(name) for name in ("replay", "steer", "triage")},
+            "settings": settings,
+            "folder": "" if self.folder == NOWHERE else self.folder.resolve().name,
+            "is_by_script": self.record.own_explorer,
             "totals": totals | {"budget": explorer.steps * explorer.batch_size},
             "batch": explorer.batch_size,
             "classes": snapshot.classes,
@@ -84,7 +93,7 @@ class Contents:
             "params": _numbers(_genes(snapshot), shown),
             "nodes": nodes,
             "curves": curves,
-            "findings": health.findings(nodes, [loss for _, loss in curves["loss"]], totals),
+            "findings": health.findings(nodes, losses, totals, settings),
             "times": health.where_the_time_went(metrics, totals),
         }
 
@@ -101,12 +110,6 @@ class Contents:
         else:
             places, axes = (_map(snapshot.ids, codes) or {}).get("points"), "main"
         return {"fitness": snapshot.fitness.tolist(), "places": places, "axes": axes, "grid": grid}
-
-    def _command(self, name: str) -> str:
-        """Only the script that built an explorer has it, so there the command is that script's."""
-        if self.record.own_explorer or self.folder == NOWHERE:
-            return ""
-        return pasting.on_a_run(self.record.experiment, name, self.folder)
 
     def _node(self, snapshot: Snapshot, index: int, is_shown: np.ndarray) -> dict[str, Any]:
         name = snapshot.names[index]

@@ -17,6 +17,7 @@ from jaxplore.core.settings import JaxploreError, Setting
 from jaxplore.explorers.guided import check_scores
 from jaxplore.report import contents, thumbnails
 from jaxplore.report.snapshot import Snapshot
+from jaxplore.runs.experiments import pasting
 from jaxplore.runs.running import results
 from jaxplore.runs.running.guide import Guide, Stop
 from jaxplore.runs.storage.folder import Record
@@ -42,6 +43,13 @@ class Live(Guide):
         """`Contents.of` the latest state that was shown, as JSON."""
         self._saves, self._stop = saves, stop
         self._contents = contents.Contents(record, saves.folder)
+        to_go_on = pasting.on_a_run(record.experiment, "steer", saves.folder)
+        # Unlike a report, this page stays with its owner, and so may hold paths.
+        self._whereabouts = {
+            "folder": str(saves.folder.absolute()),
+            "settings": record.settings,
+            "to_go_on": "" if record.own_explorer else to_go_on,
+        }
         self._changed = threading.Condition()
         self._switches = dict.fromkeys(_SWITCHES, False) | switches
         self._names: list[str] = []
@@ -85,7 +93,8 @@ class Live(Guide):
         recent, self._ids = self._ids, set(snapshot.ids.tolist())
         self.pictures = {id: pictures[id] for id in pictures.keys() & {*recent, *self._ids, *stars}}
         totals = results.totals(self.explorer, self._saves, metrics)
-        data = json.dumps(self._contents.of(snapshot, shown, metrics, totals), allow_nan=False)
+        described = self._contents.of(snapshot, shown, metrics, totals) | self._whereabouts
+        data = json.dumps(described, allow_nan=False)
         with self._changed:
             self._names, self._count = snapshot.names, self._saves.total("count")
             self.data, self._shown_step = data, len(metrics)

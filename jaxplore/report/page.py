@@ -42,7 +42,7 @@ def render(title: str, data: dict[str, Any] | None) -> str:
 def title_of(record: Record) -> str:
     if record.experiment.method == CUSTOM:
         return record.outline["title"]
-    return f"{record.experiment.method} on {record.experiment.system}"
+    return f"{record.experiment.method} on {contents.shown_settings(record)['system']}"
 
 
 def check_name(out: Path) -> None:

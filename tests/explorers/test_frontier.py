@@ -8,6 +8,7 @@ import pytest
 import jaxplore as jx
 from jaxplore.cli import main
 from jaxplore.explorers.children import Way
+from tests.commands import load
 from tests.toys import Blobs, Needle, history, run, small_frontier, small_holmes
 
 KEY = jax.random.key(0)
@@ -112,7 +113,7 @@ def test_a_tree_is_refused():
 def test_it_resumes_exactly_and_has_a_report(system, tmp_path, tab):
     words = "run", system, "frontier", "--preset", "smoke", "--quiet"
     assert main([*words, "--out", str(tmp_path / "whole")]) == 0
-    whole = jx.load(tmp_path / "whole", mesh=jx.use_all_cores())
+    whole = load(tmp_path / "whole", mesh=jx.use_all_cores())
     jx.run(whole.explorer, tmp_path / "broken", callback=lambda step, *_: step == 4)
     broken = jx.run(whole.explorer, tmp_path / "broken", resume=True)
     assert broken.table(everything=True).equals(whole.table(everything=True))

@@ -20,7 +20,7 @@ from jaxplore.runs.running.guide import Stop
 from jaxplore.runs.storage.folder import Record
 from jaxplore.runs.storage.saves import Saves
 from jaxplore.runs.storage.steering import Steering
-from tests.commands import NEEDLE, refusal, succeed
+from tests.commands import NEEDLE, load, refusal, succeed
 
 server = pytest.importorskip("jaxplore.report.server", reason="needs the extra steer")
 
@@ -131,7 +131,7 @@ def test_a_person_steers_a_run_and_a_resumed_copy_makes_the_same_choices(tab, tm
             tab.wait_for_selector("#state:has-text('Paused, as 0 has split')")
             tab.wait_for_selector("[data-leaf='01']")
             shutil.copytree(folder, copy)
-            paused_at = jx.load(copy).state.step
+            paused_at = load(copy).state.step
             tab.locator("[data-leaf='00']").fill("0")
             tab.locator("[data-leaf='01']").fill("1")
             tab.wait_for_selector("[data-leaf='01'] + p:has-text('99%')")
@@ -154,7 +154,7 @@ def test_a_person_steers_a_run_and_a_resumed_copy_makes_the_same_choices(tab, tm
         finally:
             process.kill()
 
-    _, state, found = jx.load(folder)
+    _, state, found = load(folder)
     names = np.array(json.loads((folder / "summary.json").read_text())["nodes"])
     parents = found["parent"][found["step"] >= paused_at]
     goals = names[found["leaf"][parents]]
@@ -164,8 +164,9 @@ def test_a_person_steers_a_run_and_a_resumed_copy_makes_the_same_choices(tab, tm
     assert state.scores[: len(names)].tolist() == np.char.startswith(names, "01").tolist()
 
     shutil.copy(folder / "steering.json", copy)
-    subprocess.run([*command[:3], "resume", copy, "--quiet", "--no-report"], check=True, **popen)
-    chex.assert_trees_all_equal(jx.load(copy)[1:], (state, found))
+    resume = "resume", copy, "--system", run[1], "--quiet", "--no-report"
+    subprocess.run([*command[:3], *resume], check=True, **popen)
+    chex.assert_trees_all_equal(load(copy)[1:], (state, found))
 
     succeed("export", folder, "--only", "starred", "--out", tmp_path / "stars.csv")
     (star,) = csv.DictReader((tmp_path / "stars.csv").read_text("utf-8-sig").splitlines())

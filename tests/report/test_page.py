@@ -10,9 +10,10 @@ import pytest
 import jaxplore as jx
 from jaxplore import report
 from jaxplore.analysis import health
+from jaxplore.core.settings import settings_of
 from jaxplore.report import contents
 from jaxplore.runs.storage.steering import Steering
-from tests.commands import refusal, succeed
+from tests.commands import load, refusal, succeed
 from tests.runs.test_format import STORED
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
@@ -45,8 +46,7 @@ def test_from_a_node_to_a_discovery_and_its_parent(tab, tmp_path, capsys):
     assert f"{found['params.rule.growth_centre'][row]:.4g}" in sheet
     assert tab.locator(".lineage .tile").count() == found["depth"][row]
     command = shlex.split(tab.inner_text("#discovery code"))
-    assert command[-5:-2] == ["replay", str(folder), str(row)]
-    assert shutil.which(command[0])
+    assert command[:4] == ["jaxplore", "replay", str(folder), str(row)]
     tab.click(".lineage .tile")
     assert tab.inner_text("#discovery h2") == f"Discovery {found['parent'][row]}"
     assert tab.evaluate(
@@ -81,7 +81,7 @@ def test_a_robots_report_shows_its_reach_and_says_when_it_is_a_sample(tab, tmp_p
 
 
 def test_the_figures_are_public_and_a_notebook_can_show_them():
-    explorer, state, found = jx.load(STORED / "vectors")
+    explorer, state, found = load(STORED / "vectors")
     (axes,) = report.gallery(explorer, state, only=[3, 1]).axes
     assert [text.get_text() for text in axes.texts][1:] == ["id 1", "id 3"]
     figure = report.reconstructions(explorer, state, count=3)
@@ -102,11 +102,11 @@ def test_health_matches_counts_by_hand():
 
 
 def test_health_says_what_is_wrong_and_nothing_of_a_sound_run():
-    totals = {"rollouts": 1000, "invalid": 5}
+    totals, trained = {"rollouts": 1000, "invalid": 5}, settings_of(jx.Autoencoder)
     sound = {"name": "00", "dead": (30, 399), "unused": (9, 16)}
-    assert health.findings([{"name": "0"}, sound], [9, 7, 7.2], totals) == []
+    assert health.findings([{"name": "0"}, sound], [9, 7, 7.2], totals, trained) == []
     sick = {"name": "01", "dead": (360, 399), "unused": (16, 16)}
-    found = health.findings([sound, sick], [9, 7, 8], totals | {"invalid": 500})
+    found = health.findings([sound, sick], [9, 7, 8], totals | {"invalid": 500}, trained)
     starts = (
         "Leaf 01 is 90% dead",
         "Leaf 01 leaves 16 of 16",
@@ -114,6 +114,9 @@ def test_health_says_what_is_wrong_and_nothing_of_a_sound_run():
         "50%",
     )
     assert [text[: len(start)] for text, start in zip(found, starts, strict=True)] == list(starts)
+    assert "stage_steps" in found[1]
+    fitted = health.findings([sound, sick], [9, 7, 8], totals, settings_of(jx.Sketch))
+    assert fitted == [found[0], found[1].partition(" Otherwise")[0]]
 
 
 @pytest.fixture(scope="module")

@@ -4,8 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-import jaxplore as jx
-from tests.commands import contents, refusal, succeed
+from tests.commands import contents, load, refusal, succeed
 
 SOURCE = """
 import jax.numpy as jnp
@@ -30,7 +29,7 @@ def run(tmp_path_factory):
 def test_exports_hold_the_same_discoveries_as_load_with_their_lineage(run, tmp_path):
     for name in ("found.npz", "sub folder/found.CSV"):
         succeed("export", run, "--out", tmp_path / name)
-    found, (_, state, loaded) = dict(np.load(tmp_path / "found.npz")), jx.load(run)
+    found, (_, state, loaded) = dict(np.load(tmp_path / "found.npz")), load(run)
     np.testing.assert_equal(found, loaded | {"id": np.arange(200)})
     np.testing.assert_array_equal(found["params.m"], state.archive.params["m"])
     assert state.archive.measures["=1+1"].dtype == jnp.bfloat16

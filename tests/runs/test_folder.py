@@ -16,7 +16,7 @@ import pytest
 import jaxplore as jx
 from jaxplore.cli import Experiment
 from jaxplore.runs.storage import folder, transfer
-from tests.commands import NEEDLE, contents, refusal, succeed
+from tests.commands import NEEDLE, contents, load, refusal, succeed
 from tests.toys import Needle
 
 
@@ -51,12 +51,12 @@ def test_a_run_records_its_format_and_library_versions(run):
 
 
 def test_the_size_of_a_block_changes_nothing(run, tmp_path, monkeypatch):
-    whole = jx.load(run)
+    whole = load(run)
     monkeypatch.setattr(transfer, "_BLOCK_BYTES", 300)
     succeed(*NEEDLE, "--budget", 100, "--out", tmp_path / "small")
     assert len(list(tmp_path.glob("small/saves/*/*.npz"))) > 10
     for path in (run, tmp_path / "small"):
-        chex.assert_trees_all_equal(jx.load(path)[1:], whole[1:])
+        chex.assert_trees_all_equal(load(path)[1:], whole[1:])
 
 
 def test_a_second_writer_is_refused_and_readers_are_not(run, tmp_path, capsys):
@@ -68,7 +68,7 @@ def test_a_second_writer_is_refused_and_readers_are_not(run, tmp_path, capsys):
         assert "holds one" in refusal(capsys, *NEEDLE, "--out", run)
         succeed("export", run, "--out", tmp_path / "found.csv")
         succeed("replay", run, 0, "--out", tmp_path / "first.gif")
-        assert jx.load(run).state.step == 5
+        assert load(run).state.step == 5
 
 
 @pytest.mark.parametrize("room", [100, 1000, 3000])
@@ -88,7 +88,7 @@ def test_a_full_disk_gives_one_line_and_the_last_save_still_opens(room, run, mon
     assert "File too large" in line
     assert line.endswith("the run can be resumed from step 5")
     assert contents(run / "saves") == before
-    assert jx.load(run).state.step == 5
+    assert load(run).state.step == 5
 
 
 def test_a_read_only_folder_gives_one_line_and_still_opens(original, capsys):
@@ -124,7 +124,7 @@ def test_a_damaged_run_resumes_from_its_last_good_save(damaged, run, original, c
     os.truncate(run / damaged, 10)
     assert "--last-good" in refusal(capsys, "resume", run)
     succeed("resume", run, "--last-good")
-    chex.assert_trees_all_equal(jx.load(run)[1:], jx.load(original)[1:])
+    chex.assert_trees_all_equal(load(run)[1:], load(original)[1:])
 
 
 def test_a_changed_figure_in_a_save_is_noticed(run, capsys):
@@ -160,7 +160,7 @@ def test_a_run_killed_before_its_first_save_resumes_from_the_start(run, original
     shutil.rmtree(run / "saves")
     assert "no save yet" in refusal(capsys, "export", run, "--out", run / "found.npz")
     succeed("resume", run)
-    chex.assert_trees_all_equal(jx.load(run).state, jx.load(original).state)
+    chex.assert_trees_all_equal(load(run).state, load(original).state)
 
 
 def test_a_scripts_own_explorer_is_never_swapped_for_the_recipes(tmp_path, capsys):
@@ -174,7 +174,7 @@ def test_a_scripts_own_explorer_is_never_swapped_for_the_recipes(tmp_path, capsy
     )
     succeed("resume", tmp_path, "--budget", 100, build=build)
     explorer = build(folder.read(tmp_path)[0].experiment)
-    assert jx.load(tmp_path, explorer).state.step == 5
-    assert jx.load(tmp_path).state.archive.count == 100
+    assert load(tmp_path, explorer).state.step == 5
+    assert load(tmp_path).state.archive.count == 100
     with pytest.raises(jx.JaxploreError, match=r"it has encodings.code as float32\[2\], where"):
-        jx.load(tmp_path, dataclasses.replace(explorer, space=jx.Noise()))
+        load(tmp_path, dataclasses.replace(explorer, space=jx.Noise()))

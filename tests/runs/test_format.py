@@ -17,7 +17,7 @@ from jaxplore.cli import Experiment
 from jaxplore.runs.storage import folder, formats
 from jaxplore.systems.brax import MLP, Sinusoids, Trajectories
 from jaxplore.systems.lenia import Creature, Kernel
-from tests.commands import succeed
+from tests.commands import load, succeed
 from tests.toys import Needle, small_elites
 
 STORED = Path(__file__).parent / "format-1"
@@ -37,7 +37,7 @@ def checksum(tree):
 
 @pytest.mark.parametrize("name", CHECKSUMS)
 def test_a_stored_run_opens_whole(name):
-    explorer, state, found = jx.load(STORED / name)
+    explorer, state, found = load(STORED / name)
     for later in getattr(explorer.system, "later_measures", ()):
         assert np.isnan(state.archive.measures.pop(later)[: state.archive.count]).all()
     assert (checksum(state), checksum(found)) == CHECKSUMS[name]
@@ -46,10 +46,10 @@ def test_a_stored_run_opens_whole(name):
 @pytest.mark.parametrize("name", ["holmes", "taxons"])
 @pytest.mark.whole
 def test_a_stored_run_resumes_and_keeps_its_discoveries(name, tmp_path):
-    before = jx.load(STORED / name).discoveries
+    before = load(STORED / name).discoveries
     copy = shutil.copytree(STORED / name, tmp_path / name)
     succeed("resume", copy, "--budget", 60, "--quiet", "--no-report")
-    _, state, after = jx.load(copy)
+    _, state, after = load(copy)
     assert state.step == 6
     assert len(after["step"]) > len(before["step"])
     for column in before.keys() - {"code", "error", "leaf"}:
@@ -76,8 +76,8 @@ def test_a_stored_run_of_a_script_opens_and_resumes(tmp_path):
 
     copy = shutil.copytree(STORED / "script", tmp_path / "run")
     with pytest.raises(jx.JaxploreError, match=r"call load\(path, explorer\)"):
-        jx.load(copy)
-    _, state, found = jx.load(copy, build(folder.read(copy)[0].experiment))
+        load(copy)
+    _, state, found = load(copy, build(folder.read(copy)[0].experiment))
     assert (checksum(state), checksum(found)) == (27576558368, 27960469878)
     succeed("resume", copy, "--budget", 40, "--quiet", "--no-report", build=build)
     assert folder.read(copy)[1].step == 4
@@ -87,28 +87,28 @@ def test_a_stored_run_of_a_script_opens_and_resumes(tmp_path):
 def test_stored_scores_still_steer_a_run_of_two_channels(tmp_path):
     copy = shutil.copytree(STORED / "steered", tmp_path / "run")
     succeed("resume", copy, "--budget", 60, "--quiet", "--no-report")
-    _, state, found = jx.load(copy)
+    _, state, found = load(copy)
     assert state.scores.tolist() == [0, 0.5, 0.75]  # the first was logged for a later step
     assert found["observation"].shape == (60, 32, 32, 2)
 
 
 def test_stored_elites_of_format_2_open_whole():
-    _, state, found = jx.load(STORED.with_name("format-2") / "elites")
+    _, state, found = load(STORED.with_name("format-2") / "elites")
     assert (checksum(state), checksum(found)) == (72729433182, 36864494491)
 
 
 def test_a_stored_hunt_opens_whole():
-    _, state, found = jx.load(STORED.with_name("format-2") / "hunt")
+    _, state, found = load(STORED.with_name("format-2") / "hunt")
     assert (checksum(state), checksum(found)) == (114057876414, 85084690542)
 
 
 @pytest.mark.whole
 def test_a_stored_frontier_search_opens_whole_and_resumes(tmp_path):
     copy = shutil.copytree(STORED.with_name("format-2") / "frontier", tmp_path / "run")
-    _, state, found = jx.load(copy)
+    _, state, found = load(copy)
     assert (checksum(state), checksum(found)) == (54799226623, 28815055865)
     succeed("resume", copy, "--budget", 100, "--quiet", "--no-report")
-    after = jx.load(copy).discoveries
+    after = load(copy).discoveries
     assert after["code"].shape == (100, 12)
     np.testing.assert_array_equal(after["observation"][:80], found["observation"])
 
@@ -154,8 +154,8 @@ def test_a_migration_is_applied_to_the_discoveries_and_to_the_state(monkeypatch)
             name: 2 * arrays[name] for name in arrays.keys() & {"params", "encodings.code"}
         }
 
-    before = jx.load(STORED / "vectors").discoveries
+    before = load(STORED / "vectors").discoveries
     monkeypatch.setitem(formats.MIGRATIONS, 1, doubled)
-    after = jx.load(STORED / "vectors").discoveries
+    after = load(STORED / "vectors").discoveries
     for name in "params", "code":
         np.testing.assert_array_equal(after[name], 2 * before[name])

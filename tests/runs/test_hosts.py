@@ -12,9 +12,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import jaxplore as jx
 from jaxplore.runs import hosts
-from tests.commands import NEEDLE, refusal, succeed
+from tests.commands import NEEDLE, load, refusal, succeed
 
 
 @pytest.fixture
@@ -60,11 +59,11 @@ def test_two_processes_finish_a_run_with_a_split_and_one_resumes_it(start_two, t
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert (summary["devices"], summary["finished"]) == ("2 × cpu", True)
     assert summary["leaves"] > 1
-    before = jx.load(tmp_path).discoveries
+    before = load(tmp_path).discoveries
     np.testing.assert_array_equal(before["observation"], before["params"])  # both hosts' rows
 
     succeed("resume", tmp_path, "--budget", 160, "--quiet", "--no-report")
-    after = jx.load(tmp_path).discoveries
+    after = load(tmp_path).discoveries
     assert len(after["step"]) == 160
     np.testing.assert_array_equal(after["observation"][:120], before["observation"])
 
@@ -77,12 +76,13 @@ def test_a_signal_or_the_time_limit_of_one_process_saves_and_stops_both(start_tw
         time.sleep(0.05)
     processes[1].terminate()
     finish(processes, 128 + signal.SIGTERM)
-    step = int(jx.load(tmp_path).state.step)
+    step = int(load(tmp_path).state.step)
 
-    resume = "resume", tmp_path, "--budget", 20 * (step + 2), "--quiet", "--no-report"
+    resume = "resume", tmp_path, "--system", run[1], "--budget", 20 * (step + 2)
+    resume += "--quiet", "--no-report"
     first, _ = finish(start_two(*resume, second=("--minutes", 1e-9)))
     assert "the time was up" in first
-    assert jx.load(tmp_path).state.step == step + 1
+    assert load(tmp_path).state.step == step + 1
 
 
 @pytest.mark.whole

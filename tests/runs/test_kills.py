@@ -10,7 +10,7 @@ from pathlib import Path
 import chex
 import pytest
 
-import jaxplore as jx
+from tests.commands import load
 
 KILLS = int(os.environ.get("JAXPLORE_KILLS", "2"))
 SHORT = [
@@ -40,6 +40,7 @@ def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(names, tmp
 
     unbroken, killed = tmp_path / "unbroken", tmp_path / "killed"
     run = ["run", *names.split(), "--preset", "smoke", "--budget", 20 * (6 + 4 * KILLS), "--out"]
+    resume = ["resume", killed, "--system", names.split()[0]]
     assert start(*run, unbroken).wait() == 0
 
     def saves(pattern="[0-9]*"):
@@ -47,7 +48,7 @@ def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(names, tmp
 
     in_a_save = 0
     for kill in range(KILLS):
-        process = start(*(["resume", killed] if kill else [*run, killed]), "--save-every", 0)
+        process = start(*(resume if kill else [*run, killed]), "--save-every", 0)
         try:
             goal = len(saves()) + random.integers(1, 4)
             if kill % 5 == 4:  # as it starts
@@ -62,8 +63,8 @@ def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(names, tmp
             process.wait()
         in_a_save += bool(saves(".partial-*"))
     assert in_a_save
-    assert start("resume", killed).wait() == 0
+    assert start(*resume).wait() == 0
 
-    chex.assert_trees_all_equal(jx.load(killed)[1:], jx.load(unbroken)[1:])
+    chex.assert_trees_all_equal(load(killed)[1:], load(unbroken)[1:])
     assert not saves(".partial-*")
     assert "holmes" not in names or json.loads((killed / "summary.json").read_text())["leaves"] > 1

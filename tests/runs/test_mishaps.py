@@ -20,7 +20,7 @@ from jaxplore.runs.running import runner
 from jaxplore.runs.running.failures import InvalidStreak
 from jaxplore.runs.storage import folder
 from jaxplore.runs.storage.steering import Steering
-from tests.commands import NEEDLE, contents, refusal, succeed
+from tests.commands import NEEDLE, contents, load, refusal, succeed
 from tests.toys import Needle
 
 SIMULATOR = """
@@ -77,7 +77,7 @@ def test_a_run_whose_folder_is_moved_stops_and_leaves_both_folders_whole(
     monkeypatch.setattr(runner, "_metrics", metrics)
     assert "was moved" in refusal(capsys, *NEEDLE, "--save-every", 0, "--out", out)
     assert contents(out) == contents(original)
-    assert jx.load(old).state.step == 2
+    assert load(old).state.step == 2
 
 
 @pytest.mark.whole
@@ -90,13 +90,13 @@ def test_a_users_error_is_shown_and_the_printed_command_goes_on(simulated, monke
     assert "rollouts 1,801 to 1,860" in said[0]
     assert 'simulator.py", line 9, in simulate' in said[1]
     assert said[-2] == "ValueError: the solver diverged"
-    before = jx.load("a run").discoveries["observation"]
+    before = load("a run").discoveries["observation"]
     assert 0 < len(before) <= 1800
 
     monkeypatch.delenv("RAISE_AT")
     pasted = said[-1].removeprefix("to go on: ") + " --quiet --no-report"
     subprocess.run(pasted, shell=True, cwd=tempfile.gettempdir(), check=True)
-    after = jx.load("a run").discoveries
+    after = load("a run").discoveries
     assert len(after["step"]) == 1980
     np.testing.assert_array_equal(after["observation"][: len(before)], before)
 
@@ -139,9 +139,9 @@ def test_a_failing_step_costs_a_twentieth_of_the_work_and_the_run_ends_the_same(
         )
         succeed(*words, "--out", tmp_path / "broken", status=2)
     assert "RuntimeError: out of memory" in capsys.readouterr().err
-    assert 0.95 * 90 <= jx.load(tmp_path / "broken").state.step <= 90
+    assert 0.95 * 90 <= load(tmp_path / "broken").state.step <= 90
     succeed("resume", tmp_path / "broken", "--quiet", "--no-report")
-    chex.assert_trees_all_equal(jx.load(tmp_path / "broken")[1:], jx.load(tmp_path / "whole")[1:])
+    chex.assert_trees_all_equal(load(tmp_path / "broken")[1:], load(tmp_path / "whole")[1:])
 
 
 def test_a_run_whose_rollouts_all_turn_invalid_saves_and_stops(simulated, monkeypatch, capsys):
@@ -201,7 +201,7 @@ def test_every_intact_row_of_a_damaged_run_is_exported(name, flags, run, origina
     assert len(said.splitlines()) == bool(words)
 
     lost = range(20, 40) if "20 to 39" in words else range(80, 100) if path == LAST else []
-    ids, whole = np.setdiff1d(range(100), lost), jx.load(original).discoveries
+    ids, whole = np.setdiff1d(range(100), lost), load(original).discoveries
     with np.load(run / "left.npz") as left:
         np.testing.assert_array_equal(left["id"], ids)
         for column in whole.keys() - {"founder", "depth"}:
@@ -226,7 +226,7 @@ def test_a_setting_that_was_edited_in_the_record_is_not_taken_up(run, original, 
     (run / "run.json").write_text(json.dumps(record))
     succeed("resume", run, "--budget", 120, "--quiet", "--no-report")
     assert "random_rollouts 200, but the run was saved with 20" in capsys.readouterr().err
-    assert (jx.load(run).discoveries["parent"][100:] >= 0).all()
+    assert (load(run).discoveries["parent"][100:] >= 0).all()
 
 
 def test_a_scripts_folder_tells_the_truth_and_another_encoder_is_said(tmp_path, capsys):
@@ -244,7 +244,7 @@ def test_a_scripts_folder_tells_the_truth_and_another_encoder_is_said(tmp_path, 
     succeed(*quietly, build=building(2.0, budget=60))
     assert capsys.readouterr().err == ""
     with pytest.warns(UserWarning, match="changed since .* was saved: the space"):
-        jx.load(tmp_path, building(3.0, budget=60)(None))
+        load(tmp_path, building(3.0, budget=60)(None))
     succeed(*quietly, build=building(3.0, budget=80))
     assert "changed since the last save: the space;" in capsys.readouterr().err
 

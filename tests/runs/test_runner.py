@@ -8,11 +8,10 @@ import jax
 import numpy as np
 import pytest
 
-import jaxplore as jx
 from jaxplore.core.protocols import Nodes
 from jaxplore.runs.running import keeping, results, runner, time_limit
 from jaxplore.runs.storage import saves
-from tests.commands import NEEDLE, refusal, succeed
+from tests.commands import NEEDLE, load, refusal, succeed
 
 
 def signal_at_step(monkeypatch, step, kind):
@@ -32,7 +31,7 @@ def unbroken(tmp_path_factory):
 
 
 def test_a_run_is_the_scan_of_its_explorer_over_the_documented_keys(unbroken, mesh):
-    explorer, state, found = jx.load(unbroken, mesh=mesh)
+    explorer, state, found = load(unbroken, mesh=mesh)
     init_key, steps_key = jax.random.split(jax.random.key(0))
     expected, _ = jax.lax.scan(
         lambda state, number: explorer.step(jax.random.fold_in(steps_key, number), state),
@@ -47,7 +46,7 @@ def test_a_run_is_the_scan_of_its_explorer_over_the_documented_keys(unbroken, me
 def test_progress_shows_time_left_and_changes_no_result(unbroken, tmp_path, capsys):
     succeed(*(word for word in NEEDLE if word != "--quiet"), "--out", tmp_path)
     assert "200/200 [00:0" in capsys.readouterr().err
-    chex.assert_trees_all_equal(jx.load(tmp_path).state, jx.load(unbroken).state)
+    chex.assert_trees_all_equal(load(tmp_path).state, load(unbroken).state)
 
 
 @pytest.mark.parametrize("kind", [signal.SIGINT, signal.SIGTERM])
@@ -60,7 +59,7 @@ def test_a_signal_saves_the_step_in_hand_and_the_run_resumes(kind, unbroken, tmp
     assert signal.getsignal(kind) is handler
 
     succeed("resume", tmp_path)
-    chex.assert_trees_all_equal(jx.load(tmp_path).state, jx.load(unbroken).state)
+    chex.assert_trees_all_equal(load(tmp_path).state, load(unbroken).state)
     with (tmp_path / "metrics.csv").open() as file:
         assert [int(row["rollouts"]) for row in csv.DictReader(file)] == list(range(20, 201, 20))
 
@@ -83,13 +82,13 @@ def test_a_time_limit_stops_with_a_report_and_a_command_that_ends_as_an_unbroken
     assert "minutes" not in (tmp_path / "settings.toml").read_text()
     last_line = capsys.readouterr().out.splitlines()[-1]
     assert last_line.startswith("stopped when the time was up; to go on: ")
-    assert last_line.endswith(f"resume {tmp_path}")
+    assert last_line.endswith(f"resume {tmp_path} --system tests.toys:Needle")
 
     succeed("resume", tmp_path, "--minutes", 0.5, "--no-report")
-    assert jx.load(tmp_path).state.step == 5
+    assert load(tmp_path).state.step == 5
     succeed(*NEEDLE, "--minutes", 2, "--out", tmp_path, "--resume")  # which its last step overruns
     assert capsys.readouterr().out.count("stopped") == 1
-    chex.assert_trees_all_equal(jx.load(tmp_path).state, jx.load(unbroken).state)
+    chex.assert_trees_all_equal(load(tmp_path).state, load(unbroken).state)
 
 
 @pytest.mark.parametrize("minutes", ["0", "-1", "nan", "inf", "soon"])
@@ -130,7 +129,7 @@ def test_a_larger_budget_goes_on_as_if_it_had_been_asked_for(unbroken, tmp_path,
     succeed(*NEEDLE, "--budget", 120, "--out", tmp_path, "--resume")
     succeed("resume", tmp_path, "--budget", 200)
     succeed(*NEEDLE, "--budget", 120, "--out", tmp_path, "--resume")
-    chex.assert_trees_all_equal(jx.load(tmp_path).state, jx.load(unbroken).state)
+    chex.assert_trees_all_equal(load(tmp_path).state, load(unbroken).state)
     assert "budget = 200" in (tmp_path / "settings.toml").read_text()
 
 

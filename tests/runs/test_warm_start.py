@@ -9,6 +9,7 @@ import pytest
 import jaxplore as jx
 from jaxplore.cli import main
 from jaxplore.runs.storage.steering import Steering
+from tests.commands import load, succeed
 from tests.toys import SIZES, Blobs, Needle, run, small_imgep
 
 VAE = jx.VAE(**SIZES)
@@ -74,8 +75,8 @@ def test_the_starred_of_a_folder_or_an_export_are_tried_first(source, earlier, t
     if source == "semicolons.csv":
         path.write_text(path.read_text().replace(",", ";"), "utf-8-sig", newline="\r\n")
     assert command(tmp_path / "next", "--start-from", path, "--starred") == 0
-    wanted = jx.load(earlier).params("starred")
-    np.testing.assert_array_equal(jx.load(tmp_path / "next").params([0, 1]), wanted)
+    wanted = load(earlier).params("starred")
+    np.testing.assert_array_equal(load(tmp_path / "next").params([0, 1]), wanted)
 
 
 @pytest.mark.whole
@@ -84,8 +85,8 @@ def test_a_run_goes_on_with_its_starts_when_their_source_is_gone(earlier, tmp_pa
     warm = "--start-from", source, "--space-from", source, "--frozen"
     assert command(tmp_path / "next", *warm, "--budget", 20) == 0
     shutil.rmtree(source)
-    assert main(["resume", str(tmp_path / "next"), "--budget", "60", "--no-report"]) == 0
-    before, after = jx.load(earlier), jx.load(tmp_path / "next")
+    succeed("resume", tmp_path / "next", "--budget", 60, "--no-report")
+    before, after = load(earlier), load(tmp_path / "next")
     np.testing.assert_array_equal(after.params()[:40], before.params())
     np.testing.assert_array_equal(weights(after.state), weights(before.state))
     np.testing.assert_allclose(after.discoveries["code"][:40], before.discoveries["code"], 1e-4)
@@ -93,7 +94,7 @@ def test_a_run_goes_on_with_its_starts_when_their_source_is_gone(earlier, tmp_pa
 
 @pytest.mark.whole
 def test_a_trained_space_may_go_on_learning(earlier):
-    before = jx.load(earlier)
+    before = load(earlier)
     explorer = dataclasses.replace(before.explorer, space_from=before, starts=before.params([7]))
     np.testing.assert_array_equal(weights(explorer.init(jax.random.key(1))), weights(before.state))
     after = jx.run(explorer, progress=False)
@@ -104,9 +105,9 @@ def test_a_trained_space_may_go_on_learning(earlier):
 @pytest.mark.whole
 def test_what_does_not_fit_is_refused_in_one_line(earlier, tmp_path, capsys):
     with pytest.raises(jx.JaxploreError, match=r"of shape \(2,\), but this system's have \(32, "):
-        small_imgep(Blobs(), VAE, space_from=jx.load(earlier))
+        small_imgep(Blobs(), VAE, space_from=load(earlier))
     with pytest.raises(jx.JaxploreError, match="another kind or size"):
-        small_imgep(Needle(), VAE, space_from=jx.load(earlier))
+        small_imgep(Needle(), VAE, space_from=load(earlier))
     (tmp_path / "text.npz").write_text("no")
     for words, cause in [
         (f"lenia imgep-vae --space-from {earlier}", "trained on observations of shape (2,)"),

@@ -17,13 +17,23 @@ const MEANINGS = {
 };
 const meaningOf = (name) => (run.classes.includes("animal") && run.has_creatures && MEANINGS[name]) || "";
 
+// A report holds only the name of its run's folder. While it lies in that folder, its own address gives the path.
+function folderPath() {
+  const here = decodeURIComponent(new URL(".", location).pathname).replace(/^\/(?=\w:)|\/$/g, "");
+  return location.protocol === "file:" && here.split("/").at(-1) === run.folder ? here : run.folder;
+}
+
+const forAShell = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+
 // A command to paste. For an explorer that a script built, only that script can give it.
 function command(name, ...rest) {
-  if (run.commands[name]) return el("code", {}, [run.commands[name], ...rest].join(" "));
   const method = name === "replay" ? `run.animate(${rest[0]}, "${rest.at(-1)}")` : `run.${name}()`;
   if (!run.folder) return el("code", {}, method);
-  const words = JSON.stringify([name, run.folder, ...rest.map(String)]).replaceAll('","', '", "');
-  return el("code", {}, `jaxplore.cli.main(${words}, build)  # in the script that built this run`);
+  const { system } = run.settings;
+  const words = [name, folderPath(), ...rest.map(String), ...(system.includes(":") ? ["--system", system] : [])];
+  if (!run.is_by_script) return el("code", {}, `jaxplore ${words.map(forAShell).join(" ")}`);
+  const list = JSON.stringify(words).replaceAll('","', '", "');
+  return el("code", {}, `jaxplore.cli.main(${list}, build)  # in the script that built this run`);
 }
 
 const hasPicture = (id) => run.rows.has(id) || isStarred(id);

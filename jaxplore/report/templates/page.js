@@ -44,7 +44,7 @@ function drawHeader() {
   const sampled = run.shown.length < count;
   fill(
     find("#subtitle"),
-    `${settings.method === "custom" ? "Seed" : `Preset ${settings.preset}, seed`} ${settings.seed}, on ${totals.devices}. `,
+    `${settings.preset ? `Preset ${settings.preset}, seed` : "Seed"} ${settings.seed}, on ${totals.devices}. `,
     !totals.finished && `So far ${whole(totals.rollouts)} of ${whole(totals.budget)} rollouts. `,
     sampled && `Pictures are of a sample of ${whole(run.shown.length)}, evenly through the run; counts are of all.`,
   );

@@ -64,7 +64,7 @@ async function poll() {
 }
 
 function showLost(error) {
-  const rest = live.step === live.steps ? "It is finished, and saved." : `It is saved. ${run?.commands.steer ? `To go on: ${run.commands.steer}` : ""}`;
+  const rest = live.step === live.steps ? "It is finished, and saved." : `It is saved. ${run?.to_go_on ? `To go on: ${run.to_go_on}` : ""}`;
   const lost = "The run does not answer: it is stopped, or out of reach. Trying again; your notes are kept, and sent when it answers.";
   const refused = "The run has been started again. Open the address that it printed; your notes are kept, and sent from there.";
   fill(find("#state"), error instanceof Refused ? refused : live.closed ? `The run has closed. ${rest}` : lost);

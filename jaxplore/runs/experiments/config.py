@@ -8,6 +8,7 @@ from typing import Any
 
 from jaxplore.core.settings import JaxploreError, settings_of
 from jaxplore.runs.experiments.experiment import Experiment
+from jaxplore.runs.experiments.own_system import not_named
 
 START = "start-creatures.json"
 WARM = "# This run began from an earlier one: add --start-from or --space-from with {}.\n"
@@ -76,6 +77,8 @@ def combine(path: Path, flags: dict[str, Any]) -> Experiment:
         own = Experiment.from_settings(written | names)
     except JaxploreError as error:
         raise JaxploreError(f"{path}: {error}") from error
+    if own.imports_code and "system" not in flags:
+        raise not_named(own.system, path, "begin the command with run {}")
     if flags.get("preset", own.preset) != own.preset and own.changes.keys() == own.declared.keys():
         raise JaxploreError(f"preset would change nothing, as {path} gives every setting")
     dropped = own.changes.keys() - Experiment.from_settings(names | flags).declared.keys()

@@ -74,6 +74,11 @@ class Experiment(Validated):
         return Experiment(**names, changes=changes, creatures=tuple(creatures))
 
     @property
+    def imports_code(self) -> bool:
+        """Whether the system is a `module:object`, so that building it runs that module."""
+        return ":" in self.system
+
+    @property
     def recipe(self) -> Method:
         return catalogue.method_named(self.method)
 

@@ -1,7 +1,11 @@
-"""A user's own system, by the name `module:object`."""
+"""A user's own system, by the name `module:object`.
+
+A name that was read from a file is only data. It is imported only if the user gives it too.
+"""
 
 import functools
 import importlib.util
+import shlex
 import sys
 import zlib
 from pathlib import Path
@@ -31,6 +35,14 @@ def import_system(name: str) -> System:
     if not has_rollout(system):
         raise JaxploreError(f"{name} has no rollout, so only ask and tell can drive it")
     return system
+
+
+def not_named(name: str, place: Path, how: str = "add --system {}") -> JaxploreError:
+    """The refusal to import a system that only a folder or a file names."""
+    return JaxploreError(
+        f"the system of {place} is Python code, which is run only if you name it: "
+        f"if you trust it, {how.format(shlex.quote(name))}"
+    )
 
 
 @functools.cache

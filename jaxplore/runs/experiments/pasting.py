@@ -6,17 +6,18 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from jaxplore.runs.experiments.catalogue import SYSTEMS
 from jaxplore.runs.experiments.experiment import Experiment
 
 
 def on_a_run(experiment: Experiment, command: str, folder: Path) -> str:
-    """`jaxplore COMMAND DIR`. A user's own system is imported from this working directory."""
+    """`jaxplore COMMAND DIR`. A user's own system is named, and imported from this directory."""
     found = shutil.which("jaxplore")
     is_on_path = found and Path(found).parent == Path(sysconfig.get_path("scripts"))
     program = ["jaxplore"] if is_on_path else [sys.executable, "-m", "jaxplore"]
-    words = shlex.join([*program, command, str(folder.absolute())])
-    return words if experiment.system in SYSTEMS else _from_here(words)
+    words = [*program, command, str(folder.absolute())]
+    if experiment.imports_code:
+        return _from_here(shlex.join([*words, "--system", experiment.system]))
+    return shlex.join(words)
 
 
 def this_script(*more: str) -> str:

@@ -13,6 +13,7 @@ from jaxplore.runs import hosts
 from jaxplore.runs.experiments import fingerprints, naming
 from jaxplore.runs.experiments.catalogue import CUSTOM, SYSTEMS, creatures_as_json
 from jaxplore.runs.experiments.experiment import Experiment
+from jaxplore.runs.experiments.own_system import not_named
 from jaxplore.runs.running import memory, runner
 from jaxplore.runs.storage import files, folder, outline, verdicts, warm_start
 from jaxplore.runs.storage.files import Columns
@@ -31,9 +32,11 @@ def create(
     build: Build | None,
     held: contextlib.ExitStack,
     warm: Callable[[], Columns] = dict,
+    has_preset: bool = True,
 ) -> Opened:
     """A new run. `warm` reads what it begins with, which may be done only once JAX has devices."""
     explorer, record = _build(experiment, build)
+    record = record._replace(has_preset=has_preset)
     explorer, record = warm_start.applied(explorer, warm()), _with_conditions(record, explorer)
     for name in experiment.changes.keys() & record.built.keys():
         warn(
@@ -50,7 +53,8 @@ def create(
 
 def record_of(explorer: Any, seed: int) -> Record:
     """The record that a folder of this explorer's run would have."""
-    return _build(naming.experiment_of(warm_start.removed(explorer), seed), lambda _: explorer)[1]
+    experiment = naming.experiment_of(warm_start.removed(explorer), seed)
+    return _build(experiment, lambda _: explorer)[1]._replace(has_preset=False)
 
 
 def reopen(
@@ -59,11 +63,13 @@ def reopen(
     build: Build | None,
     held: contextlib.ExitStack,
     last_good: bool = False,
+    named: str | None = None,
 ) -> Opened:
     """A run to resume.
 
     Args:
         wanted: the experiment that it must be, but for the budget; or else any new budget.
+        named: the system, as the user named it. A `module:object` is not imported without that.
     """
     before, saves = _locked(out, held, last_good)
     require_script(before, build, out)
@@ -73,8 +79,10 @@ def reopen(
         _require_same(out, before.experiment, settings, wanted.describe(), wanted.creatures)
         # A job's restart must not undo a `resume --budget`.
         settings["budget"] = max(wanted.describe()["budget"], settings["budget"])
-    elif wanted is not None:
-        settings["budget"] = wanted
+    else:
+        _require_named(out, before.experiment, named)
+        if wanted is not None:
+            settings["budget"] = wanted
     explorer, record = _build(
         Experiment.from_settings(settings, before.experiment.creatures), build
     )
@@ -94,8 +102,10 @@ def of_object(
     """The run of an explorer that is already built: a new one, or with `resume` the folder's."""
     if not (resume and folder.holds_run(out)):
         experiment = naming.experiment_of(warm_start.removed(explorer), seed)
-        return create(experiment, out, lambda _: explorer, held)
+        return create(experiment, out, lambda _: explorer, held, has_preset=False)
     before, saves = _locked(out, held, last_good=False)
+    if before.experiment.imports_code:
+        raise not_named(before.experiment.system, out, "use jaxplore resume with --system {}")
     values, creatures = naming.settings_in(explorer) | {"seed": seed}, naming.creatures_in(explorer)
     # Without an outline, a script's folder does not say which settings it really had.
     known = ["seed"] if before.own_explorer and not before.outline else before.settings
@@ -122,7 +132,7 @@ def _ready_to_resume(explorer: Any, record: Record, before: Record, saves: Saves
     runner.check_budget(explorer, saves)
     explorer = with_recorded_weights(_as_recorded(explorer, before), before)
     explorer = warm_start.resumed(explorer, saves.folder)
-    record = _with_conditions(record, explorer)
+    record = _with_conditions(record, explorer)._replace(has_preset=before.has_preset)
     if saves.notes and (changed := record.changes_since(saves.notes[-1])):
         warn(
             f"changed since the last save: {', '.join(changed)}; the run goes on, "
@@ -203,8 +213,17 @@ def _build(experiment: Experiment, build: Build | None) -> tuple[Any, Record]:
         built = {name: value for name, value in built.items() if asked.get(name) != value}
         shapes = outline.outline_of(explorer, naming.names_the_system(experiment, explorer.system))
         return explorer, Record(experiment, True, built, fingerprints.of_explorer(cold), shapes)
-    programs = {} if experiment.system in SYSTEMS else fingerprints.of_system(explorer.system)
-    return explorer, Record(experiment, False, {}, programs)
+    if experiment.system in SYSTEMS:
+        return explorer, Record(experiment, False)
+    shapes = outline.outline_of(explorer, is_system_named=False)
+    return explorer, Record(experiment, False, {}, fingerprints.of_system(explorer.system), shapes)
+
+
+def _require_named(out: Path, before: Experiment, named: str | None) -> None:
+    if named is not None:
+        _require_same(out, before, before.describe(), {"system": named}, before.creatures)
+    elif before.imports_code:
+        raise not_named(before.system, out)
 
 
 def _require_same(

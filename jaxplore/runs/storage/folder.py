@@ -12,6 +12,7 @@ import filelock
 from jaxplore.core.settings import JaxploreError, StepError, warn
 from jaxplore.runs.experiments import config, fingerprints
 from jaxplore.runs.experiments.catalogue import (
+    CUSTOM,
     creatures_as_json,
     creatures_from_json,
     has_field_guide,
@@ -62,6 +63,8 @@ class Record(NamedTuple):
     """Which of its ways to compute the system takes, if it has several."""
     weights: str = ""
     """The revision of a pretrained model."""
+    has_preset: bool = True
+    """False if the explorer came as an object. Its experiment's preset then decides nothing."""
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -77,6 +80,7 @@ class Record(NamedTuple):
             "format": FORMAT,
             "settings": self.experiment.describe(),
             "own_explorer": self.own_explorer,
+            "has_preset": self.has_preset,
             "built": self.built,
             "programs": self.programs,
             "outline": self.outline,
@@ -104,7 +108,9 @@ class Record(NamedTuple):
         ways = {
             name: values.get("conditions", {}).get(name, "") for name in ("arithmetic", "weights")
         }
-        return Record(experiment, values["own_explorer"], *known)._replace(**ways)
+        has_preset = values.get("has_preset", values["settings"].get("method") != CUSTOM)
+        record = Record(experiment, values["own_explorer"], *known)
+        return record._replace(has_preset=has_preset, **ways)
 
 
 def holds_run(folder: Path) -> bool:

@@ -1,5 +1,6 @@
 """Opening a run without the objects that made it, from an outline of them in its folder."""
 
+import collections
 import dataclasses
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -23,9 +24,6 @@ from jaxplore.runs.storage.saves import Saves
 
 
 def outline_of(explorer: Any, is_system_named: bool) -> dict[str, Any]:
-    def forms(columns: dict[str, Any]) -> dict[str, Any]:
-        return {name: [rows.shape[1:], str(rows.dtype)] for name, rows in columns.items()}
-
     system, archive = explorer.system, jax.eval_shape(explorer.init, jax.random.key(0)).archive
     bounds = system.position_bounds if offers(system, HasPositions) else None
     return {
@@ -38,8 +36,35 @@ def outline_of(explorer: Any, is_system_named: bool) -> dict[str, Any]:
         "options": dict(system.options) if offers(system, HasOptions) else {},
         "position_bounds": np.asarray(bounds).tolist(),
         "grid": grid_of(explorer),
-        "params": forms(named(archive.params)),
-        "measures": forms(archive.measures),
+        "params": _forms(named(archive.params)),
+        "measures": _forms(archive.measures),
+    }
+
+
+def outline_from_saves(saves: Saves, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """For a folder that has no outline, as much of one as its discoveries show."""
+    ((_, block),) = collections.deque(saves.blocks(), 1)
+
+    def forms_under(field: str) -> dict[str, Any]:
+        parts = (name.partition(".") for name in block)
+        return _forms({rest: block[top + dot + rest] for top, dot, rest in parts if top == field})
+
+    return {
+        "batch_size": settings["batch_size"],
+        "steps": -(-settings["budget"] // settings["batch_size"]),
+        "shape": block["observation"].shape[1:],
+        "classes": [],
+        "position_bounds": None,
+        "params": forms_under("params"),
+        "measures": forms_under("measures"),
+    }
+
+
+def _forms(columns: Mapping[str, Any]) -> dict[str, Any]:
+    """The shape and the type of one row of each. NumPy's files hold bfloat16 as plain bytes."""
+    return {
+        name: [rows.shape[1:], "bfloat16" if rows.dtype == "V2" else str(rows.dtype)]
+        for name, rows in columns.items()
     }
 
 
@@ -100,7 +125,10 @@ class SavedExplorer:
     goal_space: SavedSpace | None
 
     def init(self, *arguments: Any) -> Any:
-        raise JaxploreError("to explore further, pass your own explorer: load(path, explorer)")
+        raise JaxploreError(
+            "to explore further, pass your own explorer or name your own system: "
+            'load(path, explorer), or load(path, system="module:object")'
+        )
 
     ask = tell = step = enlarge = init
 
@@ -113,7 +141,7 @@ def stand_in(outline: Mapping[str, Any], system: Any, saves: Saves) -> tuple[Sav
         archive, rest = archive._replace(ledger=Ledger.empty(rows)), {transfer.IDS: saves.ids}
     state = transfer.restore(SavedState(archive), rest, saves.blocks(), hardware)
     state = state._replace(step=saves.step)
-    if (parents := np.array(saves.notes[-1]["nodes"], np.int32)).size and len(saves.ids):
+    if (parents := np.array(saves.notes[-1].get("nodes", []), np.int32)).size and len(saves.ids):
         is_leaf = ~np.isin(np.arange(len(parents)), parents)
         places = (jnp.array(saves.state[f"encodings.{name}"]) for name in ("code", "leaf", "error"))
         nodes = Nodes(jnp.array(parents), jnp.array(is_leaf))
