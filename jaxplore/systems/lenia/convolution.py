@@ -17,16 +17,16 @@ from jaxtyping import Array, Float, Inexact
 T = TypeVar("T")
 
 METHODS = ("auto", "fft", "matrix", "fused")
-MEANING = "auto is the fused C kernel on a CPU, matrix products on a TPU, and else the FFT"
+MEANING = "auto is a fused kernel on a CPU or a GPU, matrix products on a TPU, and else the FFT"
 
 
 def by_platform(method: str, work: Callable[[str], T]) -> T:
-    """`work(method)`. "auto" is "matrix" on a TPU and else "fft"; so is "fused" but on a CPU."""
+    """`work(method)`. "auto" is "matrix" on a TPU and else "fft"; so is "fused" with no kernel."""
     if method not in ("auto", "fused"):
         return work(method)
-    on_a_cpu = {"cpu": partial(work, method)} if method == "fused" else {}
+    with_a_kernel = ("cpu", "cuda") if method == "fused" else ()
     usual = {"tpu": partial(work, "matrix"), "default": partial(work, "fft")}
-    return lax.platform_dependent(**on_a_cpu, **usual)
+    return lax.platform_dependent(**dict.fromkeys(with_a_kernel, partial(work, method)), **usual)
 
 
 def transform(
