@@ -18,8 +18,16 @@ def take(stack: T, index: Any) -> T:
 
 
 def put(stack: T, index: ArrayLike, values: T) -> T:
-    """Set `index` along the first axis of every array. An index past the end sets nothing."""
-    return jax.tree.map(lambda array, new: array.at[index].set(new, mode="drop"), stack, values)
+    """Set `index` along the first axis of every array. An index past the end sets nothing.
+
+    No row may be set twice. Without that promise, a GPU that is to be reproducible sorts the
+    indices first, for each array.
+    """
+
+    def one(array: Array, new: ArrayLike) -> Array:
+        return array.at[index].set(new, mode="drop", unique_indices=True)
+
+    return jax.tree.map(one, stack, values)
 
 
 def blank(like: T, *leading: int) -> T:

@@ -142,7 +142,7 @@ class Dynamics:
             width = math.ceil(self.slots * size)
             (rows,) = jnp.nonzero(is_waiting(carry), size=width, fill_value=size)
             later = jax.vmap(self.advance)(*take((params, states), rows))
-            return put(states, rows, later), left.at[rows].add(-1, mode="drop")
+            return put(states, rows, later), put(left, rows, left[rows] - 1)
 
         states, _ = lax.while_loop(lambda carry: is_waiting(carry).any(), turn, (states, steps))
         return states, jax.tree.map(lambda _: True, states)

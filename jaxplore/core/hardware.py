@@ -14,6 +14,7 @@ from jax import lax
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array, Bool, Float, Int, PyTree, Shaped
 
+from jaxplore.core import footprint
 from jaxplore.core.control import blank, put, take
 
 T = TypeVar("T")
@@ -21,6 +22,7 @@ T = TypeVar("T")
 PATHS = ("auto", "cpu", "accelerator")
 _WIDEST_CHUNK = 4096
 _ASSUMED_MEMORY = 2**34  # of a device that does not say, such as a CPU on the accelerator's path
+_READ_BYTES = 16  # for each value of a stored row that is read and shrunk
 _THREADS_FLAG = "--xla_cpu_multi_thread_eigen"
 _DEVICES_FLAG = "--xla_force_host_platform_device_count"
 _WHOLE = PartitionSpec()
@@ -58,8 +60,8 @@ class Hardware:
     path: str = "auto"
     cpu_chunk: int = 1
     """How many individuals a CPU takes together, for work that is too small alone."""
-    working_bytes: int = 2**24
-    """About how much memory the work on one individual needs."""
+    working_bytes: int = 0
+    """About how much memory the work on one individual needs. If it is 0, `map` measures it."""
     convolutions: str = "auto"
     """Those of the networks: `native`, by `matrix` products, or as suits the path."""
 
@@ -96,8 +98,7 @@ class Hardware:
         """
         if not self.wide:
             return self.cpu_chunk
-        memory = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", _ASSUMED_MEMORY)
-        fitting = min(max(memory // 4 // self.working_bytes, 1), _WIDEST_CHUNK)
+        fitting = min(max(_working_memory() // max(self.working_bytes, 1), 1), _WIDEST_CHUNK)
         return 1 << fitting.bit_length() - 1
 
     def map(self, function: Callable[..., T], *population: PyTree) -> T:
@@ -110,7 +111,8 @@ class Hardware:
             return lax.all_gather(results, self.mesh.axis_names, tiled=True)
 
         size = _length(population)
-        results = self._on_devices(on_device, self._chunks(population))
+        chunks = self._sized_for(function, population)._chunks(population)
+        results = self._on_devices(on_device, chunks)
         return jax.tree.map(lambda array: array.reshape(-1, *array.shape[2:])[:size], results)
 
     def map_where(
@@ -192,7 +194,7 @@ class Hardware:
                     return jnp.where(row < len(share), shrink(share[row]), elsewhere)
                 return lax.cond(row < len(share), lambda: shrink(share[row]), lambda: elsewhere)
 
-            alone = Hardware(None, "accelerator" if self.wide else "cpu", 1, self.working_bytes)
+            alone = Hardware(None, "accelerator" if self.wide else "cpu", 1, _READ_BYTES * share[0].size)
             return self._sum(alone.map(if_here, self._local(share, rows)))
 
         return self._on_devices(on_device, store)
@@ -228,6 +230,16 @@ class Hardware:
         local = rows - lax.axis_index(self.mesh.axis_names) * len(share)
         return jnp.where(local < 0, len(share), local)
 
+    def _sized_for(self, function: Callable[..., T], population: tuple[PyTree, ...]) -> "Hardware":
+        """This hardware, with the memory that a function needs, if that sets the size of a chunk."""
+        if self.working_bytes or not self.wide:
+            return self
+        share = min(-(-_length(population) // self.devices), _WIDEST_CHUNK)
+        # A chunk is rounded down to a power of two, so the share fits only if the next one does.
+        enough = _working_memory() >> (share - 1).bit_length()
+        one = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape[1:], x.dtype), population)
+        return dataclasses.replace(self, working_bytes=footprint.bytes_each(function, one, enough))
+
     def _slots(self, size: int) -> Int[Array, "chunks width"]:
         """0, 1, 2, ... in equal chunks, as many for each device, and with room for `size`."""
         share = -(-size // self.devices)
@@ -249,6 +261,11 @@ class Hardware:
         if self.wide or self.cpu_chunk > 1:
             return jax.vmap(function)(*chunk)
         return jax.tree.map(lambda array: jnp.expand_dims(array, 0), function(*take(chunk, 0)))
+
+
+def _working_memory() -> int:
+    """What a chunk may take of an accelerator: a quarter of its memory."""
+    return (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", _ASSUMED_MEMORY) // 4
 
 
 def _length(population: PyTree) -> int:

@@ -110,8 +110,8 @@ def screen_batch(spec: Spec, results: Any, size: int, measures: dict[str, Array]
     return jax.vmap(lambda outcome: screen(spec, outcome))(outcomes)
 
 
-def rollout_bytes(spec: Spec) -> int:
-    """About how much memory one rollout needs."""
+def observation_bytes(spec: Spec) -> int:
+    """A generous estimate of the memory that the work on one observation needs."""
     return _BYTES_A_VALUE * math.prod(spec.shape)
 
 
@@ -126,6 +126,6 @@ def roll_out(system: Any, proposal: Proposal, hardware: Hardware) -> Outcome:
     def one(key: PRNGKeyArray, params: PyTree) -> Outcome:
         return screen(system.spec, function_of(system, "rollout")(key, params))
 
-    spec = system.spec
-    suited = dataclasses.replace(hardware, cpu_chunk=spec.chunk, working_bytes=rollout_bytes(spec))
+    # What a rollout needs has nothing to do with the space's network, so it is measured afresh.
+    suited = dataclasses.replace(hardware, cpu_chunk=system.spec.chunk, working_bytes=0)
     return suited.map(one, proposal.keys, proposal.params)

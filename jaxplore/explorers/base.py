@@ -20,7 +20,6 @@ from jaxplore.core.rollout import (
     check_parts,
     example_of,
     roll_out,
-    rollout_bytes,
     screen_batch,
     storable,
 )
@@ -66,7 +65,7 @@ class BatchedExplorer(Validated, abc.ABC, Generic[State]):
 
     @property
     def hardware(self) -> Hardware:
-        return Hardware(self.mesh, self.path, working_bytes=rollout_bytes(self.system.spec))
+        return Hardware(self.mesh, self.path)
 
     def with_budget(self, budget: int, mesh: Mesh | None) -> Any:
         return dataclasses.replace(self, budget=budget, mesh=mesh)

@@ -18,7 +18,7 @@ from jaxplore.core.offers import Projects, offers
 from jaxplore.core.outcome import Outcome
 from jaxplore.core.plain_space import as_goal_space
 from jaxplore.core.protocols import Encoding, GoalSpace, Nodes, TrainingStats
-from jaxplore.core.rollout import example_of
+from jaxplore.core.rollout import example_of, observation_bytes
 from jaxplore.core.settings import JaxploreError, setting
 from jaxplore.core.starts import Given, check_same_observations, with_unsaved, without_unsaved
 from jaxplore.explorers.base import BatchedExplorer, State
@@ -85,9 +85,12 @@ class SpatialExplorer(BatchedExplorer[State]):
 
     @property
     def hardware(self) -> Hardware:
-        for_rollouts = super().hardware
-        needs = for_rollouts.working_bytes, self.goal_space.workload(self.system.spec).working_bytes
-        return dataclasses.replace(for_rollouts, working_bytes=max(needs))
+        """A space with a network says what that needs. The work of any other is measured."""
+        needed = self.goal_space.workload(self.system.spec).working_bytes
+        if not needed:
+            return super().hardware
+        needed = max(needed, observation_bytes(self.system.spec))
+        return dataclasses.replace(super().hardware, working_bytes=needed)
 
     @property
     def _space_shapes(self) -> PyTree:

@@ -25,7 +25,8 @@ def test_memory_follows_a_chunk_and_not_the_population(hardware):
         compiled = jax.jit(lambda x: hardware.map(heavy, x)).lower(jnp.ones(size)).compile()
         return compiled.memory_analysis().temp_size_in_bytes
 
-    assert scratch(7680) < scratch(768) + 7680 * 64
+    few = 4096 * hardware.devices  # which fill the widest chunk of each device
+    assert scratch(10 * few) < scratch(few) + 10 * few * 64
 
 
 @pytest.mark.parametrize("size", [7, 800])

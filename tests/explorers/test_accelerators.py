@@ -93,7 +93,7 @@ def test_a_chunk_of_a_wide_network_fits_in_the_memory_that_it_is_given(space):
     sizes = {"input_size": 256, "channels": 128}
     explorer = jx.IMGEP(Blobs(), space(**sizes), path="accelerator")
     hardware, key = explorer.hardware, jax.random.key(0)
-    assert hardware.chunk < 128 < jx.RandomSearch(Blobs(), path="accelerator").hardware.chunk
+    assert hardware.chunk < 128
     state = jax.eval_shape(explorer.init, key)
     rows = jax.eval_shape(lambda archive: archive.outcomes(jnp.arange(50), hardware), state.archive)
     encode = jax.jit(explorer._encode).lower(key, state.space, None, rows).compile()
@@ -101,13 +101,21 @@ def test_a_chunk_of_a_wide_network_fits_in_the_memory_that_it_is_given(space):
 
 
 def test_an_accelerators_chunk_follows_its_memory(monkeypatch):
-    def chunk(size, gigabytes):
+    def chunk(megabytes_each, gigabytes):
         device = type("Device", (), {"memory_stats": lambda: {"bytes_limit": gigabytes * 10**9}})
         monkeypatch.setattr(jax, "local_devices", lambda: [device])
-        return jx.RandomSearch(jx.Lenia(size=size), path="accelerator").hardware.chunk
+        return Hardware(path="accelerator", working_bytes=megabytes_each * 10**6).chunk
 
-    assert [chunk(256, 64), chunk(256, 8), chunk(2048, 64), chunk(2048, 1)] == [512, 64, 8, 1]
-    assert chunk(32, 64) == 4096
+    assert [chunk(16, 64), chunk(16, 8), chunk(1000, 64), chunk(1000, 1)] == [512, 64, 16, 1]
+    assert chunk(1, 64) == 4096
+
+
+def test_rollouts_that_need_far_more_than_their_observations_fit_in_a_quarter_of_the_memory():
+    """All 500 at once would need 34 GB, for the distances between each world's particles."""
+    search = jx.RandomSearch(jx.ParticleLenia(particles=4096), batch_size=500, path="accelerator")
+    key = jax.random.key(0)
+    step = jax.jit(search.step).lower(key, jax.eval_shape(search.init, key)).compile()
+    assert 2**34 / 16 < step.memory_analysis().temp_size_in_bytes < 2**34 / 4
 
 
 @pytest.fixture(scope="module")

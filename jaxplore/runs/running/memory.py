@@ -1,5 +1,6 @@
 """Whether a run fits in memory, and if not, which setting is at fault."""
 
+import dataclasses
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from jaxtyping import PyTree
 from jaxplore.core.archive import Archive
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.offers import hardware_of
+from jaxplore.core.rollout import observation_bytes
 from jaxplore.core.settings import JaxploreError
 from jaxplore.runs import hosts
 
@@ -64,6 +66,9 @@ def _of_the_state(explorer: Any, state: Any, devices: int) -> dict[str, int | fl
 def _of_a_step(explorer: Any, state: Any, hardware: Hardware) -> dict[str, int | float]:
     """Each device gets the outcomes of the whole batch, and works on a chunk of it."""
     a_row = _size(state.archive) / state.archive.capacity
+    if not hardware.working_bytes:
+        estimate = observation_bytes(explorer.system.spec)
+        hardware = dataclasses.replace(hardware, working_bytes=estimate)
     together = min(hardware.chunk * hardware.devices, max(explorer.batch_size, hardware.devices))
     working = _SURE_SHARE * together * hardware.working_bytes
     return {
