@@ -149,8 +149,8 @@ def test_the_estimate_of_a_run_counts_its_steps_and_its_growing_stages(cap, grad
 def test_a_target_takes_each_sides_best_case_that_agrees_on_the_same_card(tmp_path):
     log = results.Log(tmp_path)
     for hardware, name, rate, agrees in [
-        ("one card", "rollouts by FFT, 50 at once", 300, True),
-        ("one card", "rollouts by FFT, 500 at once", 900, False),
+        ("one card", "rollouts by the kernel, 50 at once", 300, True),
+        ("one card", "rollouts by the kernel, 500 at once", 900, False),
         ("one card", "rollouts in CAX, 50 at once", 200, True),
         ("another", "rollouts in CAX, 500 at once", 1000, True),
     ]:

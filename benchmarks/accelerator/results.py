@@ -10,7 +10,15 @@ from benchmarks.tables import table, verdict
 
 Result = dict[str, Any]
 
-_RUN_TARGETS = {"lenia holmes --preset quick": 90, "lenia holmes --preset paper": 300}
+_RUN_TARGETS = {
+    "lenia holmes --preset quick": 90,
+    "lenia holmes --preset paper": 300,
+    "lenia-creatures hunt --preset standard": 60,
+}
+_PUBLISHED = (
+    "Etcheverry et al. (2020) have 15.4 ± 2.4% animal, 62.2 ± 2.3% non-animal and 22.4 ± 0.8% dead"
+    " at `paper`, and leaves that beat the root by 11.8%.\n"
+)
 _RACES = (
     ("Lenia rollouts, over CAX", stages.OURS, stages.CAX),
     ("Lenia rollouts, over a plain `vmap`", stages.OURS, stages.PLAIN),
@@ -62,6 +70,7 @@ class Log:
             parts += [f"## {hardware}\n", table(heads, rows)]
             if own[0]["platform"] != "cpu":
                 parts += [table("work|measured|target on an H100 or H200", _targets(own))]
+        parts += [_PUBLISHED] if any("unseen" in result for result in self.results) else []
         endings = [(name, *_ending(each)) for name, each in self.stages.items()]
         parts += [table("stage|status|why", (row for row in endings if row[1] != "done"))]
         return "\n".join(filter(None, parts))
@@ -93,6 +102,11 @@ def _cells(result: Result) -> tuple[str, str, str, str]:
             f"{result['bytes_a_second'] / 1e9:,.0f} GB/s, by JAX {result['versions']['jax']}"
         )
         return rates, "", "", ""
+    if "killed_at" in result:
+        ending = "ends bit for bit as an unbroken run"
+        if result["differing"]:
+            ending = f"**{result['differing']} of {result['arrays']} arrays differ** at the end"
+        return f"killed after step {result['killed_at']} of {result['steps']}, {ending}", "", "", ""
     checks = {True: "agrees", False: "**differs**"}
     return (
         f"{result['rate']:,.1f} {result['unit']} a second" if "rate" in result else _run(result),
@@ -108,7 +122,8 @@ def _run(run: Result) -> str:
     facts += [f"an estimated {run['estimate']:,.0f} s or more for all"] if run["estimate"] else []
     facts += [f"{share:.1%} {kind}" for kind, share in run.get("shares", {}).items()]
     facts += [f"{run['coverage']:.1%} coverage"] if "coverage" in run else []
-    facts += [f"{run['leaves']} leaves"] if run.get("leaves") else []
+    facts += [f"{run['creatures']:,} creatures of {run['kinds']:,} kinds"] if "kinds" in run else []
+    facts += [f"{run['leaves']} leaves"] if run.get("leaves", 0) > 1 else []
     if errors := run.get("unseen"):
         facts += [f"which beat the root by {1 - errors['leaves'] / errors['root']:.1%} when unseen"]
     return ", ".join(facts)

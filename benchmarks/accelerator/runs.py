@@ -110,5 +110,6 @@ def gap_to_the_cpu(path: str) -> float:
     if "label" in outcomes.measures:
         keys = jax.random.wrap_key_data(archive.key[rows])
         labels = explorer.hardware.map(explorer.system.rollout, keys, params).measures["label"]
-        gaps += [trial.gap(np.asarray(outcomes.measures["label"]), np.asarray(labels))]
+        # A gap is relative to the largest value, and all of a hunt's creatures have class 0.
+        gaps += [trial.gap(np.asarray(outcomes.measures["label"]) + 1, np.asarray(labels) + 1)]
     return max(gaps)

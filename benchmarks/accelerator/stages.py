@@ -55,7 +55,7 @@ _METHODS = {"fft": "FFT", "matrix": "matrix products"}
 _WAYS = {"native": "native convolutions", "matrix": "matrix products"}
 _PRECISIONS = {"float32": _GRADIENT, "bfloat16": _ROUGH_GRADIENT}
 
-OURS, CAX, PLAIN = "rollouts by FFT", "rollouts in CAX", "rollouts by a plain `vmap`"
+OURS, CAX, PLAIN = "rollouts by the kernel", "rollouts in CAX", "rollouts by a plain `vmap`"
 OUR_VAE, PYTORCH = "the races' VAE at 256², in jaxplore", "the races' VAE at 256², in PyTorch"
 
 
@@ -68,8 +68,8 @@ def _batches(name: str, **case: Any) -> list[dict[str, Any]]:
     return [{"name": f"{name}, {count} at once", "count": count, **case} for count in _BATCHES]
 
 
-def _by_method(job: str) -> Stage:
-    cases = (_batches(f"{job} by {by}", settings={"method": key}) for key, by in _METHODS.items())
+def _by_method(job: str, methods: dict[str, str]) -> Stage:
+    cases = (_batches(f"{job} by {by}", settings={"method": key}) for key, by in methods.items())
     return _timing(job, *(case for by_batch in cases for case in by_batch))
 
 
@@ -93,12 +93,18 @@ def _run(system: str, method: str, preset: str, minutes: float) -> Stage:
     return Stage("accelerator.runs:whole", names, 60 * minutes, grace=10)
 
 
+def _resume(system: str, method: str) -> Stage:
+    names = {"system": system, "method": method, "preset": "quick"}
+    return Stage("accelerator.resuming:killed_and_resumed", names, 15 * 60)
+
+
 _TUNED = _VAE.rivals[1]
 
 STAGES = {
     "machine": Stage("accelerator.measuring:rates", {}, 60),
-    "updates": _by_method("updates"),
-    "rollouts": _by_method("rollouts"),
+    "updates": _by_method("updates", _METHODS),
+    "rollouts": _by_method("rollouts", {"auto": "the kernel"}),
+    "rollouts-by-xla": _by_method("rollouts", _METHODS),
     "plain-vmap": _timing("rollouts", *_batches(PLAIN, trial="lenia:plain")),
     "cax": _timing(
         "rollouts", *_batches(CAX, trial="peers.cax:lenia", settings={"cores": True, "chunk": 0})
@@ -118,6 +124,9 @@ STAGES = {
         environment=_TUNED.environment,
     ),
     "quick": _run("lenia", "holmes", "quick", 6),
+    "hunt": _run("lenia-creatures", "hunt", "standard", 15),
+    "resume": _resume("lenia", "holmes"),
+    "resume-hunt": _resume("lenia-creatures", "hunt"),
     "standard": _run("lenia", "holmes", "standard", 15),
     "paper": _run("lenia", "holmes", "paper", 30),
     "taxons": _run("maze", "taxons", "paper", 15),

@@ -194,7 +194,9 @@ class Hardware:
                     return jnp.where(row < len(share), shrink(share[row]), elsewhere)
                 return lax.cond(row < len(share), lambda: shrink(share[row]), lambda: elsewhere)
 
-            alone = Hardware(None, "accelerator" if self.wide else "cpu", 1, _READ_BYTES * share[0].size)
+            alone = Hardware(
+                None, "accelerator" if self.wide else "cpu", 1, _READ_BYTES * share[0].size
+            )
             return self._sum(alone.map(if_here, self._local(share, rows)))
 
         return self._on_devices(on_device, store)
