@@ -233,7 +233,7 @@ class Hardware:
         return jnp.where(local < 0, len(share), local)
 
     def _sized_for(self, function: Callable[..., T], population: tuple[PyTree, ...]) -> "Hardware":
-        """This hardware, with the memory that a function needs, if that sets the size of a chunk."""
+        """This hardware, with the memory that a function needs, if that may limit a chunk."""
         if self.working_bytes or not self.wide:
             return self
         share = min(-(-_length(population) // self.devices), _WIDEST_CHUNK)

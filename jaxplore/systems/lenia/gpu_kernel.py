@@ -4,8 +4,9 @@ The compiler is NVRTC, which comes with JAX's own support for CUDA, so a user ne
 """
 
 import functools
-import importlib.util
+import importlib
 import math
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -103,11 +104,12 @@ def updated(
     """Many worlds in one launch. Every argument has the same leading axes."""
     *many, channels, height, width = worlds.shape
     shape = Shape(channels, height, width, *quadrants.shape[-3:-1])
-    kernel, tiling = _loaded(shape)
+    loading = _loading(shape)
 
     def launch(context: ExecutionContext, results: list[Buffer], *arguments: Buffer) -> None:
         from cuda.bindings import driver
 
+        kernel, tiling = loading.result()
         buffers = [*arguments, *results]
         pointers = np.array([each.__cuda_array_interface__["data"][0] for each in buffers], "u8")
         addresses = pointers.ctypes.data + pointers.itemsize * np.arange(len(buffers), dtype="u8")
@@ -125,6 +127,11 @@ def updated(
 
 
 @functools.cache
+def _loading(shape: Shape) -> Future[tuple[int, Tiling]]:
+    """Compiling takes a second or two, so it goes on while XLA compiles the rest of the program."""
+    return ThreadPoolExecutor(1).submit(_loaded, shape)
+
+
 def _loaded(shape: Shape) -> tuple[int, Tiling]:
     """The kernel for this shape, ready on every GPU of this process, and its tiling."""
     from cuda.bindings import driver

@@ -31,7 +31,10 @@ ONE_THREAD = """
 #define __syncthreads()
 #define __syncthreads_or(flag) (flag)
 struct { int x; } threadIdx, blockIdx;
-void sincospif(float x, float *sine, float *cosine) { *sine = sin(M_PI * x), *cosine = cos(M_PI * x); }
+void sincospif(float x, float *sine, float *cosine) {
+    *sine = sin(M_PI * x);
+    *cosine = cos(M_PI * x);
+}
 #include "fused.cu"
 Complex shared[SHARED_BYTES / sizeof(Complex) + 1];
 static_assert(sizeof(Room) == ROOM * sizeof(float));
