@@ -27,7 +27,8 @@ def bytes_each(function: Callable[..., Any], individual: tuple[PyTree, ...], eno
     constants = [jax.ShapeDtypeStruct(each.shape, each.dtype) for each in traced.consts]
     rows = [jax.ShapeDtypeStruct((_SAMPLE, *each.shape), each.dtype) for each in traced.in_avals]
     # Tuning would take longer, and might give each host of a run another figure.
-    compiled = jax.jit(on_a_batch).lower(constants, rows).compile({"xla_gpu_autotune_level": 0})
+    options: dict[str, Any] = {"xla_gpu_autotune_level": 0}
+    compiled = jax.jit(on_a_batch).lower(constants, rows).compile(options)
     memory: Any = compiled.memory_analysis()
     return (memory.temp_size_in_bytes + memory.output_size_in_bytes) // _SAMPLE
 
