@@ -1,3 +1,4 @@
+import contextlib
 import functools
 
 import pytest
@@ -7,6 +8,7 @@ from jaxplore.core.settings import settings_of
 from jaxplore.runs.experiments.catalogue import METHODS, SYSTEMS
 from jaxplore.runs.experiments.experiment import Experiment
 from jaxplore.runs.experiments.presets import BY_SYSTEM, PRESETS
+from jaxplore.runs.running import opening
 from jaxplore.systems.lenia import ANIMAL, NON_ANIMAL
 from tests.spaces.tiny_model import tiny_model
 from tests.toys import skip_without_brax
@@ -79,3 +81,22 @@ def test_the_paper_preset_is_the_librarys_defaults_and_real_presets_keep_its_wor
 def test_guided_methods_count_their_class():
     assert Experiment(method="holmes-animals").explorer().score == jx.Count("label", ANIMAL)
     assert Experiment(method="holmes-non-animals").explorer().score == jx.Count("label", NON_ANIMAL)
+
+
+@pytest.mark.parametrize(
+    ("changes", "batch_size"),
+    [
+        ({"path": "accelerator"}, 1000),
+        ({"path": "accelerator", "batch_size": 250}, 250),
+        ({"path": "cpu"}, 250),
+    ],
+)
+def test_a_long_hunt_fills_an_accelerator_and_keeps_its_batch_when_it_goes_on(
+    changes, batch_size, tmp_path
+):
+    experiment = Experiment("lenia-creatures", "hunt", "standard", changes=changes)
+    with contextlib.ExitStack() as held:
+        new, _, _ = opening.create(experiment, tmp_path / "run", None, held)
+    with contextlib.ExitStack() as held:
+        resumed, _, _ = opening.reopen(tmp_path / "run", experiment, None, held)
+    assert new.batch_size == resumed.batch_size == batch_size

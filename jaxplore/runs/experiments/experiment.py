@@ -8,6 +8,7 @@ from jax.sharding import Mesh
 
 from jaxplore.core import ranges
 from jaxplore.core.classes import classes_of
+from jaxplore.core.hardware import Hardware, use_all_cores
 from jaxplore.core.offers import HasKinds, offers
 from jaxplore.core.protocols import System
 from jaxplore.core.rollout import example_of
@@ -23,7 +24,7 @@ from jaxplore.explorers.guidance import Count
 from jaxplore.runs.experiments import catalogue
 from jaxplore.runs.experiments.catalogue import CUSTOM, METHOD_NAMES, SYSTEM_NAMES, SYSTEMS, Method
 from jaxplore.runs.experiments.own_system import import_system
-from jaxplore.runs.experiments.presets import BY_METHOD, BY_SYSTEM, PRESETS
+from jaxplore.runs.experiments.presets import BY_METHOD, BY_SYSTEM, ON_AN_ACCELERATOR, PRESETS
 
 
 @dataclasses.dataclass(frozen=True)
@@ -112,6 +113,19 @@ class Experiment(Validated):
         values |= {**self.changes, **self.recipe.given}
         start = {"start_from": self.creatures} if self.creatures and part is system else {}
         return {name: values[name] for name in settings_of(part)} | start
+
+    @property
+    def on_an_accelerator(self) -> dict[str, Any]:
+        """The settings that the preset has otherwise on an accelerator, unless they are changed."""
+        values = ON_AN_ACCELERATOR.get((self.method, self.preset), {})
+        return {name: values[name] for name in values if name not in self.changes}
+
+    def suited_to_the_devices(self) -> "Experiment":
+        """The experiment with those settings, if it is to take an accelerator's path here."""
+        values = self.on_an_accelerator
+        if values and Hardware(use_all_cores(), self.describe()["path"]).wide:
+            return dataclasses.replace(self, changes={**self.changes, **values})
+        return self
 
     def describe(self) -> dict[str, Any]:
         """The names, the seed, and the value of every setting that the method leaves open."""

@@ -126,3 +126,11 @@ for name, budget in _HUNT_BUDGETS.items():
         Holmes: {"split_population": 10 if is_smoke else 150},
         Pool: {} if is_smoke else {"pool_size": 512},
     }
+
+# By method and preset, what a new run on an accelerator has in place of the above. A hunt advances
+# a quarter of its batch at a time, and an H100 is full with two worlds for each of its 132 cores.
+ON_AN_ACCELERATOR: dict[tuple[str, str], dict[str, Any]] = {
+    (method, preset): {"batch_size": batch_size}
+    for method in ("hunt", "hunt-holmes")
+    for preset, batch_size in {"standard": 1000, "paper": 4000}.items()
+}

@@ -35,7 +35,7 @@ def create(
     has_preset: bool = True,
 ) -> Opened:
     """A new run. `warm` reads what it begins with, which may be done only once JAX has devices."""
-    explorer, record = _build(experiment, build)
+    explorer, record = _build(experiment if build else experiment.suited_to_the_devices(), build)
     record = record._replace(has_preset=has_preset)
     explorer, record = warm_start.applied(explorer, warm()), _with_conditions(record, explorer)
     for name in experiment.changes.keys() & record.built.keys():
@@ -76,7 +76,9 @@ def reopen(
     settings, asked = before.experiment.describe(), wanted
     if isinstance(wanted, Experiment):
         asked = wanted.changes.get("budget")
-        _require_same(out, before.experiment, settings, wanted.describe(), wanted.creatures)
+        # What followed the devices when the run began stays as it is, wherever the run goes on.
+        kept = {name: settings.get(name) for name in wanted.on_an_accelerator}
+        _require_same(out, before.experiment, settings, wanted.describe() | kept, wanted.creatures)
         # A job's restart must not undo a `resume --budget`.
         settings["budget"] = max(wanted.describe()["budget"], settings["budget"])
     else:
