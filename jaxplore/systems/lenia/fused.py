@@ -88,7 +88,7 @@ def resolved(method: str, height: int, width: int) -> str:
         return method
     platform = _default_platform()
     has_kernel = platform == "cpu" or (
-        platform == "cuda" and max(height, width) <= gpu_kernel.LONGEST_SIDE
+        platform == "cuda" and method == "fused" and max(height, width) <= gpu_kernel.LONGEST_SIDE
     )
     if not has_kernel:
         return "auto"
