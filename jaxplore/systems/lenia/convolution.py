@@ -17,7 +17,7 @@ from jaxtyping import Array, Float, Inexact
 T = TypeVar("T")
 
 METHODS = ("auto", "fft", "matrix", "fused")
-MEANING = "auto is a fused kernel on a CPU or a GPU, matrix products on a TPU, and else the FFT"
+MEANING = "auto is the fused C kernel on a CPU, matrix products on a TPU, and else the FFT"
 
 
 def by_platform(method: str, work: Callable[[str], T]) -> T:
