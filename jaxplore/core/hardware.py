@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import os
+import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -23,7 +24,11 @@ PATHS = ("auto", "cpu", "accelerator")
 _WIDEST_CHUNK = 4096
 _ASSUMED_MEMORY = 2**34  # of a device that does not say, such as a CPU on the accelerator's path
 _READ_BYTES = 16  # for each value of a stored row that is read and shrunk
-_THREADS_FLAG = "--xla_cpu_multi_thread_eigen"
+_CPU_FLAGS = {
+    "--xla_cpu_multi_thread_eigen": "false",
+    "--xla_cpu_collective_call_terminate_timeout_seconds": 365 * 24 * 3600,
+}
+_THREADS_VARIABLE = "PJRT_NPROC"
 _DEVICES_FLAG = "--xla_force_host_platform_device_count"
 _WHOLE = PartitionSpec()
 
@@ -35,15 +40,24 @@ def use_all_cores() -> Mesh:
     already are. Where there are accelerators, it is of those. A count that was set through
     `JAX_NUM_CPU_DEVICES` or `XLA_FLAGS` is kept.
 
-    As every core then has work of its own, this also adds a flag to `XLA_FLAGS` that stops a CPU
-    from spreading one matrix product or FFT over threads.
+    This also sets up XLA for such devices, through the environment. Flags that you gave are kept.
+
+    - Every core has work of its own, so no matrix product or FFT is spread over threads.
+    - The devices wait for each other as long as it takes. XLA would abort the process after 40
+      seconds, which one slow rollout or a Ctrl-Z can exceed.
+    - There are two threads for each device. When a Python loop has queued many steps, the next
+      launch blocks one thread for each device, and the steps before it need the others.
     """
     flags = os.environ.get("XLA_FLAGS", "")
     if jax.config.values["jax_num_cpu_devices"] < 1 and _DEVICES_FLAG not in flags:
         with contextlib.suppress(RuntimeError):  # JAX has started
             jax.config.update("jax_num_cpu_devices", joblib.cpu_count())
-    if _THREADS_FLAG not in flags:
-        os.environ["XLA_FLAGS"] = f"{flags} {_THREADS_FLAG}=false".strip()
+    added = [f"{flag}={value}" for flag, value in _CPU_FLAGS.items() if flag not in flags]
+    os.environ["XLA_FLAGS"] = " ".join([flags, *added]).strip()
+    in_flags = map(int, re.findall(rf"{_DEVICES_FLAG}=(\d+)", flags))
+    devices = max([jax.config.values["jax_num_cpu_devices"], *in_flags])
+    threads = int(os.environ.get(_THREADS_VARIABLE) or joblib.cpu_count())
+    os.environ[_THREADS_VARIABLE] = str(max(threads, 2 * devices))
     return Mesh(jax.devices(), ("population",))
 
 

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import threading
 import time
 
 import jax.numpy as jnp
@@ -12,6 +13,7 @@ import psutil
 import pytest
 
 import jaxplore as jx
+from jaxplore.runs.running.workers import Workers
 from tests.toys import Needle
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*starts use up the budget")
@@ -59,6 +61,23 @@ def test_a_worker_that_overruns_or_dies_is_replaced(simulate):
     assert messages == ["it overran 2 s", "its process di", "ValueError: =t"]
     assert run.discoveries["observation"][:, 0].tolist() == [0, 1]
     assert not any(map(psutil.pid_exists, run.discoveries["pid"].tolist()))
+
+
+@pytest.mark.filterwarnings("ignore:A worker stopped while")
+def test_a_worker_that_has_grown_is_replaced_by_one_that_has_the_simulator():
+    def growing(is_first, tables=[]):  # noqa: B006
+        if is_first:
+            tables.append(np.ones(45_000_000))
+            time.sleep(1.1)  # loky looks at the memory once a second
+        return os.getpid()
+
+    with Workers(growing, 1, None) as workers:
+        first, second = workers.map([(True,), (False,)])
+    assert isinstance(second, int)
+    assert first != second
+    unsendable = Workers(lambda lock=threading.Lock(): 0, 1, None)  # noqa: B008
+    with unsendable, pytest.raises(jx.JaxploreError, match=r"cannot be sent.*lock"):
+        unsendable.map([()])
 
 
 def test_wrong_uses_are_refused_by_their_cause(simulate, unchecked):

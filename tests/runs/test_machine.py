@@ -109,3 +109,32 @@ def test_opening_a_folder_starts_no_device_and_a_mesh_can_be_had_after_one_has_s
     done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")
     assert int(done.stdout) >= 1
+
+
+QUEUED_STEPS = """
+import os, jax, jax.numpy as jnp, jaxplore as jx
+
+mesh = jx.use_all_cores()
+print(os.environ["XLA_FLAGS"])
+
+@jax.jit
+@jax.shard_map(mesh=mesh, in_specs=jax.P("population"), out_specs=jax.P("population"))
+def step(x):
+    x = jax.lax.fori_loop(0, 100, lambda _, x: jnp.sin(x), x)
+    return x + jax.lax.pmean(x, "population")
+
+x = jnp.ones((mesh.size, 1000))
+for _ in range(200):
+    x = step(x)
+x.block_until_ready()
+"""
+
+
+def test_a_python_loop_that_queues_steps_ends_and_the_devices_outwait_a_suspension():
+    ours = "XLA_FLAGS", "PJRT_NPROC"
+    environment = {name: value for name, value in os.environ.items() if name not in ours}
+    environment["JAX_NUM_CPU_DEVICES"] = str(max(os.cpu_count(), 2))
+    command = [sys.executable, "-c", QUEUED_STEPS]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=100)
+    assert done.returncode == 0, done.stderr
+    assert int(done.stdout.partition("terminate_timeout_seconds=")[2]) > 30 * 24 * 3600

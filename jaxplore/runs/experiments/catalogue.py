@@ -146,7 +146,7 @@ def hand_defined_space(system: Any) -> Any:
 
 
 # The creatures that a search starts from are stored in Chan's format.
-write_creatures, entries_as_text = creature_files.write_creatures, creature_files.as_text
+entries_as_text = creature_files.as_text
 
 
 def creatures_as_json(creatures: Iterable[Any]) -> list[dict[str, Any]]:

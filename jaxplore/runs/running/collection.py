@@ -11,7 +11,7 @@ from jaxplore.core.offers import HasFieldGuide, offers
 from jaxplore.core.specimens import Specimen
 from jaxplore.runs import hosts
 from jaxplore.runs.experiments.catalogue import entries_as_text
-from jaxplore.runs.storage import files
+from jaxplore.runs.storage import editable
 from jaxplore.runs.storage.folder import CREATURES
 
 
@@ -30,5 +30,4 @@ def write(folder: Path, system: Any, archive: Any) -> None:
     with hosts.together():
         if offers(system, HasFieldGuide) and hosts.is_writer():
             entries = (found.entry for found in specimens(system, archive).values())
-            with files.whole(folder / CREATURES) as partial:
-                partial.write_text("".join(entries_as_text(entries)), "utf-8")
+            editable.write(folder / CREATURES, "".join(entries_as_text(entries)))

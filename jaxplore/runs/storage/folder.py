@@ -15,13 +15,13 @@ from jaxplore.runs.experiments.catalogue import (
     CUSTOM,
     creatures_as_json,
     creatures_from_json,
+    entries_as_text,
     has_field_guide,
-    write_creatures,
 )
 from jaxplore.runs.experiments.experiment import Experiment
 from jaxplore.runs.experiments.own_system import source_checksum
 from jaxplore.runs.machine import conditions, versions
-from jaxplore.runs.storage import files
+from jaxplore.runs.storage import editable, files
 from jaxplore.runs.storage.formats import FORMAT
 from jaxplore.runs.storage.salvage import Salvage
 from jaxplore.runs.storage.saves import BrokenChainError, DamageError, Saves, listed, whole_notes
@@ -43,7 +43,7 @@ FAILURES = "failures.csv"
 _LOCK = ".lock"
 _OURS = (
     *(RECORD, "saves", SETTINGS, config.START, SUMMARY, METRICS, STEERING, TRIAGE),
-    *(REPORT, TREE, POSITIONS, RECONSTRUCTIONS, WARM_START, FAILURES),
+    *(REPORT, TREE, POSITIONS, RECONSTRUCTIONS, WARM_START, FAILURES, editable.CHECKSUMS),
 )
 
 
@@ -229,13 +229,12 @@ def write(folder: Path, record: Record) -> None:
     """The record comes first, and in one piece: with it, a folder can be resumed."""
     with files.whole(folder / RECORD) as partial:
         files.write_json(partial, record.as_json(whole=True))
-    with files.whole(folder / SETTINGS) as partial:
-        text = config.as_toml(record.experiment, record.built, record.own_explorer)
-        is_warm = (folder / WARM_START).exists()
-        partial.write_text(config.WARM.format(WARM_START) * is_warm + text, "utf-8")
-    if record.experiment.creatures:
-        with files.whole(folder / config.START) as partial:
-            write_creatures(partial, record.experiment.creatures)
+    text = config.as_toml(record.experiment, record.built, record.own_explorer)
+    if (folder / WARM_START).exists():
+        text = config.WARM.format(WARM_START) + text
+    editable.write(folder / SETTINGS, text)
+    if entries := creatures_as_json(record.experiment.creatures):
+        editable.write(folder / config.START, "".join(entries_as_text(entries)))
 
 
 @contextlib.contextmanager
