@@ -135,19 +135,28 @@ class Hardware:
         function: Callable[..., T],
         otherwise: T,
         *population: PyTree,
+        costs: Float[Array, " n"] | None = None,
     ) -> T:
         """`map` for those that are due, and `otherwise` for the rest, which a CPU skips.
 
-        Those that are due are dealt out to the devices in turn.
+        Those that are due are dealt out to the devices in turn. If `costs` says about how long
+        each will take, the cores of a CPU are instead given equal sums of those.
         """
 
         def one(is_due: Array, *individual: PyTree) -> T:
             return lax.cond(is_due, lambda: function(*individual), lambda: otherwise)
 
-        size, share = len(is_due), self._slots(len(is_due)).size // self.devices
-        turns = np.argsort(np.argsort(np.arange(size) % share, kind="stable"))
-        order = jnp.argsort(~is_due)[turns]
-        return take(self.map(one, *take((is_due, *population), order)), jnp.argsort(order))
+        size, slots = len(is_due), self._slots(len(is_due)).size
+        is_due = jnp.pad(is_due, (0, slots - size))  # so that no spare slot repeats any work
+        if costs is None or self.wide or self.devices == 1:
+            turns = np.argsort(
+                np.argsort(np.arange(slots) % (slots // self.devices), kind="stable")
+            )
+            order = jnp.argsort(~is_due)[turns]
+        else:
+            order = _balanced(jnp.where(is_due, jnp.pad(costs, (0, slots - size)), 0), self.devices)
+        results = self.map(one, is_due[order], *take(population, order % size))
+        return take(results, jnp.argsort(order)[:size])
 
     def mean_gradient(
         self, loss: Callable[..., tuple[Array, Array]], params: T, *batch: PyTree
@@ -286,3 +295,20 @@ def _working_memory() -> int:
 
 def _length(population: PyTree) -> int:
     return len(jax.tree.leaves(population)[0])
+
+
+def _balanced(costs: Float[Array, " n"], devices: int) -> Int[Array, " n"]:
+    """An order of jobs whose equal parts, one for each device, cost about the same.
+
+    The costliest go first, each to the device that has least to do so far (Graham 1969).
+    """
+    share, costliest_first = len(costs) // devices, jnp.argsort(-costs)
+
+    def deal(hands: tuple[Array, Array], cost: Array) -> tuple[tuple[Array, Array], Array]:
+        totals, counts = hands
+        device = jnp.where(counts < share, totals, jnp.inf).argmin()
+        return (totals.at[device].add(cost), counts.at[device].add(1)), device
+
+    empty = jnp.zeros(devices, costs.dtype), jnp.zeros(devices, jnp.int32)
+    _, owners = lax.scan(deal, empty, costs[costliest_first])
+    return costliest_first[jnp.argsort(owners)]

@@ -132,6 +132,9 @@ class HasPreview(HasViability, Protocol):
     def perturbed(self, key: Array, params: Any) -> PyTree:
         """Slightly different parameters, with which an elite must come to the same cell."""
 
+    def cost(self, measures: dict[str, Array]) -> Array:
+        """About how long a whole rollout takes, in any unit, from the measures of its preview."""
+
     def appeal(self, measures: dict[str, Array]) -> Array:
         """A positive factor on how often an elite is drawn, among the rare parents of a grid."""
 

@@ -19,6 +19,7 @@ from jaxplore.runs.running import collection
 
 MOST_SHOWN = 1500
 _PICTURES, _SIDES, _AT_ONCE = 24, (112, 96, 80, 64, 48, 32), 40
+_SAMPLE = 12  # of the clips, which are tried at each side
 _MOST_BYTES = 16e6  # for the guide; the rest of a page takes 2 MB at most
 _SMALLEST_CLIP, _TRACK_AND_TRAITS = 5000, 1500  # bytes
 
@@ -82,23 +83,37 @@ def _filmed(snapshot: Snapshot, rows: np.ndarray, room: Any) -> list[dict[str, A
     system, params = snapshot.explorer.system, jax.device_get(snapshot.state.archive.params)
     clip = functools.partial(system.clip, pictures=_PICTURES, side=_SIDES[0])
     block = jax.jit(functools.partial(hardware_of(snapshot.explorer).map, clip))
-    clips: Clip = in_blocks(lambda rows: block(take(params, rows)), _AT_ONCE, rows)
+
+    # The first block holds an even sample, which sets the side. The pictures of each block are
+    # compressed while the next is filmed, so few are in memory at once.
+    sample = spread(rows >= 0, _SAMPLE)
+    order = np.concatenate([sample, np.setdiff1d(np.arange(len(rows)), sample)])
+    entries, side = {}, 0
     with ThreadPoolExecutor() as threads:
-        tried = clips.frames[spread(rows >= 0, 12)]
-        for side in _SIDES:
-            sizes = list(threads.map(lambda frames: len(thumbnails.strip(frames, side)), tried))  # noqa: B023
-            if np.mean(sizes) * len(rows) <= 0.9 * room:
-                break
-        strips = list(threads.map(functools.partial(thumbnails.strip, side=side), clips.frames))
-    return [
-        {
-            "strip": strip,
-            "field": _rounded(field),
-            "shift": _rounded(shift),
-            "track": _rounded(track),
-        }
-        for strip, field, shift, track in zip(strips, *clips[1:], strict=True)
-    ]
+        for start in range(0, len(order), _AT_ONCE):
+            places = order[start : start + _AT_ONCE]
+            clips: Clip = in_blocks(lambda rows: block(take(params, rows)), _AT_ONCE, rows[places])
+            side = side or _fitting_side(np.asarray(clips.frames[: len(sample)]), room / len(rows))
+            for index, place in enumerate(places.tolist()):
+                entries[place] = threads.submit(_as_entry, take(clips, index), side)
+    return [entries[place].result() for place in range(len(rows))]
+
+
+def _fitting_side(films: np.ndarray, room: float) -> int:
+    """The largest side at which the strip of an average film fits in so many bytes."""
+    for side in _SIDES:
+        if np.mean([len(thumbnails.strip(frames, side)) for frames in films]) <= 0.9 * room:
+            return side
+    return _SIDES[-1]
+
+
+def _as_entry(clip: Clip, side: int) -> dict[str, Any]:
+    return {
+        "strip": thumbnails.strip(np.asarray(clip.frames), side),
+        "field": _rounded(clip.field),
+        "shift": _rounded(clip.shift),
+        "track": _rounded(clip.track),
+    }
 
 
 def _rounded(values: Float[Any, "..."]) -> Any:

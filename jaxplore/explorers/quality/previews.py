@@ -16,10 +16,10 @@ from jaxtyping import Array, Bool, PRNGKeyArray, PyTree
 
 from jaxplore.core import draws
 from jaxplore.core.archive import Proposal
-from jaxplore.core.control import blank
+from jaxplore.core.control import blank, take
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome
-from jaxplore.core.rollout import example_of, screen
+from jaxplore.core.rollout import screen
 
 _PATIENCE = 4
 _ONE_IN = 40  # of a batch is rolled out, if the container has no cells
@@ -81,6 +81,8 @@ def confirmed(
         chances = _PATIENCE / (_PATIENCE + letdowns[promise.cell].astype(jnp.float32))
         is_due &= draws.uniform(coin_key, size) < chances
 
+    nothing, costs = blank(take(previews, 0)), system.cost(previews.measures)
+
     def attempt(is_due: Array, is_second: Array) -> tuple[Array, Any]:
         def whole(is_due: Array, key: Array, noise_key: Array, params: PyTree) -> Outcome:
             params = lax.cond(is_second, system.perturbed, lambda _, same: same, noise_key, params)
@@ -90,7 +92,7 @@ def confirmed(
             return screen(system.spec, system.dynamics.observe(params, state))
 
         population = is_due, proposal.keys, jax.random.split(noise_key, size), params
-        outcomes = hardware.map_where(is_due, whole, blank(example_of(system)[1]), *population)
+        outcomes = hardware.map_where(is_due, whole, nothing, *population, costs=costs)
         judged = judge(params, outcomes, is_due & outcomes.valid)
         return judged.wins, (outcomes, judged)
 

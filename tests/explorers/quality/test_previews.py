@@ -1,6 +1,7 @@
 """Previews, on a toy whose parameter says what each kind of rollout will show."""
 
 import dataclasses
+import functools
 
 import chex
 import jax
@@ -10,6 +11,8 @@ import pytest
 
 import jaxplore as jx
 from jaxplore.core.dynamics import Dynamics
+from jaxplore.core.hardware import Hardware
+from jaxplore.explorers.quality.slots import Slots
 from tests.toys import Needle, history, run, small_elites
 
 
@@ -47,6 +50,9 @@ class Strip:
 
     def is_viable(self, measures):
         return measures["alive"]
+
+    def cost(self, measures):
+        return measures["one"]
 
     def appeal(self, measures):
         return measures["one"]
@@ -102,11 +108,27 @@ def test_a_batch_in_slots_ends_as_each_would_alone_and_wastes_few_steps():
     assert len(turns) == (2 + 8) * 20
 
 
-def test_map_where_skips_the_rest_and_keeps_the_order(hardware):
+@pytest.mark.parametrize("costs", [None, np.arange(11.0, dtype=np.float32)])
+def test_map_where_skips_the_rest_and_keeps_the_order(hardware, costs):
     values = jnp.arange(11)
     is_due = values % 3 == 1
-    found = jax.jit(lambda: hardware.map_where(is_due, jnp.square, jnp.int32(-1), values))()
+    work = functools.partial(hardware.map_where, is_due, jnp.square, jnp.int32(-1), values)
+    found = jax.jit(work)(costs=costs)
     np.testing.assert_array_equal(found, np.where(is_due, values**2, -1))
+
+
+def test_map_where_gives_the_costliest_a_core_of_its_own_and_does_nothing_twice(mesh):
+    done = []
+
+    def core_of(cost):
+        jax.debug.callback(lambda cost: done.append(float(cost)), cost)
+        return jax.lax.axis_index(mesh.axis_names)
+
+    costs = jnp.float32([1, 2, 20, 3, 4] + [99] * (5 * mesh.size - 4))
+    work = functools.partial(Hardware(mesh).map_where, costs < 99, core_of, jnp.int32(-1), costs)
+    cores = jax.jit(work)(costs=costs).tolist()
+    assert cores.count(cores[2]) == (1 if mesh.size > 1 else 5)
+    assert sorted(done) == [1, 2, 3, 4, 20]
 
 
 @pytest.mark.parametrize("share", [0.0, 0.3, 1.0])
@@ -125,3 +147,14 @@ def test_an_archive_may_have_less_room_than_its_grid_has_cells():
     assert info.dropped.sum() > 0
     with pytest.warns(UserWarning, match="the archive is full"):
         jx.run(small_elites(Needle(noise=0.4), most_elites=4), progress=False)
+
+
+def test_parents_are_drawn_as_if_the_empty_cells_were_weighed_too():
+    slots = Slots(jnp.int32([-1, 2, -1, -1, 0, 1, -1]), jnp.arange(7), jnp.arange(7)[::-1])
+    draw = jax.jit(Slots.draw, static_argnums=2)
+    few, every = (
+        draw(slots, jax.random.key(0), 200, jnp.zeros(rows, int), jnp.zeros(1), jnp.arange(1, 8.0))
+        for rows in (4, 7)
+    )
+    np.testing.assert_array_equal(few, every)
+    assert set(few.tolist()) == {0, 1, 2}

@@ -213,9 +213,13 @@ class LeniaCreatures(Validated):
         """A creature, unless it is a labyrinth: those freeze to the grid in any size and shape."""
         return (measures["label"] == CREATURE) & (measures["intricacy"] <= self.most_intricacy)
 
+    def cost(self, measures: dict[str, Array]) -> Float[Array, "..."]:
+        """A rollout's time follows the area of the pattern and of the margin round it."""
+        return 1 + measures["gyration"] ** 2
+
     def appeal(self, measures: dict[str, Array]) -> Float[Array, "..."]:
         """Travellers count double. Large ones count less, as their children take longer."""
-        return (1 + measures["travels"]) / (1 + measures["gyration"] ** 2)
+        return (1 + measures["travels"]) / self.cost(measures)
 
     # For people
 
