@@ -1,8 +1,10 @@
-"""Hunts against Chan's catalogue: the table of docs/results.md.
+"""Hunts against Chan's catalogue, for the table of docs/results.md, or against another checkout.
 
     python -m benchmarks.hunt ANIMALS.json --out DIR [--presets quick standard] [--float64 RUN]
+    python -m benchmarks.hunt --against CHECKOUT --out DIR
 
 Each run is the whole command, with nothing compiled. What DIR already holds is not run again.
+The other checkout must have its C kernel built. The targets are set against commit 4769b15.
 """
 
 import argparse
@@ -22,12 +24,15 @@ from typing import Any
 import numpy as np
 
 from benchmarks import plain_lenia
+from benchmarks.tables import table, verdict
 
 SEARCHES = {
     "hunt": [],
     "random": ["--random-share", "1"],
     "holmes": ["--space", "holmes"],
 }
+_HERE = Path(__file__).parents[1]
+_SPEED_UP = 1.5
 
 
 def catalogue(path: Path, out: Path) -> list[dict[str, Any]]:
@@ -42,15 +47,52 @@ def catalogue(path: Path, out: Path) -> list[dict[str, Any]]:
     return json.loads(kept.read_text())
 
 
-def timed_hunt(folder: Path, words: list[str]) -> float:
-    if not (kept := folder.with_suffix(".seconds")).exists():
+def timed_hunt(folder: Path, words: list[str], checkout: Path = _HERE) -> dict[str, float]:
+    """Run a checkout's hunt into a folder, and give its `seconds` and its `peak_bytes`."""
+    if not (kept := folder.with_suffix(".json")).exists():
         shutil.rmtree(folder, ignore_errors=True)
+        command = [sys.executable, "-m", "jaxplore", "hunt", "--quiet", "--out", folder.absolute()]
         with tempfile.TemporaryDirectory() as cache:
+            environment = os.environ | {"XDG_CACHE_HOME": cache}
+            environment.pop("JAX_COMPILATION_CACHE_DIR", None)
             began = time.perf_counter()
-            command = [sys.executable, "-m", "jaxplore", "hunt", "--quiet", "--out", folder, *words]
-            subprocess.run(command, check=True, env=os.environ | {"XDG_CACHE_HOME": cache})
-            kept.write_text(f"{time.perf_counter() - began:.0f}")
-    return float(kept.read_text())
+            # `-m` imports the package from the working directory before an installed one.
+            process = subprocess.Popen([*command, *words], cwd=checkout, env=environment)
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - began
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            raise subprocess.CalledProcessError(process.returncode, process.args)
+        peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        kept.write_text(json.dumps({"seconds": seconds, "peak_bytes": peak_bytes}))
+    return json.loads(kept.read_text())
+
+
+def side_by_side(other: Path, out: Path, seeds: int) -> str:
+    """The `quick` hunt of this checkout and of another, which take turns, as a table."""
+    ours, theirs = [], []
+    for seed in range(seeds):
+        for name, checkout, runs in ("other", other, theirs), ("quick", _HERE, ours):
+            folder = out / f"{name}-hunt-{seed}"
+            measured = timed_hunt(folder, ["--preset", "quick", "--seed", str(seed)], checkout)
+            runs.append(json.loads((folder / "summary.json").read_text()) | measured)
+
+    def ratio(name: str) -> float:
+        return sum(run[name] for run in ours) / sum(run[name] for run in theirs)
+
+    def row(title: str, name: str, target: str, unit: float = 1) -> tuple[str, ...]:
+        each = (", ".join(f"{run[name] / unit:.0f}" for run in runs) for runs in (theirs, ours))
+        return title, *each, f"{ratio(name):.2f}", target
+
+    speed_up = 1 / ratio("seconds")
+    is_fast = verdict(f"{_SPEED_UP}× as fast: {speed_up:.2f}×", speed_up >= _SPEED_UP)
+    rows = [
+        row("seconds", "seconds", is_fast),
+        row("kinds", "kinds", verdict("as many", ratio("kinds") >= 1)),
+        row("travelling kinds", "travelling_kinds", ""),
+        row("peak memory, MB", "peak_bytes", verdict("no higher", ratio("peak_bytes") <= 1), 1e6),
+    ]
+    return table("for each seed|the other checkout|this one|ratio|target", iter(rows))
 
 
 def columns_of(folder: Path) -> dict[str, np.ndarray]:
@@ -94,15 +136,29 @@ def in_float64(folder: Path) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("catalogue", type=Path, help="Chan's animals.json")
+    parser.add_argument("catalogue", type=Path, nargs="?", help="Chan's animals.json")
+    parser.add_argument("--against", type=Path, metavar="CHECKOUT", help="another clone, to race")
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--presets", nargs="*", default=["quick", "standard"])
     parser.add_argument("--searches", nargs="+", default=list(SEARCHES), choices=SEARCHES)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--float64", type=Path, nargs="+", default=[], metavar="RUN")
     options = parser.parse_args()
+    if not (options.catalogue or options.against or options.float64):
+        parser.error("give Chan's animals.json, --against or --float64")
+    if options.against and not (options.against / "jaxplore" / "__main__.py").exists():
+        parser.error(f"{options.against} is not a checkout of jaxplore")
     options.out.mkdir(parents=True, exist_ok=True)
 
+    if options.against:
+        print(side_by_side(options.against, options.out, options.seeds), flush=True)
+    if options.catalogue:
+        print_against_catalogue(options)
+    for folder in options.float64:
+        print(in_float64(folder), flush=True)
+
+
+def print_against_catalogue(options: argparse.Namespace) -> None:
     known = catalogue(options.catalogue, options.out)
     kinds, travelling = ({tuple(c["kind"]) for c in known if c["travel"] > far} for far in (-1, 2))
     print(f"catalogue: {len(known)} creatures of {len(kinds)} kinds, {len(travelling)} travelling")
@@ -112,14 +168,12 @@ def main() -> None:
             for seed in range(options.seeds):
                 folder = options.out / f"{preset}-{search}-{seed}"
                 words = ["--preset", preset, "--seed", str(seed), *SEARCHES[search]]
-                rows.append(figures(folder, timed_hunt(folder, words), known))
+                rows.append(figures(folder, timed_hunt(folder, words)["seconds"], known))
             print(f"{preset} {search}")
             for name in rows[0]:
                 values = [float(row[name]) for row in rows]
                 each = ", ".join(f"{value:.4g}" for value in values)
                 print(f"  {name}: {np.mean(values):.1f} ({each})", flush=True)
-    for folder in options.float64:
-        print(in_float64(folder), flush=True)
 
 
 if __name__ == "__main__":
