@@ -3,6 +3,7 @@
 import argparse
 import importlib.util
 import statistics
+from collections.abc import Callable
 
 from benchmarks import apart
 from benchmarks.quality.tasks import BATCH
@@ -11,16 +12,27 @@ from jaxplore.comparisons.tables import grid
 PUBLISHED = {"map-elites": 416_112, "iso+line": 491_014, "cma-mae": 633_369}
 """pyribs's means of 20 trials, after 10,000 batches."""
 PEERS = {"pyribs": ("ribs", 3), "qdax": ("qdax", 1.5)}
-"""Each with its package, and how many times faster jaxplore should be."""
-NAMES = {"ours": "jaxplore, one scan", "run": "`jx.run`", "pyribs": "pyribs", "qdax": "QDax"}
-RACES = ("sphere", "iso+line"), ("arm", "iso+line"), ("sphere", "cma-mae")
+"""Each with its package, and how many times faster `jx.run` should be."""
+SIDES = {
+    "run": ("`jx.run`", "ours:by_run"),
+    "saved": ("`jx.run`, with a folder", "ours:by_saved_run"),
+    "scan": ("jaxplore, one scan", "ours:search"),
+    "pyribs": ("pyribs", "pyribs:search"),
+    "qdax": ("QDax, one scan", "qdax:search"),
+}
+"""Each with its name in the table, and its function."""
+RACES = {
+    "sphere": ("sphere", "iso+line"),
+    "arm": ("arm", "iso+line"),
+    "cma-mae": ("sphere", "cma-mae"),
+}
 SEEDS = range(3)
 
 
 def scores(steps: int) -> str:
     rows = []
     for method, published in PUBLISHED.items():
-        runs = [_search("ours", "sphere", method, steps, seed) for seed in SEEDS]
+        runs = [_search("scan", "sphere", method, steps, seed) for seed in SEEDS]
         found = [run["qd_score"] for run in runs]
         coverage = statistics.mean(run["coverage"] for run in runs)
         each = ", ".join(f"{score:,.0f}" for score in found)
@@ -36,25 +48,32 @@ def scores(steps: int) -> str:
     return grid(["sphere", "QD score by seed", "coverage", "published", "mean, target 98%"], rows)
 
 
-def speed(steps: int) -> str:
-    rows = []
-    for task, method in RACES:
-        peers = [name for name, (package, _) in PEERS.items() if importlib.util.find_spec(package)]
-        sides = {
-            side: [] for side in ["ours", "run", *peers] if (side, method) != ("qdax", "cma-mae")
-        }
-        for seed in SEEDS:  # in turns, so that a busy minute falls on all sides
-            for side, runs in sides.items():
-                runs.append(_search(side, task, method, steps, seed))
-        rates = {side: statistics.median(run["rate"] for run in sides[side]) for side in sides}
+def speed(steps: int, races: list[str]) -> str:
+    rows = [row for race in races for row in _race(*RACES[race], steps)]
+    return grid(["search", "by", "rollouts a second", "QD score", "`jx.run` is", "target"], rows)
+
+
+def _race(task: str, method: str, steps: int) -> list[list[str]]:
+    """A row for each side that is installed and has the method."""
+    absent = {name for name, (package, _) in PEERS.items() if not importlib.util.find_spec(package)}
+    if method == "cma-mae":
+        absent.add("qdax")
+    sides: dict[str, list[dict[str, float]]] = {side: [] for side in SIDES if side not in absent}
+    for seed in SEEDS:  # in turns, so that a busy minute falls on all sides
         for side, runs in sides.items():
-            score = statistics.mean(run["qd_score"] for run in runs)
-            ratio = (
-                f"{rates['ours'] / rates[side]:.1f}× ({PEERS[side][1]}×)" if side in PEERS else ""
-            )
-            name = NAMES[side]
-            rows.append([f"{task}, {method}", name, f"{rates[side]:,.0f}", f"{score:,.0f}", ratio])
-    return grid(["search", "by", "rollouts a second", "QD score", "the scan is (target)"], rows)
+            if side != "qdax" or not runs:  # one seed of it takes as long as all the rest
+                runs.append(_search(side, task, method, steps, seed))
+
+    rates = {side: statistics.median(run["rate"] for run in sides[side]) for side in sides}
+    rows = []
+    for side, runs in sides.items():
+        score, verdict = statistics.mean(run["qd_score"] for run in runs), ["", ""]
+        if side in PEERS:
+            ratio, target = rates["run"] / rates[side], PEERS[side][1]
+            verdict = [f"{ratio:.1f}×", f"{target}×, {'met' if ratio >= target else 'missed'}"]
+        figures = f"{rates[side]:,.0f}", f"{score:,.0f}"
+        rows.append([f"{task}, {method}", SIDES[side][0], *figures, *verdict])
+    return rows
 
 
 def memory(steps: int) -> str:
@@ -66,16 +85,24 @@ def memory(steps: int) -> str:
 
 
 def _search(side: str, task: str, method: str, steps: int, seed: int) -> dict[str, float]:
-    function = "ours:by_run" if side == "run" else f"{side}:search"
-    return apart.call(f"quality.{function}", task=task, method=method, steps=steps, seed=seed)
+    function = f"quality.{SIDES[side][1]}"
+    return apart.call(function, task=task, method=method, steps=steps, seed=seed)
 
 
 def main() -> None:
-    tables = {"scores": (scores, 10_000), "speed": (speed, 1000), "memory": (memory, 10_000)}
+    tables: dict[str, Callable[[], str]] = {
+        "scores": lambda: scores(10_000),
+        "speed": lambda: speed(1000, options.races),
+        "memory": lambda: memory(10_000),
+    }
     parser = argparse.ArgumentParser(prog="python -m benchmarks.quality", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=tables, default=list(tables))
-    for table, steps in map(tables.get, parser.parse_args().only):
-        print(table(steps), flush=True)
+    parser.add_argument(
+        "--races", nargs="+", choices=RACES, default=list(RACES), help="those in the table of speed"
+    )
+    options = parser.parse_args()
+    for name in options.only:
+        print(tables[name](), flush=True)
 
 
 if __name__ == "__main__":

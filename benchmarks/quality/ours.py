@@ -51,13 +51,21 @@ def search(task: str, method: str, steps: int, seed: int) -> dict[str, Any]:
     return {"rate": steps * BATCH / (time.perf_counter() - began)} | explorer.figures(state)
 
 
-def by_run(task: str, method: str, steps: int, seed: int) -> dict[str, Any]:
-    """By `jx.run`. The clock starts after the first step, and so after compilation."""
-    explorer, times = explorer_for(task, method, steps), []
-    run = jx.run(
-        explorer, seed=seed, progress=False, callback=lambda *_: times.append(time.perf_counter())
-    )
-    return explorer.figures(run.state) | {"rate": (steps - 1) * BATCH / (times[-1] - times[0])}
+def by_run(task: str, method: str, steps: int, seed: int, out: str | None = None) -> dict[str, Any]:
+    """By `jx.run`, from the end of its first step, and so of compilation, to that of its last.
+
+    The times are those of the run's own log, as a callback would make it return after every step.
+    """
+    explorer = explorer_for(task, method, steps)
+    run = jx.run(explorer, out, seed=seed, progress=False)
+    first, *_, last = (row["seconds"] for row in run._origin.metrics)
+    return explorer.figures(run.state) | {"rate": (steps - 1) * BATCH / (last - first)}
+
+
+def by_saved_run(task: str, method: str, steps: int, seed: int) -> dict[str, Any]:
+    """The same with a folder, for which the run keeps spare copies. Its last save is not timed."""
+    with tempfile.TemporaryDirectory() as out:
+        return by_run(task, method, steps, seed, out)
 
 
 def memory(steps: int) -> int:

@@ -19,14 +19,16 @@ def search(task: str, method: str, steps: int, seed: int) -> dict[str, Any]:
     evaluate, grid, start, iso, line, bounds = TASKS[task]
 
     def score(x: Array, key: Array) -> tuple:
-        return *evaluate(jnp, x), {}, key
+        return *evaluate(jnp, x), {}
 
     low, high = bounds or (None, None)
     vary = partial(isoline_variation, iso_sigma=iso, line_sigma=line, minval=low, maxval=high)
     algorithm = MAPElites(score, MixingEmitter(None, vary, 1.0, BATCH), lambda repertoire: {})
-    first_key, key = jax.random.split(jax.random.PRNGKey(seed))
+    first_key, init_key, key = jax.random.split(jax.random.key(seed), 3)
     first = start + iso * jax.random.normal(first_key, (BATCH, GENES))
-    carry = algorithm.init(first, compute_euclidean_centroids((BINS, BINS), *grid), key)
+    centroids = compute_euclidean_centroids((BINS, BINS), *grid)
+    repertoire, emitter_state, _ = algorithm.init(first, centroids, init_key)
+    carry = repertoire, emitter_state, key
 
     whole = jax.jit(lambda carry: jax.lax.scan(algorithm.scan_update, carry, length=steps - 1))
     compiled, began = whole.lower(carry).compile(), time.perf_counter()
