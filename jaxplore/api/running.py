@@ -55,7 +55,7 @@ def run(
         seed: of every random draw.
         callback: `callback(step, state, info)` is called after each step, which counts from 0. If
             it returns `True`, the run stops. The next step takes over the state's memory, so copy
-            what you keep.
+            what you keep. Without a callback, cheap steps are faster, as many share one call.
         progress: whether to show a progress bar.
         resume: if `out` holds this run, go on with it. Only the budget may have changed.
         minutes: stop at the first step that ends so long after this call began, even if the budget

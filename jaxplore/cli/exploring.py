@@ -19,6 +19,7 @@ from jaxplore.runs.running import collection, opening, results, runner
 from jaxplore.runs.running.guide import Guide, Stop
 from jaxplore.runs.running.keeping import Keeper
 from jaxplore.runs.running.opening import Build
+from jaxplore.runs.running.signals import deferred_signals
 from jaxplore.runs.running.time_limit import TimeLimit
 from jaxplore.runs.storage import folder
 from jaxplore.runs.storage.folder import Record
@@ -44,7 +45,7 @@ def explore(options: Namespace, build: Build | None) -> int:
             explorer, record, saves = _open(options, build, held)
             check_comparable(options, explorer.system)
             guide = Guide(explorer, Steering.read(saves.folder))
-        stop = held.enter_context(runner.deferred_signals(limit))
+        stop = held.enter_context(deferred_signals(limit))
         hosts.require_same(
             [
                 record.experiment.describe(),

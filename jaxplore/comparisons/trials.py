@@ -24,7 +24,7 @@ from jaxplore.runs.experiments.experiment import Experiment
 from jaxplore.runs.running import memory, opening
 from jaxplore.runs.running.finishing import run_and_summarise
 from jaxplore.runs.running.keeping import Keeper
-from jaxplore.runs.running.runner import jitted_step
+from jaxplore.runs.running.stepping import jitted_steps
 from jaxplore.runs.running.time_limit import TimeLimit
 from jaxplore.runs.storage import discoveries, files
 from jaxplore.runs.storage.files import Columns
@@ -162,7 +162,7 @@ class Trials:
             memory.check(explorer)
             if self._program and not self._built:
                 check_image_range(explorer.system)
-            self._built[method.name] = explorer, jitted_step(explorer)
+            self._built[method.name] = explorer, jitted_steps(explorer)
         return self._built[method.name]
 
     def _programs(self, method: ComparedMethod) -> fingerprints.Prints:

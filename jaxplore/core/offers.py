@@ -222,6 +222,9 @@ class KeepsElites(Protocol):
 
     def figures(self, state: Any) -> dict[str, Any]: ...
 
+    def for_figures(self, state: Any) -> Any:
+        """The state, with `None` in place of each array that `figures` does not read."""
+
 
 class Rebudgetable(Protocol):
     batch_size: int

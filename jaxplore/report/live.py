@@ -66,6 +66,9 @@ class Live(Guide):
             self._next_step = step + 1
             return super().steer(step, state)
 
+    def steps_without_acting(self, step: int) -> int:
+        return 1
+
     def watch(self, state: Any, info: Info, metrics: list[dict[str, Any]]) -> bool:
         snapshot, step = Snapshot(self.explorer, state), len(metrics)
         parents = snapshot.filled(state.archive.parent)[

@@ -156,6 +156,14 @@ class QualityDiversity(GuidedExplorer[QualityState]):
             }
         return figures
 
+    def for_figures(self, state: QualityState) -> QualityState:
+        """The state, with `None` in place of each array that `figures` does not read."""
+        assert state.archive.ledger is not None
+        empty = jax.tree.map(lambda _: None, state)
+        ledger = empty.archive.ledger._replace(fitness=state.archive.ledger.fitness)
+        archive = empty.archive._replace(count=state.archive.count, ledger=ledger)
+        return empty._replace(archive=archive, outside=state.outside)
+
     def init(self, key: PRNGKeyArray) -> QualityState:
         """The state before any rollout."""
         capacity = min(

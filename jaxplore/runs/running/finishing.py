@@ -9,6 +9,7 @@ from jaxplore.core.settings import JaxploreError
 from jaxplore.runs.running import collection, results, runner
 from jaxplore.runs.running.guide import CallbackGuide, Guide, Stop
 from jaxplore.runs.running.keeping import Keeper
+from jaxplore.runs.running.signals import deferred_signals
 from jaxplore.runs.running.time_limit import TimeLimit
 from jaxplore.runs.storage.steering import Steering
 
@@ -27,7 +28,7 @@ def run_and_summarise(
         is_saved = keeper.record is not None
         stop = Stop(limit)
         if is_saved:
-            stop = held.enter_context(runner.deferred_signals(limit, may_kill=False))
+            stop = held.enter_context(deferred_signals(limit, may_kill=False))
         steering = Steering.read(saves.folder) if is_saved else Steering()
         guide = (
             CallbackGuide(explorer, steering, callback, stop)

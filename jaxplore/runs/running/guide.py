@@ -55,6 +55,11 @@ class Guide:
         leaves = self.explorer.leaves(state)
         return self.explorer.with_scores(state, self.steering.scores_at(step, leaves))
 
+    def steps_without_acting(self, step: int) -> int:
+        """How many steps, from this one on, may be made before this guide is called again."""
+        later = [when for when, _ in self.steering.scores if when > step]
+        return min([*later, self.explorer.steps]) - step
+
     def watch(self, state: Any, info: Info, metrics: list[dict[str, Any]]) -> bool:
         """Take in the state after a step, and say whether the run is to save it and `show` it."""
         return False
@@ -73,6 +78,9 @@ class CallbackGuide(Guide):
     def __init__(self, explorer: Any, steering: Steering, callback: Callable, stop: Stop) -> None:
         super().__init__(explorer, steering)
         self._callback, self._stop = callback, stop
+
+    def steps_without_acting(self, step: int) -> int:
+        return 1
 
     def watch(self, state: Any, info: Info, metrics: list[dict[str, Any]]) -> bool:
         try:

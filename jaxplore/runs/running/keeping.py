@@ -1,6 +1,7 @@
 """When a run's state is saved, and the spare copy that stands in for it between two saves."""
 
 import dataclasses
+import functools
 import time
 from typing import Any
 
@@ -19,7 +20,7 @@ from jaxplore.runs.storage.saves import Saves
 
 _SHARE_AT_RISK, _SECONDS_AT_RISK = 0.05, 60  # of the work so far, which a failing step may undo
 _MOST_HELD_BYTES = 2**26
-_ROWS_AT_ONCE = 64
+_BYTES_AT_ONCE, _LEAST_ROWS_AT_ONCE = 2**19, 64
 
 
 class Keeper:
@@ -34,9 +35,11 @@ class Keeper:
         self.explorer, self.record, self.saves = explorer, record, saves
         self.metrics = saves.metrics
         """A row for each step so far."""
-        self._save_every, self._spare = save_every, Spare(saves)
+        self.save_every, self._spare = save_every, Spare(saves)
         self._began = time.perf_counter() - saves.total("seconds")
         self.compile_seconds = self._saved_at = self._kept_at = 0.0
+        # This looks up the versions of the libraries, which takes longer than a spare copy does.
+        self._as_json = functools.cache(record.as_json) if record else dict
 
     @property
     def seconds(self) -> float:
@@ -63,37 +66,38 @@ class Keeper:
             return
         now = self.seconds
         is_late, is_at_risk = hosts.highest(
-            now - self._saved_at >= self._save_every,
+            now - self._saved_at >= self.save_every,
             now - self._kept_at
             >= min(_SHARE_AT_RISK * (now - self.compile_seconds), _SECONDS_AT_RISK),
         )
         if must_save or is_late or self._spare.is_full:
-            self.saves.add(state, hardware_of(self.explorer), self._note(self.record, state))
+            self.saves.add(state, hardware_of(self.explorer), self._note(state))
             self._spare = Spare(self.saves)
             self._saved_at = self._kept_at = self.seconds
         elif is_at_risk:
-            self._spare.take(state, hardware_of(self.explorer), self._note(self.record, state))
+            self._spare.take(state, hardware_of(self.explorer), self._note(state))
             self._kept_at = self.seconds
 
-    def failure(self, step: int, cause: Exception) -> Exception:
-        """Save the spare, and say what went wrong."""
+    def failure(self, first: int, count: int, cause: Exception) -> Exception:
+        """Save the spare, and say what went wrong in a call of so many steps."""
         if self.record is None:
             return cause
         self._spare.save()
         self._spare = Spare(self.saves)
         size = self.explorer.batch_size
         return StepError(
-            f"one of the rollouts {step * size + 1:,} to {(step + 1) * size:,} failed, or the "
-            f"work on them, and the first {self.saves.step * size:,} are saved:{in_words(cause)}"
+            f"one of the rollouts {first * size + 1:,} to {(first + count) * size:,} failed, or "
+            f"the work on them, and the first {self.saves.step * size:,} are saved:"
+            f"{in_words(cause)}"
         )
 
-    def _note(self, record: Record, state: Any) -> dict[str, Any]:
+    def _note(self, state: Any) -> dict[str, Any]:
         space = space_of(self.explorer)
         return {
             **self.saves.note_of(state, len(self.metrics)),
             "seconds": self.seconds,
             "compile_seconds": self.compile_seconds,
-            **record.as_json(whole=not self.saves.notes),
+            **self._as_json(whole=not self.saves.notes),
             "nodes": np.asarray(space.nodes(state.space).parent).tolist() if space else [],
             "metrics": self.metrics[self.saves.step :],
         }
@@ -110,17 +114,20 @@ class Spare:
     _blocks: list[tuple[int, Columns]] = dataclasses.field(default_factory=list)
     _rest: Columns = dataclasses.field(default_factory=dict)
     _note: dict[str, Any] = dataclasses.field(default_factory=dict)
+    _held_bytes: int = 0
 
     @property
     def is_full(self) -> bool:
         """Whether it holds so many discoveries that they are better saved."""
-        held = sum(rows.nbytes for _, block in self._blocks for rows in block.values())
-        return held > _MOST_HELD_BYTES
+        return self._held_bytes > _MOST_HELD_BYTES
 
     def take(self, state: Any, hardware: Hardware, note: dict[str, Any]) -> None:
         first = self._note.get("count", self.saves.total("count"))
-        new = transfer.blocks(state.archive, first, hardware, _ROWS_AT_ONCE)
-        self._blocks += [(row, jax.tree.map(np.array, block)) for row, block in new]
+        at_once = max(_BYTES_AT_ONCE // transfer.row_bytes(state.archive), _LEAST_ROWS_AT_ONCE)
+        new = transfer.blocks(state.archive, first, hardware, at_once)
+        copies = [(row, jax.tree.map(np.array, block)) for row, block in new]
+        self._blocks += copies
+        self._held_bytes += sum(rows.nbytes for _, block in copies for rows in block.values())
         self._rest = jax.tree.map(np.array, transfer.beside_archive(state, hardware))
         self._note = note
 

@@ -10,11 +10,12 @@ from jaxplore.core.control import take
 from jaxplore.core.offers import HasOptions, offers
 from jaxplore.core.outcome import Outcome
 from jaxplore.core.settings import JaxploreError
+from jaxplore.runs.running.stepping import Steps
 from jaxplore.runs.running.workers import Failure, Workers
 
 
 class OutsideStep:
-    """Stands in for a `jitted_step`: it asks, lets the workers simulate, and tells."""
+    """Stands in for `jitted_steps`, with one step a call: ask, let the workers simulate, tell."""
 
     def __init__(self, explorer: Any, workers: Workers) -> None:
         def ask(steps_key: jax.Array, number: jax.Array, state: Any) -> tuple:
@@ -27,7 +28,7 @@ class OutsideStep:
         self.failures: list[dict[str, Any]] = []
         """Those of the latest step: each one's `rollout`, `message`, `seed` and `params`."""
 
-    def __call__(self, steps_key: jax.Array, number: Any, state: Any) -> tuple[Any, Any]:
+    def __call__(self, steps_key: jax.Array, number: Any, count: Any, state: Any) -> Steps:
         tell_key, proposal, seeds = self._ask(steps_key, number, state)
         batch, seeds = jax.tree.map(np.array, proposal.params), np.asarray(seeds).tolist()
         tasks = [(int(seed), self._plain(take(batch, row))) for row, seed in enumerate(seeds)]
@@ -43,7 +44,7 @@ class OutsideStep:
             if isinstance(result, Failure)
         ]
         outcomes = jax.tree.map(lambda *rows: np.stack(rows), *map(self._outcome, results, tasks))
-        return self._tell(tell_key, state, proposal, outcomes)
+        return Steps(*self._tell(tell_key, state, proposal, outcomes))
 
     def _plain(self, params: Any) -> Any:
         """Numbers as Python's own, and a choice as its option."""

@@ -1,21 +1,18 @@
-"""The one run loop: a compiled step, called until the budget is spent, with saves between."""
+"""The one run loop: compiled steps, called until the budget is spent, with saves between."""
 
-import contextlib
-import signal
 import sys
-import threading
 import time
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import jax
 import numpy as np
-from tqdm import tqdm
 
 from jaxplore.analysis.bins import occupied
+from jaxplore.core.archive import Archive
+from jaxplore.core.control import take
 from jaxplore.core.offers import HasKinds, HasPositions, KeepsElites, hardware_of, offers
-from jaxplore.core.protocols import Explorer, Info
+from jaxplore.core.protocols import Explorer
 from jaxplore.core.settings import JaxploreError, warn
 from jaxplore.core.starts import first_state
 from jaxplore.runs.machine import describe_devices
@@ -23,7 +20,9 @@ from jaxplore.runs.running.failures import InvalidStreak, callbacks_raising_here
 from jaxplore.runs.running.guide import Guide, Stop
 from jaxplore.runs.running.keeping import Keeper
 from jaxplore.runs.running.outside import OutsideStep
-from jaxplore.runs.running.time_limit import TimeLimit
+from jaxplore.runs.running.pacing import Pace
+from jaxplore.runs.running.progress import ProgressBar
+from jaxplore.runs.running.stepping import StepRecord, Steps, jitted_steps
 from jaxplore.runs.storage import transfer
 from jaxplore.runs.storage.saves import Saves
 from jaxplore.testing import why_invalid
@@ -52,15 +51,6 @@ def saved_state(explorer: Explorer, seed: int, saves: Saves) -> Any:
     return transfer.restore(state, saves.state, saves.blocks(), hardware_of(explorer))
 
 
-def jitted_step(explorer: Explorer) -> Any:
-    """`(steps_key, number, state) -> (state, info)`, which takes over the state's memory."""
-
-    def step(steps_key: jax.Array, number: jax.Array, state: Any) -> tuple[Any, Any]:
-        return explorer.step(jax.random.fold_in(steps_key, number), state)
-
-    return jax.jit(step, donate_argnums=2)
-
-
 def explore(
     keeper: Keeper,
     seed: int,
@@ -71,7 +61,7 @@ def explore(
 ) -> Any:
     """Spend the rest of an explorer's budget, and give its last state, which is then saved.
 
-    Runs that share a `jitted_step` compile it once.
+    Runs that share a `jitted_steps` compile it once.
 
     Raises:
         StepError: if a step fails. Nearly all that came before it is then saved.
@@ -84,22 +74,17 @@ def explore(
     guide.show(state, history)
     if saves.step == explorer.steps or stop.is_asked():
         return state
-    step = jitted or jitted_step(explorer)
-    if not isinstance(step, OutsideStep):
-        step = step.lower(steps_key, np.int32(0), state).compile()
+    steps = jitted or jitted_steps(explorer)
+    if not isinstance(steps, OutsideStep):
+        steps = steps.lower(steps_key, np.int32(0), np.int32(1), state).compile()
     keeper.start()
 
     size, total = explorer.batch_size, explorer.steps * explorer.batch_size
     invalid = sum(row["invalid"] for row in history)
     streak = InvalidStreak(saves.step * size, saves.step * size - invalid)
-    shown: dict[str, str] = {}
-    reach, has_dropped = _Reach(), False
-    # Steps that train are much slower than the others, so time left follows the overall mean rate.
-    bar = tqdm(
-        total=total, initial=saves.step * size, unit=" rollouts", smoothing=0, disable=not progress
-    )
-    with bar:
-        for number in range(saves.step, explorer.steps):
+    pace, room, reach, has_dropped = Pace(), 1, _Reach(), False
+    with ProgressBar(saves.step * size, total, progress) as bar:
+        while (first := len(history)) < explorer.steps:
             paused = time.perf_counter()
             if guide.wait():
                 keeper.leave_out(pause := time.perf_counter() - paused)
@@ -107,38 +92,38 @@ def explore(
                 bar.unpause()
                 if stop.signal:
                     break
-            state = guide.steer(number, state)
+            state = guide.steer(first, state)
+            count = pace.count(min(room, guide.steps_without_acting(first)), keeper.save_every)
+            began, failure_of = keeper.seconds, partial(keeper.failure, first, count)
             try:
-                with callbacks_raising_here(partial(keeper.failure, number)):
-                    state, info = jax.block_until_ready(step(steps_key, np.int32(number), state))
-                row = _metrics(explorer, number, state, jax.tree.map(np.asarray, info), reach)
+                with callbacks_raising_here(failure_of):
+                    made = steps(steps_key, np.int32(first), np.int32(count), state)
+                    state, info = jax.block_until_ready((made.state, made.info))
+                room = made.room
+                rows, drops = _rows_of(explorer, first, made, reach)
             except Exception as error:
-                if (failure := keeper.failure(number, error)) is error:
+                if (failure := failure_of(error)) is error:
                     raise
                 raise failure from error
-            if (
-                offers(explorer, KeepsElites)
-                and not has_dropped
-                and (has_dropped := bool(info.dropped))
-            ):
+            if drops and not has_dropped and offers(explorer, KeepsElites):
+                has_dropped = True
                 warn("the archive is full, so new cells get no elite: most_elites is too low")
-            failures = step.failures if isinstance(step, OutsideStep) else []
-            row |= {"failures": failures} if failures else {}
-            history.append(row | {"seconds": round(keeper.seconds, 3)})
-            streak.add(size, row["invalid"])
+            failures = steps.failures if isinstance(steps, OutsideStep) else []
+            rows[-1] |= {"failures": failures} if failures else {}
+            for row, seconds in zip(rows, pace.add(len(rows), began, keeper.seconds), strict=True):
+                history.append(row | {"seconds": round(seconds, 3)})
+                streak.add(size, row["invalid"])
             if streak.is_hopeless(total):
                 cause = failures[-1]["message"] if failures else why_invalid(explorer, state)
                 stop.fault = f"{streak.in_words(total)}: {cause}"
                 if not streak.valid:  # so there is nothing to save
                     raise JaxploreError(stop.fault)
-            shown |= _headlines(row, streak.rollouts - streak.valid)
-            bar.set_postfix(shown, refresh=False)
-            bar.update(size)
+            bar.advance_to(rows[-1], streak.rollouts - streak.valid)
 
-            is_wanted = guide.watch(state, info, history)
-            if row["rollouts"] < total:
+            is_wanted, is_spent = guide.watch(state, info, history), len(history) == explorer.steps
+            if not is_spent:
                 stop.check_time()
-            is_last = stop.is_asked() or bool(stop.fault) or row["rollouts"] == total
+            is_last = stop.is_asked() or bool(stop.fault) or is_spent
             keeper.keep(state, must_save=is_last or is_wanted)
             if is_wanted:
                 guide.show(state, history)
@@ -165,18 +150,34 @@ class _Reach:
         self._rows = 0
         self._cells: Any = False
 
-    def coverage(self, archive: Any, count: int, bounds: Any) -> float:
-        if archive.ledger is not None:  # whose rows are replaced
+    def coverage(self, positions: Any, count: int, bounds: Any, are_replaced: bool) -> float:
+        if are_replaced:
             self._rows, self._cells = 0, False
-        new = np.asarray(archive.measures["position"])[self._rows : count]
+        new = np.asarray(positions)[self._rows : count]
         self._rows, self._cells = count, self._cells | occupied(new, bounds)
         return float(self._cells.mean())
 
 
+def _rows_of(
+    explorer: Explorer, first: int, made: Steps, reach: _Reach
+) -> tuple[list[dict[str, Any]], bool]:
+    """The metrics of each step of a call, and whether any found the archive full.
+
+    The records may be views of the state. They end here, as the next call would else copy it.
+    """
+    records = made.records()
+    rows = [
+        _metrics(explorer, number, record, made.state.archive, reach)
+        for number, record in enumerate(records, first)
+    ]
+    return rows, any(record.info.dropped for record in records)
+
+
 def _metrics(
-    explorer: Explorer, number: int, state: Any, info: Info, reach: _Reach
+    explorer: Explorer, number: int, record: StepRecord, archive: Archive, reach: _Reach
 ) -> dict[str, Any]:
-    count = int(np.asarray(state.archive.count))
+    """One step's row. The archive may be that of a later step."""
+    count, info, system = int(record.discoveries), record.info, explorer.system
     row = {
         "step": number,
         "rollouts": (number + 1) * explorer.batch_size,
@@ -186,48 +187,14 @@ def _metrics(
         "gradient_steps": int(info.training.steps),
         "loss": float(info.training.loss) if info.training.steps else None,
     }
-    if offers(explorer.system, HasPositions):
-        row["coverage"] = reach.coverage(state.archive, count, explorer.system.position_bounds)
-    if offers(explorer.system, HasKinds):
-        measures = jax.device_get(state.archive.measures)
-        row |= explorer.system.census({name: rows[:count] for name, rows in measures.items()})
+    are_replaced = archive.ledger is not None
+    measures = record.measures if are_replaced else archive.measures
+    if offers(system, HasPositions):
+        positions, bounds = measures["position"], system.position_bounds
+        row["coverage"] = reach.coverage(positions, count, bounds, are_replaced)
+    if offers(system, HasKinds):
+        row |= system.census(take(jax.device_get(measures), slice(count)))
     if offers(explorer, KeepsElites):
-        row = row | explorer.figures(state)
+        row = row | explorer.figures(record.for_figures)
         row.setdefault("coverage", count / explorer.container.slots)
     return row
-
-
-def _headlines(row: dict[str, Any], invalid: int) -> dict[str, str]:
-    shown = {"leaves": f"{row['leaves']}"} if row["leaves"] > 1 else {}
-    shown |= {"error": f"{row['loss']:.4g}"} if row["gradient_steps"] else {}
-    shown |= {"invalid": f"{invalid}"} if invalid else {}
-    if "kinds" in row:
-        return shown | {"kinds": f"{row['kinds']}", "travelling": f"{row['travelling_kinds']}"}
-    shown |= {"best": f"{row['best_fitness']:.4g}"} if row.get("best_fitness") is not None else {}
-    return shown | ({"coverage": f"{row['coverage']:.1%}"} if "coverage" in row else {})
-
-
-@contextlib.contextmanager
-def deferred_signals(limit: TimeLimit, may_kill: bool = True) -> Iterator[Stop]:
-    """Turn the first Ctrl-C or SIGTERM into a request, so that the run can save before it goes.
-
-    Args:
-        limit: the time after which the run is to stop without any signal.
-        may_kill: whether a second Ctrl-C ends the process at once, which would lose a notebook.
-    """
-    stop = Stop(limit)
-    if threading.current_thread() is not threading.main_thread():
-        yield stop
-        return
-
-    def on_signal(number: int, _: object) -> None:
-        stop.signal = number
-        signal.signal(signal.SIGINT, signal.SIG_DFL if may_kill else signal.default_int_handler)
-        tqdm.write("saving after this step; Ctrl-C now quits at once", file=sys.stderr)
-
-    before = {kind: signal.signal(kind, on_signal) for kind in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield stop
-    finally:
-        for kind, handler in before.items():
-            signal.signal(kind, handler)

@@ -176,6 +176,10 @@ def _misfit(what: str) -> JaxploreError:
     return JaxploreError(f"the run was saved with another system or space: it has {what}")
 
 
+def row_bytes(archive: Archive) -> int:
+    """The memory that one discovery takes."""
+    return sum(leaf.nbytes for leaf in jax.tree.leaves(archive)) // archive.capacity
+
+
 def _block_size(archive: Archive) -> int:
-    row_bytes = sum(leaf.nbytes for leaf in jax.tree.leaves(archive)) // archive.capacity
-    return max(1, min(archive.capacity, _BLOCK_BYTES // row_bytes))
+    return max(1, min(archive.capacity, _BLOCK_BYTES // row_bytes(archive)))

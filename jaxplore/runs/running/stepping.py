@@ -1,0 +1,129 @@
+"""One compiled program that makes one step or several, and records what each of them did."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jax.extend.core import Jaxpr, subjaxprs
+from jaxtyping import Array, Bool, Int, PRNGKeyArray, PyTree
+
+from jaxplore.core.control import blank, put
+from jaxplore.core.offers import HasKinds, HasPositions, KeepsElites, hardware_of, offers
+from jaxplore.core.protocols import Explorer, Info
+
+_MOST_STEPS = 64
+_MOST_RECORDED_BYTES = 2**20
+
+
+class StepRecord(NamedTuple):
+    """What a step's row of metrics is made from, as far as a later step would overwrite it."""
+
+    info: Info
+    discoveries: Any
+    """How many rows of the archive are filled."""
+    for_figures: PyTree = None
+    """If the explorer keeps elites, the part of its state that its `figures` reads."""
+    measures: PyTree = None
+    """The archive's, if the metrics need them and its rows can be replaced."""
+
+    @staticmethod
+    def of(explorer: Explorer, state: Any, info: Info) -> "StepRecord":
+        record = StepRecord(info, state.archive.count)
+        if offers(explorer, KeepsElites):
+            record = record._replace(for_figures=explorer.for_figures(state))
+        are_read = offers(explorer.system, HasPositions) or offers(explorer.system, HasKinds)
+        if are_read and state.archive.ledger is not None:
+            record = record._replace(measures=state.archive.measures)
+        return record
+
+
+class Steps(NamedTuple):
+    """The result of one call."""
+
+    state: Any
+    info: Info
+    """That of the last step."""
+    made: Any = 1
+    """How many steps there were."""
+    log: StepRecord | None = None
+    """If there can be several, a row for each."""
+
+    @property
+    def room(self) -> int:
+        """The most steps that one call of this program makes."""
+        return 1 if self.log is None else len(self.log.discoveries)
+
+    def records(self) -> list[StepRecord]:
+        """A record of each step. That of a lone step is read from the state itself."""
+        made, archive = int(np.asarray(self.made)), self.state.archive
+        if made == 1:
+            info, count = jax.tree.map(np.asarray, (self.info, archive.count))
+            return [StepRecord(info, count, self.state, archive.measures)]
+        columns, structure = jax.tree.flatten(jax.device_get(self.log))
+        by_step = zip(*(column[:made] for column in columns), strict=True)
+        return [jax.tree.unflatten(structure, values) for values in by_step]
+
+
+def jitted_steps(explorer: Explorer) -> Any:
+    """`(steps_key, first, count, state) -> Steps`, which takes over the state's memory.
+
+    It makes at least the step with the number `first`, and at most `count` steps. As the count is
+    not compiled in, there is one program, and how a run is cut into calls changes no result.
+    """
+
+    # This is traced for its shapes and again in the loop. `jit` makes the second time free.
+    @jax.jit
+    def step(steps_key: PRNGKeyArray, number: Int[Array, ""], state: Any) -> tuple[Any, Info]:
+        return explorer.step(jax.random.fold_in(steps_key, number), state)
+
+    def steps(
+        steps_key: PRNGKeyArray, first: Int[Array, ""], count: Int[Array, ""], state: Any
+    ) -> Steps:
+        replicate = hardware_of(explorer).replicate
+        first = replicate(first)  # as in the loop, or the step would be traced anew there
+        program, (_, info) = jax.make_jaxpr(step, return_shape=True)(steps_key, first, state)
+        record = StepRecord.of(explorer, state, info)
+        most = _most_steps(program.jaxpr, record)
+        if most == 1:
+            return Steps(*step(steps_key, first, state))
+
+        def goes_on(so_far: Steps) -> Bool[Array, ""]:
+            has_room = so_far.made < jnp.minimum(count, most)
+            return has_room & ~_needs_the_host(so_far.info, explorer.batch_size)
+
+        def one_more(so_far: Steps) -> Steps:
+            state, info = step(steps_key, first + so_far.made, so_far.state)
+            log = put(so_far.log, so_far.made, StepRecord.of(explorer, state, info))
+            return Steps(state, *replicate((info, so_far.made + 1, log)))
+
+        start = blank(info), jnp.int32(0), blank(record, most)
+        return lax.while_loop(goes_on, one_more, Steps(state, *replicate(start)))
+
+    return jax.jit(steps, donate_argnums=3)
+
+
+def _needs_the_host(info: Info, batch_size: int) -> Bool[Array, ""]:
+    """Whether a call ends after this step, however many more it was asked for.
+
+    A step that has trained a network may have taken a thousand times as long as the others. One
+    with no valid rollout may be the step at which the run gives up.
+    """
+    return jnp.asarray((info.training.steps > 0) | (info.invalid >= batch_size))
+
+
+def _most_steps(step: Jaxpr, record: StepRecord) -> int:
+    """How many steps one call may make.
+
+    Python code in a step may raise, or take any time, so such a step has a call to itself.
+    """
+    if _calls_python(step):
+        return 1
+    size = sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(record))
+    return max(1, min(_MOST_STEPS, _MOST_RECORDED_BYTES // size))
+
+
+def _calls_python(program: Jaxpr) -> bool:
+    is_here = any(equation.primitive.name.endswith("_callback") for equation in program.eqns)
+    return is_here or any(map(_calls_python, subjaxprs(program)))
