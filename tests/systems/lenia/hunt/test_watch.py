@@ -91,6 +91,22 @@ def test_windows_give_what_the_whole_world_does_and_a_burst_is_run_again():
     assert not np.isclose(hasty.mass, whole.mass[1], rtol=0.01)
 
 
+def test_a_glance_sees_in_a_small_window_what_the_whole_world_shows():
+    rule = take(jax.device_put(stacked_rules([GLIDER])), 0)
+    whole, glance = watch.Watch(4, 13), watch.Watch(4, 13, longest=62)
+    cells = placed(GLIDER, 96, 1).transpose(2, 0, 1) / np.float32(255)
+    start = jax.jit(whole.start)
+    pair = np.roll(cells, 20, axis=2) + np.roll(cells, -20, axis=2)  # too long for that window
+    for world, label in (cells, watch.CREATURE), (pair, watch.SCATTERED):
+        state = start(rule, world)
+        seen = glance.observe(rule, state)
+        chex.assert_trees_all_close(seen, whole.observe(rule, state), atol=1e-4, rtol=1e-3)
+        assert seen[0]["label"] == label
+        assert seen[0]["activity"] > 0.1
+    _, picture = glance.observe(rule, state._replace(label=jnp.int32(watch.SPREADING)))
+    assert not picture.any()
+
+
 def test_pieces_are_joined_across_half_a_radius_and_no_further(random):
     is_one_piece = jax.jit(watch.is_one_piece)
     for gap, share, is_whole in (6, 1, True), (7, 1, False), (9, 0.06, False), (9, 0.052, True):
