@@ -103,7 +103,7 @@ _TUNED = _VAE.rivals[1]
 STAGES = {
     "machine": Stage("accelerator.measuring:rates", {}, 60),
     "updates": _by_method("updates", _METHODS),
-    "rollouts": _by_method("rollouts", {"auto": "the kernel"}),
+    "rollouts": _by_method("rollouts", {"fused": "the kernel"}),
     "rollouts-by-xla": _by_method("rollouts", _METHODS),
     "plain-vmap": _timing("rollouts", *_batches(PLAIN, trial="lenia:plain")),
     "cax": _timing(
