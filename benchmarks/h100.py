@@ -19,6 +19,7 @@ from benchmarks.hlo import Program
 from benchmarks.tables import table
 from jaxplore import JaxploreError
 from jaxplore.cli import Experiment
+from jaxplore.runs.machine import REPRODUCIBLE_ON_A_GPU
 
 # An H100 SXM, as XLA's GpuTargetConfigProto describes a card.
 _H100 = """
@@ -84,7 +85,9 @@ def compile_step(experiment: Experiment) -> tuple[Any, float]:
     )
     lowered = jax.jit(explorer.step, donate_argnums=1).lower(*arguments)
     start = sum(os.times()[:4])
-    return lowered.compile({"xla_gpu_autotune_level": 0}), sum(os.times()[:4]) - start
+    # With no card to ask, XLA finds a reproducible matrix product only outside Triton.
+    options = {"xla_gpu_autotune_level": 0, "xla_gpu_enable_triton_gemm": False}
+    return lowered.compile(REPRODUCIBLE_ON_A_GPU | options), sum(os.times()[:4]) - start
 
 
 def _counts(program: Program, memory: Any, seconds: float) -> Iterator[tuple[str, ...]]:

@@ -5,6 +5,7 @@ The evidence of training is the direction of the first gradient, for each array 
 
 import dataclasses
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
@@ -21,6 +22,7 @@ from jaxplore.cli import Experiment
 from jaxplore.core.control import take
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
+from jaxplore.runs.machine import compiler_options
 from jaxplore.spaces.holmes.tree import Tree
 from jaxplore.spaces.training import train
 
@@ -102,7 +104,7 @@ def _training(
     hardware = dataclasses.replace(explorer.hardware, convolutions=convolutions)
     count, turns = len(work["stored"]), 20 if hardware.wide else 1
 
-    @jax.jit
+    @partial(jax.jit, compiler_options=compiler_options())
     def run(start: PyTree, store: Array, steps: Array) -> PyTree:
         examples = Examples((store,), (count,), *2 * [jnp.ones(count, bool)])
         return learn(start, examples, steps, hardware)

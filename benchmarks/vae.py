@@ -1,6 +1,7 @@
 """One step of Adam for the VAE of a HOLMES node. The evidence is the loss before and after it."""
 
 from collections.abc import Callable
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -14,6 +15,7 @@ from benchmarks.stock_vae import StockVAE
 from benchmarks.trial import Trial, Work
 from jaxplore import Training, use_all_cores
 from jaxplore.core.hardware import Hardware
+from jaxplore.runs.machine import compiler_options
 from jaxplore.spaces.descent import Learner
 from jaxplore.spaces.network import Network
 
@@ -60,7 +62,7 @@ def _stock_gradient(params: PyTree, images: Array, noise: Array) -> tuple[PyTree
 
 
 def _trial(work: Work, gradient: Callable[..., tuple[PyTree, Array]], hardware: Hardware) -> Trial:
-    @jax.jit
+    @partial(jax.jit, compiler_options=compiler_options())
     def step(learner: Learner, images: Array, noise: Array) -> tuple[Learner, Array]:
         slope, loss = gradient(learner.params, images, noise)
         updates, moments = Training().optimiser.update(slope, learner.optimiser, learner.params)

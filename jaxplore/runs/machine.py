@@ -16,6 +16,14 @@ import joblib
 _LIBRARIES = "jax", "jaxlib", "flax", "optax", "numpy", "scikit-learn", "orbax-checkpoint"
 _CACHE_SECONDS = 14 * 24 * 3600
 
+REPRODUCIBLE_ON_A_GPU = {"xla_gpu_exclude_nondeterministic_ops": True}
+"""Without this, XLA chooses a GPU's kernels by timing them, and lets some sums take any order."""
+
+
+def compiler_options() -> dict[str, Any]:
+    """The options with which a run's steps are compiled, so that a seed gives the same run."""
+    return REPRODUCIBLE_ON_A_GPU if jax.default_backend() == "gpu" else {}
+
 
 def versions() -> dict[str, str]:
     physics = ("brax", "mujoco", "mujoco-mjx") if "brax.envs" in sys.modules else ()

@@ -3,12 +3,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jax
 import pytest
 
 import jaxplore as jx
 from jaxplore.runs.running import memory
 from tests.commands import NEEDLE
 from tests.runs.test_format import STORED
+from tests.toys import Needle
 
 
 def test_a_jobs_memory_limit_refuses_a_budget_with_the_size_needed(tmp_path, monkeypatch):
@@ -138,3 +140,18 @@ def test_a_python_loop_that_queues_steps_ends_and_the_devices_outwait_a_suspensi
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=100)
     assert done.returncode == 0, done.stderr
     assert int(done.stdout.partition("terminate_timeout_seconds=")[2]) > 30 * 24 * 3600
+
+
+def test_on_a_gpu_a_run_is_compiled_to_be_reproducible(monkeypatch):
+    """The compiler refuses an option that it does not know, so the run also checks the name."""
+    given, jit = [], jax.jit
+
+    def noting_jit(function, **options):
+        given.append(options.get("compiler_options"))
+        return jit(function, **options)
+
+    search = jx.RandomSearch(Needle(), budget=20, batch_size=10, path="cpu")
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    monkeypatch.setattr(jax, "jit", noting_jit)
+    assert len(jx.run(search, progress=False).table()) == 20
+    assert {"xla_gpu_exclude_nondeterministic_ops": True} in given

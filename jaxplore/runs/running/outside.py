@@ -10,6 +10,7 @@ from jaxplore.core.control import take
 from jaxplore.core.offers import HasOptions, offers
 from jaxplore.core.outcome import Outcome
 from jaxplore.core.settings import JaxploreError
+from jaxplore.runs.machine import compiler_options
 from jaxplore.runs.running.stepping import Steps
 from jaxplore.runs.running.workers import Failure, Workers
 
@@ -24,7 +25,8 @@ class OutsideStep:
             return tell_key, proposal, jax.vmap(jax.random.bits)(proposal.keys) >> 1
 
         self._system, self._workers = explorer.system, workers
-        self._ask, self._tell = jax.jit(ask), jax.jit(explorer.tell, donate_argnums=1)
+        self._ask = jax.jit(ask, compiler_options=compiler_options())
+        self._tell = jax.jit(explorer.tell, donate_argnums=1, compiler_options=compiler_options())
         self.failures: list[dict[str, Any]] = []
         """Those of the latest step: each one's `rollout`, `message`, `seed` and `params`."""
 

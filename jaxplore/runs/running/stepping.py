@@ -12,6 +12,7 @@ from jaxtyping import Array, Bool, Int, PRNGKeyArray, PyTree
 from jaxplore.core.control import blank, put
 from jaxplore.core.offers import HasKinds, HasPositions, KeepsElites, hardware_of, offers
 from jaxplore.core.protocols import Explorer, Info
+from jaxplore.runs.machine import compiler_options
 
 _MOST_STEPS = 64
 _MOST_RECORDED_BYTES = 2**20
@@ -101,7 +102,7 @@ def jitted_steps(explorer: Explorer) -> Any:
         start = blank(info), jnp.int32(0), blank(record, most)
         return lax.while_loop(goes_on, one_more, Steps(state, *replicate(start)))
 
-    return jax.jit(steps, donate_argnums=3)
+    return jax.jit(steps, donate_argnums=3, compiler_options=compiler_options())
 
 
 def _needs_the_host(info: Info, batch_size: int) -> Bool[Array, ""]:
