@@ -14,11 +14,16 @@ class Estimate(NamedTuple):
 
 
 def estimate(values: Real[ArrayLike, " seeds"]) -> Estimate:
-    """The mean with its 95% percentile bootstrap interval, of which one value has none."""
-    from scipy.stats import bootstrap  # here, as it would add a second to every start
+    """The mean with its 95% confidence interval by Student's t, of which one value has none.
+
+    A bootstrap would not do for so few seeds: for three it gives their range, which misses the
+    true mean one time in four.
+    """
+    from scipy.stats import t  # here, as it would add a second to every start
 
     values = np.asarray(values, np.float64)
     if len(values) < 2 or not np.isfinite(values).all():
         return Estimate(float(values.mean()), math.nan, math.nan)
-    low, high = bootstrap([values], np.mean, method="percentile", rng=0).confidence_interval
-    return Estimate(float(values.mean()), float(low), float(high))
+    mean, error = float(values.mean()), values.std(ddof=1) / math.sqrt(len(values))
+    margin = float(t.ppf(0.975, len(values) - 1) * error)
+    return Estimate(mean, mean - margin, mean + margin)

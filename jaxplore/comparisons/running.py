@@ -21,7 +21,7 @@ from jaxplore.runs.running.time_limit import TimeLimit
 SEEDS = Setting(3, "runs of each method, with the seeds 0, 1, 2, ...", low=1, high=1000)
 PATTERNS = Setting(750, "random outcomes that fix the bins of diversity; 0: skip it", high=10_000)
 _COLUMNS = "method", "seed", "seeds", "rollouts", "coverage", *TOTALS
-_OF_ELITES = "A method that keeps elites is measured only at its end."
+_ALL_ROLLOUTS = "Each method is measured on all its valid rollouts, also one that keeps fewer."
 _OUT_OF_TIME = "The time was up after {} of {} runs; the same command or call goes on."
 
 
@@ -95,7 +95,9 @@ def compare(
         name = system if isinstance(system, str) else type(system).__name__
         whole = min(map(len, found.values()))
         title = f"{name} at {preset}: {whole} seed{'s' * (whole != 1)} of {rollouts:,} rollouts"
-        notes = [*differences(compared), *[_OF_ELITES] * bool(trials.grid)]
+        notes = list(differences(compared))
+        if trials.logged:
+            notes.append(_ALL_ROLLOUTS)
         if whole < seeds:
             notes.append(_OUT_OF_TIME.format(sum(map(len, found.values())), len(turns)))
         if not whole:

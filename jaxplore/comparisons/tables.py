@@ -155,13 +155,12 @@ def _number(value: Any) -> str:
 
 
 def _notes(results: dict[str, list[dict[str, Any]]]) -> Iterator[str]:
-    kept = np.array([[run["summary"]["discoveries"] for run in runs] for runs in results.values()])
-    if kept.shape[1] > 1:
-        yield "Means over the seeds, with 95% bootstrap intervals."
+    if len(next(iter(results.values()))) > 1:
+        yield "Means over the seeds, with 95% confidence intervals by Student's t."
     else:
         yield "One seed gives no interval."
-    if kept.mean(axis=1).max() > 2 * kept.mean(axis=1).min():
-        yield "Each method is measured by its discoveries, and some keep far more of them."
+    if any("qd_score" in runs[0]["summary"] for runs in results.values()):
+        yield "A method that is measured by its elites is measured only at its end."
     if len({run["hardware"] for runs in results.values() for run in runs}) > 1:
         yield "The runs are from different hardware, so their seconds do not compare."
 

@@ -13,6 +13,7 @@ from jax.sharding import Mesh
 from jaxplore.analysis.patterns import independent_set
 from jaxplore.comparisons import folder, identity
 from jaxplore.comparisons.common_grid import FIGURES, CommonGrid
+from jaxplore.comparisons.counting import Logged, needing_a_log
 from jaxplore.comparisons.measures import Measurer, checkpoints
 from jaxplore.comparisons.methods import ComparedMethod
 from jaxplore.core.hardware import Hardware
@@ -159,6 +160,8 @@ class Trials:
         """With its jitted step, which all seeds share so that it compiles once."""
         if method.name not in self._built:
             explorer = method.explorer(self.mesh)
+            if method.name in self.logged:
+                explorer = Logged(explorer)
             memory.check(explorer)
             if self._program and not self._built:
                 check_image_range(explorer.system)
@@ -173,6 +176,13 @@ class Trials:
             of_system = identity.program(method.built.system) if is_variant else self._program
             self._prints[method.name] = own | of_system
         return self._prints[method.name]
+
+    @functools.cached_property
+    def logged(self) -> set[str]:
+        """The methods that are measured on more rollouts than they themselves keep."""
+        if len(self.methods) == 1:
+            return set()
+        return needing_a_log({method.name: method.explorer(self.mesh) for method in self.methods})
 
     @functools.cached_property
     def grid(self) -> CommonGrid | None:
@@ -202,4 +212,5 @@ class Trials:
         return checkpoints(self.rollouts // method.settings["batch_size"])
 
     def _folder(self, method: ComparedMethod, seed: int) -> Path:
-        return folder.run_folder(self.out, method.name, seed)
+        name = f"{method.name}.all" if method.name in self.logged else method.name
+        return folder.run_folder(self.out, name, seed)

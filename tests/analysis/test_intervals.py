@@ -1,16 +1,17 @@
 import numpy as np
 import pytest
-from scipy.stats import bootstrap
+from scipy.stats import ttest_1samp
 
 from jaxplore.analysis.intervals import estimate
 
 
-def test_the_interval_is_scipys_percentile_one(random):
+def test_the_interval_is_scipys_and_one_seed_gives_none(random):
     values = random.exponential(size=20)
-    theirs = bootstrap([values], np.mean, method="percentile", random_state=random)
-    assert estimate(values) == pytest.approx((values.mean(), *theirs.confidence_interval), rel=0.03)
-
-
-def test_three_seeds_give_their_range_and_one_gives_none():
-    assert estimate(np.array([1, 2, 6])) == (3, 1, 6)  # one draw in 27 is all of one value
+    theirs = ttest_1samp(values, 0).confidence_interval()
+    assert estimate(values) == pytest.approx((values.mean(), *theirs))
     np.testing.assert_array_equal(estimate(np.array([4])), [4, np.nan, np.nan])
+
+
+def test_the_interval_of_three_seeds_holds_the_true_mean_19_times_in_20(random):
+    estimates = map(estimate, random.normal(size=(2000, 3)))
+    assert np.mean([low < 0 < high for _, low, high in estimates]) == pytest.approx(0.95, abs=0.015)

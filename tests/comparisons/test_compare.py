@@ -71,7 +71,8 @@ def test_the_table_and_the_curves_are_those_of_the_runs(done):
     ]
     luck = [jx.load(done / "imgep" / f"seed-{seed}").discoveries["luck"] for seed in (0, 1)]
     found = [float(table[1][f"mean_luck{end}"]) for end in ("_low", "", "_high")]
-    np.testing.assert_allclose(found, sorted([*np.mean(luck, axis=1), np.mean(luck)]), rtol=1e-4)
+    margin = 12.7062 * np.ptp(np.mean(luck, axis=1)) / 2  # Student's t for two seeds
+    np.testing.assert_allclose(found, np.mean(luck) + np.array([-margin, 0, margin]), atol=1e-4)
     curve = [
         float(row["mean_luck"]) for row in curves if (row["method"], row["seed"]) == ("imgep", "1")
     ]
@@ -190,8 +191,22 @@ def test_own_explorers_and_measures_join_with_the_same_budget_and_seeds(copy, me
 def test_a_variant_joins_later_with_the_folders_budget(tmp_path):
     given = SMALL | {"seeds": 1, "out": tmp_path, "patterns": 0}
     jx.compare(NAME, ["rs"], budget=40, **given)
-    finals = jx.compare(NAME, ["rs", ("more", "rs", {"elites": 10})], **given).finals
-    assert (finals["rs"]["discoveries"], finals["more"]["discoveries"]) == (6, 20)
+    finals = jx.compare(
+        NAME, ["rs", ("wide", "rs", {"batch_size": 40, "elites": 6})], **given
+    ).finals
+    assert (finals["rs"]["discoveries"], finals["wide"]["discoveries"]) == (6, 6)
+
+
+def test_beside_a_method_that_keeps_all_a_novelty_search_is_counted_on_all_its_rollouts(copy):
+    given = SMALL | {"seeds": 1, "out": copy}
+    alone = jx.compare(NAME, ["pns"], **given).finals["pns"]
+    assert not jx.compare(NAME, ["random", "pns"], minutes=1e-9, **given).finals
+    beside = jx.compare(NAME, ["random", "pns"], **given).finals
+    assert alone["discoveries"] == 30
+    assert beside["pns"]["discoveries"] == beside["random"]["discoveries"] == 200
+    kept, every = (jx.load(copy / name / "seed-0").discoveries for name in ("pns", "pns.all"))
+    assert np.isin(kept["luck"], every["luck"]).all()  # so it is the same search, also resumed
+    assert beside["pns"]["mean_luck"] == pytest.approx(every["luck"].mean(), rel=1e-4)
 
 
 def test_a_system_that_has_changed_or_is_unsound_is_refused(tmp_path):
@@ -215,10 +230,10 @@ def test_a_robot_given_as_an_object_is_compared_by_coverage_on_the_least_budget(
     robot.position_bounds = (0, 1), (0, 1)
     found = jx.compare(robot, ["rs", "random"], seeds=1, out=tmp_path, progress=False)
     assert found.curves["rs"].rollouts[-1] == found.curves["random"].rollouts[-1] == 1500
-    cells = len(np.unique(np.load(tmp_path / "rs/seed-0.npz")["position"] * 50 // 1, axis=0))
+    cells = len(np.unique(np.load(tmp_path / "rs.all/seed-0.npz")["position"] * 50 // 1, axis=0))
     assert found.table["rs"]["coverage"].mean == cells / 2500
-    assert f"| `rs` | {cells / 25:.1f} | 75 | 0 |" in str(found)
-    assert "some keep far more" in str(found)
+    assert f"| `rs` | {cells / 25:.1f} | 1,500 | 0 |" in str(found)
+    assert "on all its valid rollouts" in str(found)
     assert rows(tmp_path / "table.csv")[0]["coverage_low"] == ""
 
 

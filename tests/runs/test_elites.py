@@ -136,14 +136,17 @@ def test_a_comparison_scores_old_and_new_methods_on_one_grid(tmp_path):
     jx.compare("tests.toys:Needle", ["random"], **given)
     on_grid = {"fitness": "luck", "axes": "luck:0:2", "bins": 8}
     both = jx.compare("tests.toys:Needle", ["random", "map-elites"], **given, **on_grid)
-    assert np.isfinite(both.curves["map-elites"].values["qd_score"]).sum() == 1
+    assert np.isfinite(both.curves["map-elites"].values["qd_score"]).sum() == 10
     finals = both.finals
     luck = jx.load(tmp_path / "random/seed-0").discoveries["luck"]
     best = [luck[(4 * luck).astype(int) == cell].max() for cell in range(4)]
     assert finals["random"]["qd_score"] == pytest.approx(sum(best))
     assert (finals["random"]["grid_coverage"], finals["random"]["best_fitness"]) == (0.5, max(best))
-    summary = json.loads((tmp_path / "map-elites/seed-0/summary.json").read_text())
     (_, row) = csv.DictReader((tmp_path / "table.csv").read_text().splitlines())
+    assert row["discoveries"] == "200"
+    alone = jx.compare("tests.toys:Needle", ["map-elites"], **given, **on_grid)
+    assert np.isfinite(alone.curves["map-elites"].values["qd_score"]).sum() == 1
+    summary = json.loads((tmp_path / "map-elites/seed-0/summary.json").read_text())
     assert float(row["qd_score"]) == pytest.approx(summary["qd_score"])
     assert "qd_score" not in jx.compare("tests.toys:Needle", ["random"], **given).finals["random"]
 
