@@ -23,9 +23,26 @@ def normal(key: PRNGKeyArray, *shape: int) -> Float[Array, "..."]:
 
 def many_normal(key: PRNGKeyArray, *shape: int) -> Float[Array, "..."]:
     """Standard normal, for tens of thousands at once."""
-    words = words_at(key, jnp.arange(math.prod(shape), dtype=jnp.uint32))
-    centred = ((words >> 9).astype(jnp.float32) + 0.5) * 2**-22 - 1
-    return (math.sqrt(2) * jax.lax.erf_inv(centred)).reshape(shape)
+    places = jnp.arange(math.prod(shape), dtype=jnp.uint32)
+    return (math.sqrt(2) * _inverse_erf_at(key, places)).reshape(shape)
+
+
+def many_normal_unfused(key: PRNGKeyArray, *shape: int) -> Float[Array, "..."]:
+    """The values of `many_normal`, computed in a loop of two turns and so held in memory.
+
+    On a CPU, XLA would else fuse the generator into the code that uses it, in spite of any barrier.
+    Where that code also gathers rows, a whole step of iso+line then takes a third longer.
+    """
+    count = math.prod(shape)
+    halves = jnp.arange(count + count % 2, dtype=jnp.uint32).reshape(2, -1)
+    values = jax.lax.map(lambda places: _inverse_erf_at(key, places), halves).ravel()
+    return (math.sqrt(2) * values[:count]).reshape(shape)
+
+
+def _inverse_erf_at(key: PRNGKeyArray, places: Integer[Array, " n"]) -> Float[Array, " n"]:
+    """The inverse error function of draws that are uniform between −1 and 1."""
+    centred = ((words_at(key, places) >> 9).astype(jnp.float32) + 0.5) * 2**-22 - 1
+    return jax.lax.erf_inv(centred)
 
 
 def words_at(key: PRNGKeyArray, places: Integer[Array, " n"]) -> UInt32[Array, " n"]:

@@ -124,7 +124,7 @@ class IsoLine(_Stateless, Validated):
         (x_key, y_key, noise_key), size = jax.random.split(key, 3), search.batch_size
         parents, rows = draw(x_key, size)
         x, y = jax.vmap(floats_of)(parents), jax.vmap(floats_of)(draw(y_key, size)[0])
-        noise = draws.many_normal(noise_key, size, x.shape[1] + 1)
+        noise = draws.many_normal_unfused(noise_key, size, x.shape[1] + 1)
         children = x + self.iso * noise[:, 1:] + self.line * noise[:, :1] * (y - x)
         return jax.vmap(lambda *one: with_floats(search.system, *one))(parents, children), rows
 

@@ -20,6 +20,13 @@ def test_many_normal_draws_are_those_of_jax():
     np.testing.assert_allclose(draws.many_normal(KEY, 50, 41), draws.normal(KEY, 50, 41), atol=2e-3)
 
 
+@pytest.mark.parametrize("shape", [(50, 41), (7, 3)])
+def test_unfused_normal_draws_are_the_fused_ones(shape):
+    np.testing.assert_array_equal(
+        draws.many_normal_unfused(KEY, *shape), draws.many_normal(KEY, *shape)
+    )
+
+
 def test_iso_line_spreads_children_by_iso_across_the_line_and_by_both_along_it():
     ends = iter([jnp.array([1.0, 1.0]), jnp.array([5.0, 1.0])])
 
