@@ -9,6 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxplore.core.settings import DefaultWait
 from jaxplore.runs.experiments import fingerprints
 from jaxplore.runs.experiments.catalogue import SYSTEMS
 
@@ -22,6 +23,7 @@ def flattened(part: Any, path: str) -> dict[str, Any]:
 
     An explorer's system and mesh are left out.
     """
+    part = int(part) if isinstance(part, DefaultWait) else part
     if type(part) in (bool, int, str, type(None)) or (type(part) is float and math.isfinite(part)):
         return {path: part}
     if isinstance(part, np.ndarray | jax.Array):

@@ -9,7 +9,7 @@ import math
 import numbers
 import warnings
 from collections.abc import Collection
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -58,6 +58,10 @@ class Setting:
     choices: tuple[Any, ...] = ()
     or_object: bool = False
     """Whether from Python it may be an object in place of a name, which its class then checks."""
+    adapts: bool = False
+    """Whether its default depends on the search. A run keeps the value that it began with."""
+    is_wait: bool = False
+    """Whether it counts rollouts that pass before something begins: see `wait_within`."""
 
     @property
     def allowed(self) -> str:
@@ -99,10 +103,27 @@ def setting(
     high: int | float = math.inf,
     choices: Collection[Any] = (),
     or_object: bool = False,
+    is_wait: bool = False,
 ) -> T:
     """Declare a dataclass field as a setting."""
-    declared = Setting(default, meaning, low, high, tuple(choices), or_object)
-    return dataclasses.field(default=default, metadata={"setting": declared})
+    declared = Setting(default, meaning, low, high, tuple(choices), or_object, is_wait, is_wait)
+    value: Any = DefaultWait(cast(int, default)) if is_wait else default
+    return dataclasses.field(default=value, metadata={"setting": declared})
+
+
+class DefaultWait(int):
+    """A number of rollouts that no user has chosen, and that therefore follows the budget."""
+
+
+def wait_within(rollouts: int, budget: int) -> int:
+    """A default wait, cut to a third of the budget if it would take more than half of it."""
+    return rollouts if 2 * rollouts <= budget else max(budget // 3, 1)
+
+
+def left_open(part: Any) -> list[str]:
+    """The settings of a part whose values it has chosen itself."""
+    names = settings_of(part) if dataclasses.is_dataclass(part) else {}
+    return [name for name in names if isinstance(getattr(part, name), DefaultWait)]
 
 
 def settings_of(part: Any) -> dict[str, Setting]:

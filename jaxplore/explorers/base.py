@@ -23,7 +23,16 @@ from jaxplore.core.rollout import (
     screen_batch,
     storable,
 )
-from jaxplore.core.settings import JaxploreError, Validated, setting, warn
+from jaxplore.core.settings import (
+    DefaultWait,
+    JaxploreError,
+    Validated,
+    left_open,
+    setting,
+    settings_of,
+    wait_within,
+    warn,
+)
 from jaxplore.core.starts import Given, as_starts, first_state
 
 State = TypeVar("State", bound=Any)
@@ -51,6 +60,9 @@ class BatchedExplorer(Validated, abc.ABC, Generic[State]):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_parts(self.system)
+        for name in left_open(self):
+            rollouts = wait_within(settings_of(self)[name].default, int(self.budget))
+            object.__setattr__(self, name, DefaultWait(rollouts))
         if not isinstance(self.mesh, Mesh | None):
             raise JaxploreError(f"mesh must be a jax.sharding.Mesh or None, not {self.mesh!r}")
         if not isinstance(self.starts, Given | None):

@@ -47,7 +47,9 @@ class Frontier(SpatialExplorer[FrontierState]):
     """
 
     _: dataclasses.KW_ONLY
-    random_rollouts: int = setting(500, "rollouts of random parameters, before any mutation")
+    random_rollouts: int = setting(
+        500, "rollouts of random parameters, before any mutation", is_wait=True
+    )
     neighbours: int = setting(
         5, "nearest codes that novelty is the mean distance to", low=1, high=1000
     )

@@ -29,7 +29,9 @@ class GuidedExplorer(SpatialExplorer[State]):
 
     _: dataclasses.KW_ONLY
     score: Score | None = None
-    random_rollouts: int = setting(1000, "rollouts of random parameters before the first goal")
+    random_rollouts: int = setting(
+        1000, "rollouts of random parameters before the first goal", is_wait=True
+    )
     inverse_temperature: float = setting(5.0, "of the softmax over the scores of leaves", high=1e6)
 
     def __post_init__(self) -> None:

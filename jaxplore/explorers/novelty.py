@@ -83,13 +83,13 @@ class NoveltySearch(SpatialExplorer[NoveltyState]):
     _: dataclasses.KW_ONLY
     budget: int = setting(100_000, "rollouts in all, rounded up to whole generations", low=1)
     batch_size: int = setting(100, "individuals in a generation", low=2)
-    learn_every: int = setting(3000, "rollouts between two stages of learning", low=1)
+    learn_every: int = setting(3000, "rollouts between two stages of learning", low=1, is_wait=True)
     criterion: str = setting(
         "novelty",
         "what to select for; either: by a coin each generation; none: draw all anew",
         choices=("novelty", "surprise", "either", "none"),
     )
-    novelty_first: int = setting(3000, "rollouts before either may choose surprise")
+    novelty_first: int = setting(3000, "rollouts before either may choose surprise", is_wait=True)
     neighbours: int = setting(
         15, "nearest codes that novelty is the mean distance to", low=1, high=1000
     )

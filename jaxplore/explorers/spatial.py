@@ -38,7 +38,7 @@ class SpatialExplorer(BatchedExplorer[State]):
 
     space: Any
     _: dataclasses.KW_ONLY
-    learn_every: int = setting(400, "rollouts between two stages of learning", low=1)
+    learn_every: int = setting(400, "rollouts between two stages of learning", low=1, is_wait=True)
     frozen: bool = setting(False, "never train the space")
     mutate: Any = None
     space_from: Any = None

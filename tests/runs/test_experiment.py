@@ -9,9 +9,10 @@ from jaxplore.runs.experiments.catalogue import METHODS, SYSTEMS
 from jaxplore.runs.experiments.experiment import Experiment
 from jaxplore.runs.experiments.presets import BY_SYSTEM, PRESETS
 from jaxplore.runs.running import opening
+from jaxplore.runs.running.defaults import settings_to_resume
 from jaxplore.systems.lenia import ANIMAL, NON_ANIMAL
 from tests.spaces.tiny_model import tiny_model
-from tests.toys import skip_without_brax
+from tests.toys import Needle, skip_without_brax
 
 ON_BRAX = "ant", "kuka", "brax"
 SENSELESS = {(system, "ns") for system in SYSTEMS if "lenia" in system}
@@ -100,3 +101,39 @@ def test_a_long_hunt_fills_an_accelerator_and_keeps_its_batch_when_it_goes_on(
     with contextlib.ExitStack() as held:
         resumed, _, _ = opening.reopen(tmp_path / "run", experiment, None, held)
     assert new.batch_size == resumed.batch_size == batch_size
+
+
+@pytest.mark.parametrize(
+    ("kind", "budget", "waits"),
+    [
+        (jx.IMGEP, 5000, {"random_rollouts": 1000, "learn_every": 400}),
+        (jx.IMGEP, 1000, {"random_rollouts": 333, "learn_every": 400}),
+        (jx.Frontier, 300, {"random_rollouts": 100, "learn_every": 100}),
+        (jx.NoveltySearch, 3000, {"novelty_first": 1000, "learn_every": 1000}),
+    ],
+)
+def test_a_default_wait_leaves_most_of_the_budget_to_the_search(kind, budget, waits):
+    explorer = kind(Needle(), jx.Noise(), budget=budget)
+    for each in explorer, kind(Needle(), jx.Noise(), budget=10).with_budget(budget, None):
+        assert {name: getattr(each, name) for name in waits} == waits
+    assert kind(Needle(), jx.Noise(), budget=budget, learn_every=9000).learn_every == 9000
+
+
+def test_a_presets_waits_follow_a_small_budget_and_a_resume_keeps_them():
+    def quick(**changes):
+        return Experiment("lenia", "imgep", changes=changes)
+
+    assert quick().describe()["random_rollouts"] == 400
+    assert quick(budget=300).describe()["random_rollouts"] == 100
+    assert quick(budget=300, random_rollouts=400).describe()["random_rollouts"] == 400
+    assert settings_to_resume(quick(budget=900), quick(budget=300))["random_rollouts"] == 100
+    assert settings_to_resume(quick(random_rollouts=7), quick(budget=300))["random_rollouts"] == 7
+
+
+def test_a_small_search_breeds_and_resumes_with_the_waits_that_it_began_with(tmp_path):
+    def search(budget):
+        explorer = jx.IMGEP(Needle(), jx.Parameters(), budget=budget, batch_size=10)
+        return jx.run(explorer, tmp_path, resume=True, progress=False)
+
+    for budget in 30, 90:
+        assert (search(budget).discoveries["parent"] >= 0).sum() == budget - 10

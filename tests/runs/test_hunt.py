@@ -22,7 +22,7 @@ SMALL = "--preset=smoke", "--size=72", "--quiet", "--no-report"
 @pytest.fixture(scope="module")
 def hunt(tmp_path_factory):
     out = tmp_path_factory.mktemp("hunt")
-    succeed("hunt", *SMALL, "--budget=600", "--out", out)
+    succeed("hunt", *SMALL, "--budget=600", "--random-rollouts=500", "--out", out)
     succeed("resume", out, "--budget=1000", "--quiet", "--no-report")
     return out
 

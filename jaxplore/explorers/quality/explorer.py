@@ -78,8 +78,10 @@ class QualityDiversity(GuidedExplorer[QualityState]):
     emitter: Any = Mutation()
     budget: int = setting(100_000, "rollouts in all, rounded up to whole batches", low=1)
     batch_size: int = setting(100, "rollouts in a step", low=1)
-    learn_every: int = setting(3000, "rollouts between two stages of learning", low=1)
-    random_rollouts: int = setting(100, "rollouts of random parameters, rounded up to batches")
+    learn_every: int = setting(3000, "rollouts between two stages of learning", low=1, is_wait=True)
+    random_rollouts: int = setting(
+        100, "rollouts of random parameters, rounded up to batches", is_wait=True
+    )
     fitness: Any = setting(
         "", "the measure to make high; by default, the system's usual one", or_object=True
     )

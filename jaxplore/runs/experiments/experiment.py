@@ -19,6 +19,7 @@ from jaxplore.core.settings import (
     nearest_name,
     setting,
     settings_of,
+    wait_within,
 )
 from jaxplore.explorers.guidance import Count
 from jaxplore.runs.experiments import catalogue
@@ -110,6 +111,10 @@ class Experiment(Validated):
             for base in reversed(part.__mro__):
                 values |= table.get(base, {})
         values |= getattr(system, "presets", {}).get(self.preset, {})
+        for name, known in settings_of(part).items():
+            if known.is_wait:
+                budget = self.changes.get("budget", values["budget"])
+                values[name] = wait_within(values[name], budget)
         values |= {**self.changes, **self.recipe.given}
         start = {"start_from": self.creatures} if self.creatures and part is system else {}
         return {name: values[name] for name in settings_of(part)} | start

@@ -5,6 +5,7 @@ Other libraries may lower the same code otherwise, so its name says which made i
 """
 
 import contextlib
+import dataclasses
 import functools
 import zlib
 from collections.abc import Callable, Mapping
@@ -18,6 +19,7 @@ from jaxplore.core.dynamics import function_of
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.offers import Rebudgetable, offers, space_of
 from jaxplore.core.rollout import example_of
+from jaxplore.core.settings import left_open
 
 Prints = dict[str, int]
 
@@ -54,6 +56,8 @@ def of_explorer(explorer: Any) -> Prints:
 
 def _of_a_step(explorer: Any) -> Prints:
     """With one budget and no mesh, as both may change."""
+    if waits := {name: int(getattr(explorer, name)) for name in left_open(explorer)}:
+        explorer = dataclasses.replace(explorer, **waits)  # or they would follow that budget
     if offers(explorer, Rebudgetable):
         explorer = explorer.with_budget(_STEPS * explorer.batch_size, None)
     key = jax.random.key(0)

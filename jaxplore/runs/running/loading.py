@@ -15,6 +15,7 @@ from jaxplore.core.settings import JaxploreError
 from jaxplore.runs.experiments.experiment import Experiment
 from jaxplore.runs.experiments.own_system import not_named
 from jaxplore.runs.running import memory, runner
+from jaxplore.runs.running.defaults import with_recorded_defaults
 from jaxplore.runs.running.opening import with_recorded_weights
 from jaxplore.runs.storage import outline
 from jaxplore.runs.storage.folder import Record
@@ -34,6 +35,7 @@ def restored(
         return outline.stand_in(_outline(record, saves), system_of(record, saves, named), saves)
     explorer = explorer or experiment_of(record, saves, named).explorer(mesh)
     explorer = with_recorded_weights(explorer, record)
+    explorer = with_recorded_defaults(explorer, record)
     memory.check(explorer, if_too_large)
     return explorer, runner.saved_state(explorer, record.experiment.seed, saves)
 

@@ -15,6 +15,7 @@ from jaxplore.runs.experiments.catalogue import CUSTOM, SYSTEMS, creatures_as_js
 from jaxplore.runs.experiments.experiment import Experiment
 from jaxplore.runs.experiments.own_system import not_named
 from jaxplore.runs.running import memory, runner
+from jaxplore.runs.running.defaults import settings_to_resume, with_recorded_defaults
 from jaxplore.runs.storage import files, folder, outline, verdicts, warm_start
 from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.folder import Record
@@ -76,9 +77,8 @@ def reopen(
     settings, asked = before.experiment.describe(), wanted
     if isinstance(wanted, Experiment):
         asked = wanted.changes.get("budget")
-        # What followed the devices when the run began stays as it is, wherever the run goes on.
-        kept = {name: settings.get(name) for name in wanted.on_an_accelerator}
-        _require_same(out, before.experiment, settings, wanted.describe() | kept, wanted.creatures)
+        same = settings_to_resume(wanted, before.experiment)
+        _require_same(out, before.experiment, settings, same, wanted.creatures)
         # A job's restart must not undo a `resume --budget`.
         settings["budget"] = max(wanted.describe()["budget"], settings["budget"])
     else:
@@ -86,7 +86,8 @@ def reopen(
         if wanted is not None:
             settings["budget"] = wanted
     explorer, record = _build(
-        Experiment.from_settings(settings, before.experiment.creatures), build
+        Experiment.from_settings(settings, before.experiment.creatures),
+        build and (lambda experiment: with_recorded_defaults(build(experiment), before)),
     )
     budget = record.settings.get("budget")
     is_new = asked not in (None, before.experiment.describe().get("budget"), budget)
@@ -108,6 +109,7 @@ def of_object(
     before, saves = _locked(out, held, last_good=False)
     if before.experiment.imports_code:
         raise not_named(before.experiment.system, out, "use jaxplore resume with --system {}")
+    explorer = with_recorded_defaults(explorer, before)
     values, creatures = naming.settings_in(explorer) | {"seed": seed}, naming.creatures_in(explorer)
     # Without an outline, a script's folder does not say which settings it really had.
     known = ["seed"] if before.own_explorer and not before.outline else before.settings
