@@ -28,6 +28,7 @@ def explorer_for(task: str, method: str, steps: int) -> jx.QualityDiversity:
         rollout, lambda key: mutate(key, start), mutate, spec=jx.Spec((2,), chunk=BATCH)
     )
     system.clipped = bounds and (lambda x: jnp.clip(x, *bounds))
+    system.fitnesses = {"objective": 0}  # the floor that the other libraries count from
     emitters = {
         "map-elites": {},
         "iso+line": {"emitter": jx.IsoLine(iso, line)},

@@ -21,7 +21,9 @@ from jaxplore.runs.storage.discoveries import column_of
 from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.formats import named
 
-FIGURES = "grid_coverage", "qd_score", "best_fitness"
+CELLS, WORST = "filled cells", "worst fitness"
+"""Curves that no table shows: `from_one_floor` uses them up."""
+FIGURES = "grid_coverage", "qd_score", "best_fitness", CELLS, WORST
 _ROWS_AT_ONCE = 250
 
 
@@ -47,7 +49,7 @@ class CommonGrid:
     @property
     def described(self) -> dict[str, Any]:
         """What a kept result must have been measured with."""
-        names = "fitness", "minimise", "fitness_floor", *("space", "container") * self._has_cells
+        names = "fitness", "minimise", "known_floor", *("space", "container") * self._has_cells
         parts = (flattened(getattr(self.judge, name), name) for name in names)
         return functools.reduce(dict.__or__, parts)
 
@@ -66,9 +68,11 @@ class CommonGrid:
             curves["grid_coverage"].append(
                 len(best) / self.judge.container.slots if is_known else None
             )
-            curves["qd_score"].append(
-                float(np.sum(best - self.judge.fitness_floor)) if is_known else None
-            )
+            floor = self.judge.known_floor
+            above = best if floor is None else np.maximum(best - floor, 0)
+            curves["qd_score"].append(float(above.sum()) if is_known else None)
+            curves[CELLS].append(len(best))
+            curves[WORST].append(float(best.min(initial=0)) if floor is None else 0)
             curves["best_fitness"].append(float(best.max()) if len(best) else None)
         return curves if self._has_cells else {"best_fitness": curves["best_fitness"]}
 
@@ -103,3 +107,18 @@ class CommonGrid:
         rows = found["observation"], *measures, *genes
         cells, fitness = in_blocks(functools.partial(place, space), _ROWS_AT_ONCE, *rows)
         return cells, fitness.astype(np.float64)
+
+
+def from_one_floor(results: dict[str, list[dict[str, Any]]]) -> dict[str, list[dict[str, Any]]]:
+    """The runs' results, with QD scores that count from 0 or from the worst elite of any run."""
+    every = (run["curves"].get(WORST, [0]) for runs in results.values() for run in runs)
+    floor = min(map(min, every), default=0)
+
+    def counted(run: dict[str, Any]) -> dict[str, Any]:
+        curves = {name: run["curves"][name] for name in run["curves"] if name not in (CELLS, WORST)}
+        if CELLS in run["curves"]:
+            scores = np.array(curves["qd_score"], float) - floor * np.array(run["curves"][CELLS])
+            curves["qd_score"] = scores.tolist()
+        return run | {"curves": curves}
+
+    return {method: list(map(counted, runs)) for method, runs in results.items()}

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxplore.analysis.intervals import Estimate, estimate
+from jaxplore.comparisons.common_grid import from_one_floor
 
 TOTALS = "discoveries", "invalid", "seconds"
 
@@ -51,6 +52,7 @@ class Comparison:
         shares: tuple[str, ...],
     ) -> "Comparison":
         """From each method's results, one for each seed."""
+        results = from_one_floor(results)
         first, *others = (run["curves"] for runs in results.values() for run in runs)
         names = [name for name in first if all(name in other for other in others)]
         finals, curves = {}, {}

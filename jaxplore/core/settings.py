@@ -103,10 +103,13 @@ def setting(
     high: int | float = math.inf,
     choices: Collection[Any] = (),
     or_object: bool = False,
+    adapts: bool = False,
     is_wait: bool = False,
 ) -> T:
     """Declare a dataclass field as a setting."""
-    declared = Setting(default, meaning, low, high, tuple(choices), or_object, is_wait, is_wait)
+    declared = Setting(
+        default, meaning, low, high, tuple(choices), or_object, adapts or is_wait, is_wait
+    )
     value: Any = DefaultWait(cast(int, default)) if is_wait else default
     return dataclasses.field(default=value, metadata={"setting": declared})
 
@@ -122,8 +125,14 @@ def wait_within(rollouts: int, budget: int) -> int:
 
 def left_open(part: Any) -> list[str]:
     """The settings of a part whose values it has chosen itself."""
-    names = settings_of(part) if dataclasses.is_dataclass(part) else {}
-    return [name for name in names if isinstance(getattr(part, name), DefaultWait)]
+
+    def is_open(value: Any, declared: Setting) -> bool:
+        if declared.is_wait:
+            return isinstance(value, DefaultWait)
+        return declared.adapts and value == declared.default
+
+    settings = settings_of(part) if dataclasses.is_dataclass(part) else {}
+    return [name for name in settings if is_open(getattr(part, name), settings[name])]
 
 
 def settings_of(part: Any) -> dict[str, Setting]:

@@ -14,6 +14,7 @@ import pytest
 
 import jaxplore as jx
 from jaxplore.cli import Experiment
+from jaxplore.runs.running.defaults import with_recorded_defaults
 from jaxplore.runs.storage import folder, formats
 from jaxplore.systems.brax import MLP, Sinusoids, Trajectories
 from jaxplore.systems.lenia import Creature, Kernel
@@ -94,7 +95,19 @@ def test_stored_scores_still_steer_a_run_of_two_channels(tmp_path):
 
 def test_stored_elites_of_format_2_open_whole():
     _, state, found = load(STORED.with_name("format-2") / "elites")
-    assert (checksum(state), checksum(found)) == (72729433182, 36864494491)
+    assert state.floor == 0
+    assert (checksum(state._replace(floor=None)), checksum(found)) == (72729433182, 36864494491)
+
+
+def test_a_stored_run_keeps_the_step_and_the_waits_that_were_the_defaults():
+    record, _ = folder.read(STORED.with_name("format-2") / "elites")
+    today = jx.QualityDiversity(
+        Needle(), jx.Measured("luck"), emitter=jx.CMAMAE(), fitness="luck", budget=60
+    )
+    kept = with_recorded_defaults(today, record)
+    assert (kept.emitter.sigma, kept.random_rollouts, kept.learn_every) == (0.5, 100, 60)
+    of_an_object = record._replace(built={"emitter_object": repr(jx.CMAMAE(0.7))})
+    assert with_recorded_defaults(today, of_an_object).emitter.sigma == 0.7
 
 
 def test_a_stored_hunt_opens_whole():

@@ -13,12 +13,15 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray, PyTree
 
 from jaxplore.core import draws
 from jaxplore.core.control import blank
+from jaxplore.core.magnitudes import deviation
 from jaxplore.core.offers import HasCells, offers
 from jaxplore.core.settings import JaxploreError, Validated, setting
 from jaxplore.core.sums import segment_sum
 from jaxplore.explorers.quality.emitters import Draw, Results, count_floats, floats_of, with_floats
 
 _WORST_CONDITION, _LEAST_STEP, _LEAST_SPREAD = 1e14, 1e-11, 1e-12
+_SHARE_OF_A_RANGE, _SAMPLES_FOR_THE_RANGES = 0.25, 256
+SIGMA = "first step size, in the parameters' units; 0: a quarter of each one's range"
 
 
 class Strategy(NamedTuple):
@@ -82,6 +85,8 @@ class CMAState(NamedTuple):
     """The elite at which each last started, whose other parameters it keeps."""
     thresholds: Array | None
     """The fitness that a candidate must exceed in each cell."""
+    ranges: Array | None = None
+    """If no `sigma` is given, the width of each float's range, which is the strategies' unit."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -92,13 +97,15 @@ class CMAMAE(Validated):
     visited. In a container without cells, it is ranked by its gain. A strategy that has collapsed,
     or whose gains are all alike, starts again at an elite.
 
+    Unless `sigma` is given, each parameter's step follows the spread of the system's samples.
+
     Examples:
-        >>> emitter = jx.CMAMAE(sigma=0.5, emitters=5)
+        >>> emitter = jx.CMAMAE(emitters=5)
         >>> grid = jx.Grid(low=[0, 0], high=[600, 600], bins=50)
         >>> search = jx.QualityDiversity(jx.Maze(), jx.Measured("position"), grid, emitter=emitter)
     """
 
-    sigma: float = setting(0.5, "first step size of each strategy", low=1e-9)
+    sigma: float = setting(0.0, SIGMA, adapts=True)
     emitters: int = setting(5, "strategies, which share a batch equally", low=1)
     learning_rate: float = setting(0.01, "how fast a cell's threshold follows its visitors", high=1)
 
@@ -112,7 +119,8 @@ class CMAMAE(Validated):
         origins = blank(jax.eval_shape(search.system.sample, key), self.emitters)
         thresholds = jnp.full(search.container.slots, search.fitness_floor, jnp.float32)
         has_cells = offers(search.container, HasCells)
-        return CMAState(self._started(means), origins, thresholds if has_cells else None)
+        ranges = None if self.sigma else _ranges(key, search.system)
+        return CMAState(self._started(means), origins, thresholds if has_cells else None, ranges)
 
     def ask(
         self, key: PRNGKeyArray, state: CMAState, search: Any, draw: Draw
@@ -120,6 +128,7 @@ class CMAMAE(Validated):
         share, floats = search.batch_size // self.emitters, state.strategies.mean.shape[1]
         normal = draws.many_normal(key, self.emitters, share, floats)
         samples = jax.vmap(Strategy.sample)(state.strategies, normal).reshape(-1, floats)
+        samples = samples if state.ranges is None else samples * state.ranges[None]
         origins = jax.tree.map(lambda rows: jnp.repeat(rows, share, axis=0), state.origins)
         params = jax.vmap(lambda *one: with_floats(search.system, *one))(origins, samples)
         return params, jnp.full(search.batch_size, -1, jnp.int32)
@@ -127,12 +136,17 @@ class CMAMAE(Validated):
     def tell(
         self, key: PRNGKeyArray, state: CMAState, search: Any, draw: Draw, results: Results
     ) -> CMAState:
+        def as_points(params: PyTree) -> Float[Array, "individuals n"]:
+            floats = jax.vmap(floats_of)(params)
+            return floats if state.ranges is None else floats / state.ranges[None]
+
         gains, thresholds = results.gain, state.thresholds
         if thresholds is not None and results.cell is not None:
+            thresholds -= results.floor_fall
             gains = results.fitness - thresholds[results.cell]
             thresholds = annealed(thresholds, results.cell, results.fitness, self.learning_rate)
         gains = gains.reshape(self.emitters, -1)
-        tried = jax.vmap(floats_of)(results.params).reshape(*gains.shape, -1)
+        tried = as_points(results.params).reshape(*gains.shape, -1)
         ranked = jnp.take_along_axis(tried, jnp.argsort(-gains, axis=1)[..., None], axis=1)
         # A batch of Cholesky factors waits for spare threads, and on a mesh of all cores for ever.
         updated = jax.vmap(sequential_vmap(Strategy.updated))(state.strategies, ranked)
@@ -140,14 +154,22 @@ class CMAMAE(Validated):
         goes_on = results.is_own & (jnp.ptp(gains, axis=1) > _LEAST_SPREAD)
         goes_on &= jax.vmap(lambda strategy: strategy.is_sound)(updated)
         elites, _ = draw(key, self.emitters)
-        restarted = self._started(jax.vmap(floats_of)(elites)), elites
+        restarted = self._started(as_points(elites)), elites
         strategies, origins = jax.vmap(optax.tree.where)(
             goes_on, (updated, state.origins), restarted
         )
-        return CMAState(strategies, origins, thresholds)
+        return CMAState(strategies, origins, thresholds, state.ranges)
 
     def _started(self, means: Float[Array, "emitters n"]) -> Strategy:
-        return jax.vmap(lambda mean: Strategy.at(mean, self.sigma))(means)
+        return jax.vmap(lambda mean: Strategy.at(mean, self.sigma or _SHARE_OF_A_RANGE))(means)
+
+
+def _ranges(key: PRNGKeyArray, system: Any) -> Float[Array, " n"]:
+    """The width of a uniform range with each float's deviation; or 1 if its samples are all alike."""
+    keys = jax.random.split(key, _SAMPLES_FOR_THE_RANGES)
+    floats = jax.vmap(lambda key: floats_of(system.sample(key)))(keys)
+    widths = math.sqrt(12) * deviation(floats - floats[:1])
+    return jnp.where(widths > 0, widths, 1)
 
 
 def annealed(

@@ -35,6 +35,8 @@ class Results(NamedTuple):
     """Where it fell, if the container has cells."""
     is_own: Array
     """One flag: false for a batch of random parameters, with which a search begins."""
+    floor_fall: Any = 0.0
+    """How far this batch has lowered the floor of the fitness, if no floor is known."""
 
 
 @runtime_checkable

@@ -23,6 +23,7 @@ from jaxplore.core.settings import JaxploreError, setting
 from jaxplore.explorers.guided import GuidedExplorer
 from jaxplore.explorers.quality.containers import Container, DominatedNovelty
 from jaxplore.explorers.quality.emitters import Emitter, Mutation, Results
+from jaxplore.explorers.quality.floor import lowered
 from jaxplore.explorers.quality.previews import Judged, Previewed, confirmed
 from jaxplore.explorers.quality.slots import Slots, closed_up, with_ledger
 
@@ -43,6 +44,8 @@ class QualityState(NamedTuple):
     emitter: PyTree
     outside: Array
     """How many valid codes have lain beyond the container's bounds."""
+    floor: Array | None = None
+    """If the fitness has no known floor, one that starts at 0 and stays below the elites."""
 
 
 class _Offer(NamedTuple):
@@ -87,7 +90,10 @@ class QualityDiversity(GuidedExplorer[QualityState]):
     )
     minimise: bool = setting(False, "make it low: the fitness is minus the measure")
     least_fitness: float = setting(
-        0.0, "where the QD score and thresholds start; 0: as the system says", low=-1e30, high=1e30
+        0.0,
+        "where the QD score and thresholds start; 0: as the system says, or below the elites",
+        low=-1e30,
+        high=1e30,
     )
     parents: str = setting(
         "uniform",
@@ -123,11 +129,17 @@ class QualityDiversity(GuidedExplorer[QualityState]):
         return dataclasses.replace(super().hardware, cpu_chunk=chunk)
 
     @functools.cached_property
-    def fitness_floor(self) -> float:
-        """The fitness that adds nothing to the QD score."""
+    def known_floor(self) -> int | float | None:
+        """The floor of the fitness, if `least_fitness` or the system gives one."""
         if self.least_fitness or self.minimise or not offers(self.system, HasFitness):
-            return float(self.least_fitness)
-        return float(self.system.fitnesses.get(self._fitness, 0))
+            return float(self.least_fitness) or None
+        declared = self.system.fitnesses.get(self._fitness)
+        return None if declared is None else float(declared)
+
+    @property
+    def fitness_floor(self) -> float:
+        """The fitness that adds nothing to the QD score, as a search begins."""
+        return float(self.known_floor or 0)
 
     def fitness_of(self, outcome: Outcome) -> Array:
         """Of one stored outcome."""
@@ -143,12 +155,17 @@ class QualityDiversity(GuidedExplorer[QualityState]):
         return self.hardware.map(function, *population)
 
     def figures(self, state: QualityState) -> dict[str, Any]:
-        """One run's `qd_score` and `best_fitness`; with cells, also `coverage` and `outside`."""
+        """One run's `qd_score`, the `floor` that it counts from, and its `best_fitness`.
+
+        With cells, there are also `coverage` and `outside`.
+        """
         assert state.archive.ledger is not None
         count = int(np.asarray(state.archive.count))
         fitness = np.asarray(state.archive.ledger.fitness)[:count]
+        floor = self.fitness_floor if state.floor is None else float(np.asarray(state.floor))
         figures = {
-            "qd_score": float(fitness.sum(dtype=np.float64) - count * self.fitness_floor),
+            "qd_score": float(np.maximum(fitness.astype(np.float64) - floor, 0).sum()),
+            "floor": floor,
             "best_fitness": float(fitness.max()) if count else None,
         }
         if offers(self.container, HasCells):
@@ -181,6 +198,7 @@ class QualityDiversity(GuidedExplorer[QualityState]):
             *self._emptied(encodings),
             self.emitter.init(key, self),
             jnp.zeros((), jnp.int32),
+            jnp.zeros((), jnp.float32) if self.known_floor is None else None,
         )
         archive = self._empty_archive(key, capacity)._replace(ledger=ledger)
         return QualityState(archive, *self.hardware.replicate(rest))
@@ -277,6 +295,10 @@ class QualityDiversity(GuidedExplorer[QualityState]):
         )
 
         results = Results(proposal.params, fitness, gains, cells, ~self._is_random(state))
+        if state.floor is not None:
+            floor = lowered(state.floor, after.archive)
+            after = after._replace(floor=floor)
+            results = results._replace(floor_fall=state.floor - floor)
         draw = functools.partial(self._draw, after)
         after = after._replace(
             emitter=self.emitter.tell(emitter_key, state.emitter, self, draw, results)

@@ -17,6 +17,7 @@ from jaxplore.explorers.quality import (
     Mutation,
     MutationAndChance,
 )
+from jaxplore.explorers.quality.cma import SIGMA
 from jaxplore.spaces.fixed import Measured, SeveralMeasured
 
 
@@ -114,7 +115,7 @@ class Variation(IsoLine):
 class Strategies(Validated):
     """The emitter of CMA-MAE."""
 
-    sigma: float = setting(0.5, "first step size of each strategy", low=1e-9)
+    sigma: float = setting(0.0, SIGMA, adapts=True)
     emitters: int = setting(5, "strategies, which share a batch equally", low=1)
     threshold_rate: float = setting(
         0.01, "how fast a cell's threshold follows its visitors", high=1

@@ -1,6 +1,7 @@
-"""A run keeps the defaults that it began with, whatever they would be for its budget today."""
+"""A run keeps the defaults that it began with, whatever they would be today."""
 
 import dataclasses
+import re
 from typing import Any
 
 from jaxplore.core.settings import left_open, settings_of
@@ -14,6 +15,11 @@ def with_recorded_defaults(explorer: Any, record: Record) -> Any:
     if record.own_explorer and not record.outline:  # such a folder does not say what was built
         had = {name: settings_of(explorer)[name].default for name in left_open(explorer)}
     changes = {name: had[name] for name in left_open(explorer) if name in had}
+    emitter: Any = getattr(explorer, "emitter", None)
+    # An emitter that came as an object is recorded by its `repr`.
+    had = had | dict(re.findall(r"(\w+)=([^,)]+)", had.get("emitter_object", "")))
+    if numbers := {name: float(had[name]) for name in left_open(emitter) if name in had}:
+        changes["emitter"] = dataclasses.replace(emitter, **numbers)
     return dataclasses.replace(explorer, **changes) if changes else explorer
 
 

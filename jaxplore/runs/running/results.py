@@ -17,6 +17,7 @@ from jaxplore.runs.storage.saves import Saves
 _AS_OF_THE_END = (
     "coverage",
     "qd_score",
+    "floor",
     "best_fitness",
     "outside",
     "creatures",

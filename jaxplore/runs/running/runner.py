@@ -129,18 +129,7 @@ def explore(
                 guide.show(state, history)
             if is_last:
                 break
-    if offers(explorer, KeepsElites):
-        _check_floor(explorer.fitness_floor, state.archive)
     return state
-
-
-def _check_floor(floor: float, archive: Any) -> None:
-    least = np.asarray(archive.ledger.fitness)[: int(archive.count)].min(initial=floor)
-    if least < floor:
-        warn(
-            f"an elite's fitness is {least:.4g}, but the QD score and thresholds start at "
-            f"{floor:g}: set least_fitness below it"
-        )
 
 
 class _Reach:

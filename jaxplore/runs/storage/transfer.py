@@ -15,7 +15,7 @@ from jaxplore.core.hardware import Hardware
 from jaxplore.core.settings import JaxploreError
 from jaxplore.core.starts import with_unsaved, without_unsaved
 from jaxplore.runs.storage.files import Columns
-from jaxplore.runs.storage.formats import named
+from jaxplore.runs.storage.formats import LATER_STATE, named
 
 _BLOCK_BYTES = 2**24
 IDS = "archive.ids"
@@ -135,7 +135,7 @@ def shaped(template: PyTree, arrays: Columns, any_rows: tuple[str, ...] = ()) ->
         leaf, is_free = np.zeros(like.shape, like.dtype), name.startswith(any_rows)
         leaves.append(leaf)
         if name not in arrays:
-            if leaf.size and not name.startswith("encodings."):
+            if leaf.size and not name.startswith("encodings.") and name not in LATER_STATE:
                 raise _misfit(f"no {name}")
             continue
         array = arrays[name]

@@ -99,8 +99,9 @@ class Brax(Validated):
         return self.policy.clipped(params) if offers(self.policy, HasBounds) else params
 
     @property
-    def fitnesses(self) -> dict[str, float]:
-        return {"reward": -1.0 * self._counts_energy * self.env.action_size * self.episode_steps}
+    def fitnesses(self) -> dict[str, float | None]:
+        full_power = -1.0 * self.env.action_size * self.episode_steps
+        return {"reward": full_power if self._counts_energy else None}
 
     def rollout(self, key: PRNGKeyArray, params: Any) -> Outcome:
         return self._rollout(key, params, jnp.int32(self.episode_steps))

@@ -111,3 +111,15 @@ def test_cma_mae_follows_the_gain_over_a_cells_threshold_and_not_the_fitness():
     results = jx.Results(params, fitness, fitness, is_right.astype(int), jnp.array(True))
     after = emitter.tell(key, state, search, lambda key, n: (params[:n], jnp.arange(n)), results)
     np.testing.assert_allclose(after.strategies.mean - state.strategies.mean, -1, 1e-5)
+
+
+def test_the_default_step_of_cma_mae_is_a_quarter_of_each_range():
+    widths = np.array([1e-6, 1, 1e20], "f4")
+    system = jx.Custom(
+        lambda key, x: jx.Outcome(x[:2], {"luck": x[0]}),
+        lambda key: widths * jax.random.uniform(key, (3,), jnp.float32),
+        lambda key, x: x,
+    )
+    search = small_elites(system, emitter=(emitter := jx.CMAMAE()), batch_size=2000)
+    children, _ = jax.jit(lambda: emitter.ask(KEY, emitter.init(KEY, search), search, print))()
+    np.testing.assert_allclose(np.std(np.asarray(children) / widths, axis=0), 0.25, rtol=0.15)

@@ -44,6 +44,7 @@ def test_the_elites_are_the_best_of_each_cell_with_their_own_ids_and_lineage(on_
         assert take(archive.ledger, row) == (id, luck[id], line[-1], len(line) - 1)
     assert explorer.figures(state) == {
         "qd_score": pytest.approx(luck[ids].sum()),
+        "floor": 0,
         "best_fitness": luck.max(),
         "coverage": len(best) / 25,
         "outside": np.any((places < 0) | (places > 1), axis=1).sum(),
@@ -191,6 +192,19 @@ def test_elites_of_another_leaf_are_no_neighbours():
     assert dominated_novelty(placed, -jnp.arange(6.0), 2).tolist() == [np.inf, 1, 2.5] * 2
 
 
-def test_a_run_says_when_its_elites_lie_below_the_floor():
-    with pytest.warns(UserWarning, match="set least_fitness below it"):
-        jx.run(small_elites(minimise=True, budget=10), progress=False)
+def test_an_unknown_floor_stays_below_the_elites_and_takes_the_thresholds_with_it():
+    def cost(outcome):
+        return 5 + outcome.observation.sum()
+
+    explorer = small_elites(fitness=cost, minimise=True, emitter=jx.CMAMAE(0.2, emitters=1))
+    states, _ = history(explorer)
+    figures = [explorer.figures(state) for state in states]
+    assert np.diff([each["qd_score"] for each in figures]).min() >= 0
+    assert figures[-1]["coverage"] > figures[0]["coverage"]
+    for state in states:
+        assert -20 < state.floor < state.archive.ledger.fitness[: state.archive.count].min()
+        np.testing.assert_allclose(state.emitter.thresholds[state.slots.row < 0], state.floor, 1e-6)
+
+    fixed = dataclasses.replace(explorer, least_fitness=-1.0)
+    assert jax.eval_shape(fixed.init, KEY).floor is None
+    assert fixed.figures(states[-1]._replace(floor=None))["qd_score"] == 0
