@@ -211,7 +211,8 @@ class DominatedNovelty:
     """Dominated Novelty Search (Bahlous-Boldi et al. 2025), which needs no bounds.
 
     Elites and candidates are scored by their mean distance to the `neighbours` nearest that are at
-    least as fit. The `size` highest stay, and that score is a candidate's gain.
+    least as fit. The `size` highest stay, and that score is a candidate's gain. The fittest of all
+    always stays, and so does the first of several copies if it would have stayed alone.
 
     Examples:
         >>> container = jx.DominatedNovelty(size=512, neighbours=3)
@@ -235,7 +236,9 @@ class DominatedNovelty:
     def add(self, state: PoolState, codes: Codes, fitness: Fitness) -> tuple[PoolState, Added]:
         pooled = jnp.concatenate([state.fitness, fitness])
         scores = dominated_novelty(jnp.concatenate([state.codes, codes]), pooled, self.neighbours)
-        stays = jnp.zeros(len(pooled), bool).at[jnp.argsort(-scores)[: self.size]].set(True)
+        is_best = jnp.arange(len(pooled)) == pooled.argmax()
+        ranking = jnp.lexsort((-scores, ~is_best))
+        stays = jnp.zeros(len(pooled), bool).at[ranking[: self.size]].set(True)
         stays &= pooled > -jnp.inf
         # The slots of those who leave come before the empty ones, so that none of them is missed.
         is_empty, enters = state.fitness == -jnp.inf, stays[self.size :]
@@ -246,12 +249,16 @@ class DominatedNovelty:
 
 
 def dominated_novelty(codes: Codes, fitness: Fitness, neighbours: int) -> Fitness:
-    """The mean distance to the nearest others that are at least as fit: +∞ if there is none."""
+    """The mean distance to the nearest others that are at least as fit: +∞ if there is none.
+
+    A later copy is no rival, or all copies would score 0 and leave together.
+    """
     columns, rows = codes.T, jnp.arange(len(codes), dtype=jnp.int32)
 
     def score(row: Array) -> Array:
         squares = jnp.sum((columns - codes[row][:, None]) ** 2, axis=0)
-        is_rival = (fitness >= fitness[row]) & (rows != row)
+        is_later_copy = (squares == 0) & (fitness == fitness[row]) & (rows >= row)
+        is_rival = (fitness >= fitness[row]) & ~is_later_copy
         nearest = jnp.sqrt(-lax.top_k(jnp.where(is_rival, -squares, -jnp.inf), neighbours)[0])
         found = jnp.isfinite(nearest)
         return jnp.where(found.any(), jnp.mean(nearest, where=found), jnp.inf)

@@ -46,7 +46,8 @@ def test_cells_agree_with_ribs(kind, random):
 
 def test_dominated_novelty_agrees_with_ribs(random):
     """Which of equal scores at the cut stay is arbitrary, so each step starts from our elites."""
-    given = list(batches(random))
+    # Ribs lets copies crowd each other out, so there are none.
+    given = [(ids, codes + ids[:, None] / 2**13, rest) for ids, codes, rest in batches(random)]
     codes, fitness = (np.concatenate([batch[part] for batch in given]) for part in (1, 2))
     before, same = np.zeros(0, int), 0
     for (ids, *_), (held, _) in zip(given, filled(jx.DominatedNovelty(30), given), strict=True):
@@ -67,6 +68,14 @@ def test_dominated_novelty_agrees_with_ribs(random):
 def test_dominated_novelty_of_four_points():
     scores = dominated_novelty(jnp.array([[0.0], [1], [3], [7]]), jnp.array([4.0, 3, 2, 1]), 2)
     assert scores.tolist() == [np.inf, 1, 2.5, 5]
+
+
+def test_the_best_elite_stays_among_its_equals_and_the_first_of_some_copies_does():
+    equals = [[0, 0], [0, 1e-3], [1e-3, 0], [1e-3, 1e-3]]
+    codes = np.array([*equals, *[[50, 50]] * 4, [9, 0], [0, 9], [-9, 0]])
+    batch = np.arange(11), codes, np.array([5] * 4 + [4] * 4 + [1] * 3)
+    ((held, _),) = filled(jx.DominatedNovelty(2, neighbours=1), [batch])
+    assert sorted(held) == [0, 4]
 
 
 @pytest.mark.parametrize(
