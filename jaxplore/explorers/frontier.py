@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jax import lax
-from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
 from jaxplore.core.archive import Archive, Proposal
 from jaxplore.core.control import put, run_if, take
@@ -40,7 +41,8 @@ class Frontier(SpatialExplorer[FrontierState]):
     """Keeps every rollout, and draws its parents from the most novel. It needs no label.
 
     It is made for the space `Sketch`, but takes any of one leaf. A child may lie between two
-    discoveries, or have parts of both. If the system forbids that, set `adaptive=False`.
+    discoveries, or have parts of both, if the system's `clipped` says which parameters are allowed.
+    Without that, or with a `mutate` of your own, children are made only by mutations.
 
     Examples:
         >>> explorer = jx.Frontier(jx.FlowLenia(size=64), jx.Sketch(), budget=2000)
@@ -99,6 +101,12 @@ class Frontier(SpatialExplorer[FrontierState]):
         space = self.goal_space
         return space.views(self.system.spec) if offers(space, HasViews) else 1
 
+    @property
+    def _open_ways(self) -> Bool[np.ndarray, " ways"]:
+        """Those that keep to what the system allows. Only `clipped` can make a mixture legal."""
+        may_mix = offers(self.system, HasBounds) and self.mutate is None
+        return np.array([may_mix or way in (Way.MUTATION, Way.LEAP) for way in Way])
+
     def _clipped(self, params: PyTree) -> PyTree:
         return self.system.clipped(params) if offers(self.system, HasBounds) else params
 
@@ -128,10 +136,11 @@ class Frontier(SpatialExplorer[FrontierState]):
         """Each child's `Way`. It draws nothing, so `tell` knows them too."""
         if not self.adaptive:
             return jnp.full(self.batch_size, Way.MUTATION, jnp.int32)
-        merit = (state.payoff[:, 1] / state.payoff[:, 0]) ** 2
-        shares = (1 - _LEAST_SHARE) * merit / merit.sum() + _LEAST_SHARE / len(Way)
+        ways = np.flatnonzero(self._open_ways).astype(np.int32)
+        merit = (state.payoff[ways, 1] / state.payoff[ways, 0]) ** 2
+        shares = (1 - _LEAST_SHARE) * merit / merit.sum() + _LEAST_SHARE / len(ways)
         marks = (jnp.arange(self.batch_size) + state.step * 0.618034 % 1) / self.batch_size
-        return jnp.sum(marks[:, None] > jnp.cumsum(shares)[None, :-1], axis=1, dtype=jnp.int32)
+        return jnp.asarray(ways)[jnp.sum(marks[:, None] > jnp.cumsum(shares)[None, :-1], axis=1)]
 
     def _store(
         self, key: PRNGKeyArray, state: FrontierState, proposal: Proposal, outcomes: Outcome

@@ -29,14 +29,26 @@ def test_it_leaves_the_corner_that_chance_keeps_to_and_learns_that_long_steps_pa
     state, _ = run(small_frontier(Needle(), jx.Sketch(), budget=600))
     assert np.ptp(state.archive.observation, axis=0).min() > 10 * 0.1  # the side of that corner
     rates = state.payoff[:, 1] / state.payoff[:, 0]
-    assert rates.argmax() == Way.LEAP
+    assert rates[Way.LEAP] > rates[Way.MUTATION]
 
 
 def test_ways_share_four_fifths_of_a_batch_by_the_square_of_their_rates():
-    explorer = small_frontier(Needle(), jx.Sketch(), batch_size=100, budget=100)
+    system = jx.Custom(lambda key, x: x, low=0, high=1)
+    explorer = small_frontier(system, jx.Sketch(), batch_size=100, budget=100)
     payoff = jnp.array([[10.0, 2], [20, 2], [10, 0], [10, 0], [5, 0]])
     ways = explorer._ways(explorer.init(KEY)._replace(payoff=payoff, step=jnp.int32(1)))
     assert np.bincount(ways).tolist() == [68, 20, 4, 4, 4]
+    own = dataclasses.replace(explorer, mutate=system.mutate)
+    assert set(own._ways(own.init(KEY)).tolist()) == {Way.MUTATION, Way.LEAP}
+
+
+def test_children_keep_a_constraint_that_only_sample_and_mutate_know():
+    def on_a_circle(key, *parent):
+        return (point := jax.random.normal(key, 2)) / jnp.linalg.norm(point)
+
+    system = jx.Custom(lambda key, x: x, on_a_circle, on_a_circle)
+    archive = run(small_frontier(system, jx.Fixed(jnp.asarray)))[0].archive
+    np.testing.assert_allclose(np.linalg.norm(archive.params, axis=1), 1, 1e-5)
 
 
 def test_parents_are_the_most_novel_of_each_view():
