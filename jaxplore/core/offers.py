@@ -56,7 +56,7 @@ class HasDescriptors(Protocol):
 
 class HasFitness(Protocol):
     fitnesses: Mapping[str, Any]
-    """The measures that suit as a fitness, the default first, each with its lowest value or `None`."""
+    """Measures that suit as a fitness, the default first, each with its lowest value or `None`."""
 
 
 class HasGrid(Protocol):

@@ -26,10 +26,14 @@ def test_a_new_rows_novelty_is_its_mean_distance_to_the_nearest():
 
 
 def test_it_leaves_the_corner_that_chance_keeps_to_and_learns_that_long_steps_pay():
-    state, _ = run(small_frontier(Needle(), jx.Sketch(), budget=600))
+    class Unbounded(Needle):
+        def clipped(self, params):
+            return params
+
+    state, _ = run(small_frontier(Unbounded(), jx.Sketch(), budget=600))
     assert np.ptp(state.archive.observation, axis=0).min() > 10 * 0.1  # the side of that corner
     rates = state.payoff[:, 1] / state.payoff[:, 0]
-    assert rates[Way.LEAP] > rates[Way.MUTATION]
+    assert rates.argmax() == Way.LEAP
 
 
 def test_ways_share_four_fifths_of_a_batch_by_the_square_of_their_rates():

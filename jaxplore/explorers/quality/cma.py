@@ -165,7 +165,7 @@ class CMAMAE(Validated):
 
 
 def _ranges(key: PRNGKeyArray, system: Any) -> Float[Array, " n"]:
-    """The width of a uniform range with each float's deviation; or 1 if its samples are all alike."""
+    """The width of a uniform range with each float's deviation; or 1 if it never varies."""
     keys = jax.random.split(key, _SAMPLES_FOR_THE_RANGES)
     floats = jax.vmap(lambda key: floats_of(system.sample(key)))(keys)
     widths = math.sqrt(12) * deviation(floats - floats[:1])

@@ -46,8 +46,9 @@ def test_cells_agree_with_ribs(kind, random):
 
 def test_dominated_novelty_agrees_with_ribs(random):
     """Which of equal scores at the cut stay is arbitrary, so each step starts from our elites."""
-    # Ribs lets copies crowd each other out, so there are none.
+    # Ribs lets copies, and the equals of the best, crowd each other out. So there are none.
     given = [(ids, codes + ids[:, None] / 2**13, rest) for ids, codes, rest in batches(random)]
+    given[0][2][0] = 9
     codes, fitness = (np.concatenate([batch[part] for batch in given]) for part in (1, 2))
     before, same = np.zeros(0, int), 0
     for (ids, *_), (held, _) in zip(given, filled(jx.DominatedNovelty(30), given), strict=True):
