@@ -1,13 +1,21 @@
-"""Sums of squares for values in any units.
+"""Working in float32 with values in any units.
 
 In float32, the square of 1e20 is infinite and that of 1e-23 is 0. So values are first divided by a
 power of two. That is exact, and changes no result for values of an ordinary size.
 """
 
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+import numpy as np
+from jaxtyping import Array, ArrayLike, Bool, Float
 
-_ROOM = 50  # squares of 2⁵⁰ can still be summed, and what is 2¹¹⁰ times smaller is not yet lost
+_FLOAT32 = np.finfo(np.float32)
+_ROOM = 40  # squares of values far above 2⁴⁰ are still finite, and those 2¹⁰⁰ times smaller not 0
+
+
+def resolution(low: ArrayLike, high: ArrayLike) -> Float[np.ndarray, "..."]:
+    """The widest gap between two neighbours in float32 from `low` to `high`, on the host."""
+    largest = np.maximum(np.abs(low), np.abs(high)).clip(max=_FLOAT32.max / 2).astype(np.float32)
+    return np.asarray(np.maximum(np.spacing(largest), _FLOAT32.tiny))  # XLA takes less for 0
 
 
 def unit_of(values: Float[Array, "..."], axis: int | None = None) -> Float[Array, "..."]:

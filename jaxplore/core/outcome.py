@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray, Shaped
 
 from jaxplore.core.settings import JaxploreError, Setting, warn
@@ -133,8 +134,23 @@ def as_outcome(result: Any) -> Outcome:
     observation, measures, *flags = result if isinstance(result, Outcome) else Outcome(result)
     if not isinstance(measures, Mapping):
         raise JaxploreError(f"an outcome's measures must be a dict, not {type(measures).__name__}")
-    arrays = {name: jnp.asarray(value) for name, value in measures.items()}
-    return Outcome(jnp.asarray(observation), arrays, *(jnp.asarray(flag, bool) for flag in flags))
+    arrays = {name: _as_array(value) for name, value in measures.items()}
+    return Outcome(_as_array(observation), arrays, *map(_as_flag, flags))
+
+
+def _as_array(value: Any) -> Array:
+    """Whole numbers that are too large for JAX become floats, which do not wrap round."""
+    if isinstance(value, int | np.ndarray | np.integer) and np.asarray(value).dtype.kind in "iu":
+        whole = np.asarray(value)
+        if (whole.astype(jax.dtypes.canonicalize_dtype(whole.dtype)) != whole).any():
+            return jnp.asarray(whole.astype(np.float64))
+    return jnp.asarray(value)
+
+
+def _as_flag(value: Any) -> Bool[Array, "..."]:
+    """NaN is false, though Python takes it for true."""
+    flag = _as_array(value)
+    return flag if flag.dtype == bool else jnp.abs(flag) > 0
 
 
 def with_channels(observation: Shaped[ArrayLike, "..."], axes: int = 3) -> Shaped[Array, "..."]:

@@ -12,6 +12,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
 from jaxplore.core.archive import Archive, Proposal
 from jaxplore.core.control import put, run_if, take
+from jaxplore.core.magnitudes import unit_of
 from jaxplore.core.neighbours import points_together, smallest_distances
 from jaxplore.core.offers import HasBounds, HasViews, offers
 from jaxplore.core.outcome import Outcome
@@ -173,7 +174,8 @@ class Frontier(SpatialExplorer[FrontierState]):
         self, novelty: Array, rows: Int[Array, " n"], archive: Archive, encodings: Encoding
     ) -> Float[Array, "capacity views"]:
         """The novelty, with that of these rows up to date. A row past the end is left out."""
-        views = encodings.code.T.reshape(self._views, -1, archive.capacity)
+        unit = unit_of(encodings.code)
+        views = (encodings.code / unit).T.reshape(self._views, -1, archive.capacity)
         chunk = points_together(len(rows), self.hardware, on_cpu=1024)
 
         def in_view(points: Array, row: Array) -> Array:
@@ -184,7 +186,7 @@ class Frontier(SpatialExplorer[FrontierState]):
 
         found = self.hardware.map(lambda row: jnp.stack([in_view(x, row) for x in views]), rows)
         may_breed = (archive.trainable & archive.filled)[rows]
-        return put(novelty, rows, jnp.where(may_breed[:, None], found, -1))
+        return put(novelty, rows, jnp.where(may_breed[:, None], unit * found, -1))
 
     def _paid(self, state: FrontierState, novelty: Array, rows: Int[Array, " batch"]) -> Array:
         """The payoff, with this batch's children."""

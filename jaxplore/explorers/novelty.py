@@ -13,6 +13,7 @@ from jaxplore.core.archive import Archive, Proposal
 from jaxplore.core.control import blank, put, run_if, take
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
+from jaxplore.core.magnitudes import unit_of
 from jaxplore.core.neighbours import points_together, smallest_distances
 from jaxplore.core.offers import Reconstructs, offers
 from jaxplore.core.outcome import Outcome
@@ -58,6 +59,8 @@ def novelty(
 ) -> Float[Array, " population"]:
     """Each code's mean distance to its nearest, among the repertoire and the other valid codes."""
     points = jnp.concatenate([jnp.where(valid[:, None], codes, jnp.inf), repertoire]).T
+    unit = unit_of(points)
+    codes, points = codes / unit, points / unit
     chunk = points_together(len(codes), hardware, on_cpu=1024)
 
     def mean_distance(code: Array) -> Array:
@@ -66,7 +69,7 @@ def novelty(
         found = jnp.isfinite(others)
         return jnp.sum(others, where=found) / jnp.maximum(found.sum(dtype=jnp.float32), 1)
 
-    return hardware.map(mean_distance, codes)
+    return unit * hardware.map(mean_distance, codes)
 
 
 @dataclasses.dataclass(frozen=True)

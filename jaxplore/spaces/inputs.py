@@ -10,6 +10,7 @@ from jaxtyping import Array, Float, PRNGKeyArray, Shaped
 
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
+from jaxplore.core.magnitudes import deviation
 from jaxplore.core.outcome import Spec, unpack
 from jaxplore.core.settings import JaxploreError
 from jaxplore.spaces.descent import draw_rows
@@ -46,7 +47,7 @@ def fit_scale(
     rows = draw_rows(examples.trainable.astype(jnp.float32))(key, _SCALE_SAMPLE)
     vectors = examples.read(rows, _some_entries, hardware).reshape(-1, len(scale.mean))
     offsets = vectors - vectors[:1]  # so that an entry that never varies has a spread of exactly 0
-    mean, spread = vectors[0] + offsets.mean(axis=0), offsets.std(axis=0)
+    mean, spread = vectors[0] + offsets.mean(axis=0), deviation(offsets)
     fitted = Scale(mean, jnp.where(spread > 0, spread, 1))
     return optax.tree.where(examples.trainable.any() & jnp.isfinite(spread).all(), fitted, scale)
 

@@ -13,6 +13,7 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray, PyTree
 from jaxplore.core import draws
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
+from jaxplore.core.magnitudes import unit_of
 from jaxplore.core.outcome import Outcome, Spec
 from jaxplore.core.plain_space import as_goal_space
 from jaxplore.core.protocols import Encoding, FlatSpace, TrainingStats
@@ -42,6 +43,7 @@ def principal_axes(
     """
     centre = jnp.mean(features, axis=0, where=is_used[:, None])
     offsets = jnp.where(is_used[:, None], features - centre[None], 0)
+    offsets /= unit_of(offsets)
     offsets /= jnp.maximum(jnp.linalg.norm(offsets), 1e-30)
     with jax.default_matmul_precision("highest"):
         axes = lax.fori_loop(

@@ -13,9 +13,11 @@ from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, PRNGKeyArray, PyTree
 
 from jaxplore.core import draws
-from jaxplore.core.settings import JaxploreError, finite_numbers, warn
+from jaxplore.core.magnitudes import resolution
+from jaxplore.core.settings import JaxploreError, finite_numbers
 
 _LARGEST_WHOLE = 2**23  # float32 holds the halves between whole numbers up to here
+_FEWEST_VALUES = 100  # in a range of floats, so that a mutation can move within it
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,10 +37,19 @@ class Uniform:
     mutation: Any = None
 
     def check(self, name: str) -> None:
+        low, high = self._ends(name)
+        if low < high and isinstance(self.high, bool | np.bool_):
+            raise JaxploreError(
+                f"the range of {name} would give fractions, which all count as true: "
+                "use Choice([False, True])"
+            )
+        _check_range(f"the range of {name}", low, high)
+
+    def _ends(self, name: str) -> tuple[float, ...]:
         ends = finite_numbers(f"the range of {name}", "low high", (self.low, self.high))
         if ends[0] > ends[1]:
             raise JaxploreError(f"the range of {name} is empty: {self.low} is above {self.high}")
-        _check_range(f"the range of {name}", *ends)
+        return ends
 
     def sample(self, uniform: Array) -> Array:
         return self.clipped(float(self.low) + uniform * float(self.high - self.low))
@@ -59,8 +70,11 @@ class LogUniform(Uniform):
 
     def check(self, name: str) -> None:
         super().check(name)
-        if self.low <= 0:
-            raise JaxploreError(f"the range of {name} is logarithmic, so it must lie above 0")
+        if self.low < (least := float(np.finfo(np.float32).tiny)):
+            raise JaxploreError(
+                f"the range of {name} is logarithmic, so it must lie above 0: "
+                f"in float32, from {least:.2g} on"
+            )
 
     def sample(self, uniform: Array) -> Array:
         return self.clipped(jnp.exp(math.log(self.low) + uniform * math.log(self.high / self.low)))
@@ -79,8 +93,7 @@ class Integer(Uniform):
     """
 
     def check(self, name: str) -> None:
-        super().check(name)
-        if any(end % 1 or abs(end) > _LARGEST_WHOLE for end in (self.low, self.high)):
+        if any(end % 1 or abs(end) > _LARGEST_WHOLE for end in self._ends(name)):
             raise JaxploreError(f"the range of {name} must be of whole numbers within ±2²³")
 
     def sample(self, uniform: Array) -> Array:
@@ -237,14 +250,17 @@ def _is_share(value: Any) -> bool:
 
 
 def _check_range(name: str, low: Any, high: Any) -> None:
-    """Parameters are float32, which must hold both ends and their difference."""
+    """Parameters are float32, which must hold both ends, their difference and values between."""
     is_finite = np.all(np.abs([low, high, high - low]) <= np.finfo(np.float32).max)
     if not (is_finite and np.all(low <= high)):
         raise JaxploreError(
             f"{name} must be finite with low <= high, in float32, not from {low} to {high}"
         )
-    if np.any((low < high) & (np.float32(low) == np.float32(high))):
-        warn(f"{name} from {low} to {high} are one number in float32: rescale that parameter")
+    if np.any((low < high) & (high - low < _FEWEST_VALUES * resolution(low, high))):
+        raise JaxploreError(
+            f"parameters are float32, in which {name} from {low} to {high} would have under "
+            f"{_FEWEST_VALUES} values: explore from 0 to 1, and shift and scale that in the rollout"
+        )
 
 
 def _shares(mutation: Any, like: PyTree) -> np.ndarray:

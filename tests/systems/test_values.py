@@ -47,6 +47,31 @@ def test_a_value_that_a_column_of_whole_numbers_would_change_is_invalid():
     assert archive.params[: archive.count].tolist() == [1, 3]
 
 
+def test_a_large_whole_number_does_not_wrap_round_and_a_flag_of_nan_is_false():
+    large, flags = np.full(4, 2**40), np.array([1, np.nan, 0.5, 0])
+    spec = jx.Spec((1,), measures={"count": 0.0})
+    archive = told(spec, jx.Outcome(large[:, None], {"count": large}, flags))
+    assert archive.count == 2
+    assert archive.measures["count"][0] == archive.observation[0, 0] == 2.0**40
+
+
+def test_a_simulators_measure_is_kept_as_it_is_or_refused():
+    def found(example, value):
+        system = jx.Custom(low=0, high=1, spec=jx.Spec((1,), measures={"count": example}))
+        explorer = jx.RandomSearch(system, budget=2, batch_size=2)
+        outcome = jx.Outcome(np.zeros(1), {"count": value})
+        return jx.run(explorer, simulate=lambda *_: outcome, progress=False).discoveries["count"]
+
+    assert found(0.0, 2**40).tolist() == [2**40] * 2
+    for value in 2.5, 2**40:
+        with pytest.raises(jx.JaxploreError, match="makes it int32: give a float there"):
+            found(0, value)
+
+
+def ranged(one):
+    return custom(low=None, high=None, ranges={"a": one})
+
+
 def custom(**changes):
     return jx.Custom(**{"rollout": lambda key, params: params, "low": 0, "high": 1} | changes)
 
@@ -55,7 +80,6 @@ def custom(**changes):
     ("make", "words"),
     [
         (lambda: jx.Spec((3, 32, 32)), "3 rows with 32 channels: if its channels come first"),
-        (lambda: custom(low=2**24, high=2**24 + 1), "are one number in float32"),
         (lambda: custom(mutate=Needle().mutate, low=[0, 0], mutation=0.2), "mutation does nothing"),
         (lambda: custom(sample=Needle().sample, mutate=Needle().mutate), "low and high do nothing"),
         (lambda: jx.IMGEP(Needle(), jx.Noise(), score=jx.Count("luck", 1)), "score does nothing"),
@@ -74,6 +98,10 @@ def test_what_is_taken_but_may_not_be_meant_gets_a_warning(make, words):
         (lambda: custom(mutation={"a": 0.1}), "mutation must be one number"),
         (lambda: custom(low=-3e38, high=3e38), "must be finite .* in float32"),
         (lambda: custom(high=np.array([1j])), "of the same form"),
+        (lambda: custom(low=2**24, high=2**24 + 1), "would have under 100 values"),
+        (lambda: custom(low=1, high=1 + 1e-8), "would have under 100 values"),
+        (lambda: ranged(jx.LogUniform(1e-50, 1)), "in float32, from 1.2e-38 on"),
+        (lambda: ranged((False, True)), r"use Choice\(\[False, True\]\)"),
         (lambda: custom(rollout=3), "rollout must be a function"),
         (lambda: custom(spec=(3,)), "spec must be a Spec"),
         (lambda: custom(rollout=lambda key, x: jx.Outcome(x, [x])), "measures must be a dict"),

@@ -13,12 +13,15 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
 from jaxplore.core.control import put
+from jaxplore.core.magnitudes import resolution, unit_of
 from jaxplore.core.settings import JaxploreError, Setting
 
 Codes = Float[Array, "candidates axes"]
 Fitness = Float[Array, " candidates"]
 
 MOST_CELLS = 10**8
+FAR_APART = 1e30
+"""Under dominated novelty, codes that differ by this much along an axis are never neighbours."""
 _ROWS_AT_ONCE = 128
 
 
@@ -142,18 +145,35 @@ class Grid(_Cells):
                 f"a grid may have {MOST_CELLS:,} cells, but these bins give {self.slots:,}: "
                 "for many axes, use Voronoi or DominatedNovelty"
             )
+        for low, high, count in zip(self.low, self.high, self.bins, strict=True):
+            if (high - low) / count < resolution(low, high):
+                raise JaxploreError(
+                    f"codes are float32, which cannot tell {count:,} bins from {low} to {high} "
+                    "apart: use fewer, or subtract an offset from that code and rescale it"
+                )
 
     @property
     def slots(self) -> int:
         return math.prod(self.bins)
 
     def cell_of(self, state: CellState, codes: Codes) -> Int[Array, " candidates"]:
-        low, high, bins = np.array([self.low, self.high, self.bins], np.float32)[:, None]
-        # The small term keeps a code that lies on a cell's lower edge in it, despite rounding.
-        places = (bins * (codes - low) + 1e-6 * np.minimum(high - low, 1)) / (high - low)
-        places = jnp.clip(jnp.floor(places), 0, bins - 1)
-        strides = np.cumprod([1, *self.bins[:0:-1]], dtype=np.int32)[None, ::-1]
-        return jnp.sum(places.astype(jnp.int32) * strides, axis=1, dtype=jnp.int32)
+        cells = jnp.zeros(len(codes), jnp.int32)
+        for values, low, high, bins in zip(codes.T, self.low, self.high, self.bins, strict=True):
+            cells = bins * cells + _bin_of(values, low, high, bins)
+        return cells
+
+
+def _bin_of(
+    values: Float[Array, " candidates"], low: float, high: float, bins: int
+) -> Int[Array, " candidates"]:
+    """The bin of each value. One that lies on an edge is in the bin above it.
+
+    Division in float32 would put some whole numbers a bin too low. So it only finds the nearest
+    edge, with which the value is then compared.
+    """
+    edges = jnp.asarray((low + (high - low) * np.arange(bins + 1) / bins).astype(np.float32))
+    nearest = jnp.round((values - low) / ((high - low) / bins)).clip(0, bins).astype(jnp.int32)
+    return (nearest - (values < edges[nearest])).clip(0, bins - 1)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -183,10 +203,11 @@ class Voronoi(_Cells):
         return state._replace(centroids=jnp.array(centroids.T, jnp.float32))
 
     def cell_of(self, state: CellState, codes: Codes) -> Int[Array, " candidates"]:
+        unit = unit_of(state.centroids)
+        codes, centroids = codes / unit, state.centroids / unit
+
         def nearest(code: Array) -> Array:
-            return (
-                jnp.sum((code[:, None] - state.centroids) ** 2, axis=0).argmin().astype(jnp.int32)
-            )
+            return jnp.sum((code[:, None] - centroids) ** 2, axis=0).argmin().astype(jnp.int32)
 
         return lax.map(nearest, codes, batch_size=min(_ROWS_AT_ONCE, len(codes)))
 
@@ -254,14 +275,15 @@ def dominated_novelty(codes: Codes, fitness: Fitness, neighbours: int) -> Fitnes
     A later copy is no rival, or all copies would score 0 and leave together.
     """
     columns, rows = codes.T, jnp.arange(len(codes), dtype=jnp.int32)
+    unit = unit_of(jnp.where(jnp.abs(codes) < FAR_APART, codes, 0))
 
     def score(row: Array) -> Array:
-        squares = jnp.sum((columns - codes[row][:, None]) ** 2, axis=0)
+        squares = jnp.sum(((columns - codes[row][:, None]) * (1 / unit)) ** 2, axis=0)
         is_later_copy = (squares == 0) & (fitness == fitness[row]) & (rows >= row)
         is_rival = (fitness >= fitness[row]) & ~is_later_copy
         nearest = jnp.sqrt(-lax.top_k(jnp.where(is_rival, -squares, -jnp.inf), neighbours)[0])
         found = jnp.isfinite(nearest)
-        return jnp.where(found.any(), jnp.mean(nearest, where=found), jnp.inf)
+        return jnp.where(found.any(), unit * jnp.mean(nearest, where=found), jnp.inf)
 
     scores = lax.map(score, rows, batch_size=min(_ROWS_AT_ONCE, len(codes)))
     return jnp.where(fitness > -jnp.inf, scores, -jnp.inf)

@@ -21,15 +21,13 @@ from jaxplore.core.protocols import Encoding, Info, TrainingStats
 from jaxplore.core.rollout import example_of
 from jaxplore.core.settings import JaxploreError, setting
 from jaxplore.explorers.guided import GuidedExplorer
-from jaxplore.explorers.quality.containers import Container, DominatedNovelty
+from jaxplore.explorers.quality.containers import FAR_APART, Container, DominatedNovelty
 from jaxplore.explorers.quality.emitters import Emitter, Mutation, Results
 from jaxplore.explorers.quality.floor import lowered
 from jaxplore.explorers.quality.previews import Judged, Previewed, confirmed
 from jaxplore.explorers.quality.slots import Slots, closed_up, with_ledger
 
 T = TypeVar("T")
-
-_LEAVES_APART = 1e30  # its square overflows, so elites of two leaves are never neighbours
 
 
 class QualityState(NamedTuple):
@@ -382,4 +380,4 @@ class QualityDiversity(GuidedExplorer[QualityState]):
         codes = jnp.where(valid[:, None], encodings.code, 0)
         if self._node_slots == 1:
             return codes
-        return jnp.column_stack([codes, _LEAVES_APART * encodings.leaf.astype(jnp.float32)])
+        return jnp.column_stack([codes, FAR_APART * encodings.leaf.astype(jnp.float32)])

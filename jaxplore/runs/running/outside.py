@@ -78,4 +78,25 @@ class OutsideStep:
                 f"parameters were {task!r:.300}"
             )
         found = found / 255 if spec.is_packed and found.dtype == np.uint8 else found
-        return Outcome(found.astype(np.result_type(found, 1.0)), dict(measures), *map(bool, flags))
+        valid, trainable = (bool(flag) and not np.isnan(flag) for flag in flags)
+        valid = valid and all(np.isfinite(value).all() for value in measures.values())
+        kept = {
+            name: _as_declared(name, measures[name] if valid else example, example)
+            for name, example in spec.measures.items()
+        }
+        return Outcome(found.astype(np.result_type(found, 1.0)), kept, valid, trainable)
+
+
+def _as_declared(name: str, value: Any, example: Any) -> Any:
+    """A measure in the type of its example, which must hold it but for a float's rounding."""
+    kind = jax.dtypes.canonicalize_dtype(np.asarray(example).dtype)
+    if kind.kind not in "biu":
+        return np.asarray(value, np.result_type(kind, np.float64))
+    with np.errstate(invalid="ignore"):
+        kept = np.asarray(value).astype(kind)
+    if (kept != value).any():
+        raise JaxploreError(
+            f"simulate gave {value!r:.60} for the measure {name}, but the example in the system's "
+            f"spec makes it {kind}: give a float there, such as 0.0"
+        )
+    return kept

@@ -12,6 +12,7 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray, PyTree
 from jaxplore.core import draws
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
+from jaxplore.core.magnitudes import deviation
 from jaxplore.core.outcome import Outcome, Spec, unpack
 from jaxplore.core.protocols import Encoding, FlatSpace, TrainingStats
 from jaxplore.core.settings import Validated, setting
@@ -107,7 +108,7 @@ class Sketch(Validated, FlatSpace):
         used, spread = is_used[:, None], old.spread
         if is_scaled:
             offsets = rows - rows[is_used.argmax(), None]  # so that a constant has a spread of 0
-            spread = jnp.where((spread := offsets.std(axis=0, where=used)) > 0, spread, 1)
+            spread = jnp.where((spread := deviation(offsets, used)) > 0, spread, 1)
         centre, axes, missed = principal_axes(rows / spread[None], is_used, old.axes)
         fit = Fit(centre, spread, axes, old.knots)
         places = jax.vmap(_on_axes, (None, 0))(fit, rows)
@@ -115,7 +116,7 @@ class Sketch(Validated, FlatSpace):
         if self.ranked:
             knots = jnp.nanquantile(jnp.where(used, places, jnp.nan), levels, axis=0).T
         else:
-            knots = jnp.outer(places.std(axis=0, where=used), 4 * levels - 2)
+            knots = jnp.outer(deviation(places, used), 4 * levels - 2)
         return fit._replace(knots=knots.astype(jnp.float32)), missed
 
     def _code(self, state: SketchState, found: Array) -> Array:

@@ -119,6 +119,7 @@ def test_the_thresholds_of_cma_mae_agree_with_ribs(random):
         (lambda: jx.Grid([0, 0], [1, 1], [5]), "one number, or 2"),
         (lambda: jx.Grid([0], [1], 2.5), "bins must be a whole number"),
         (lambda: jx.Grid([0] * 16, [1] * 16, 100), "use Voronoi or DominatedNovelty"),
+        (lambda: jx.Grid([1e9], [1e9 + 10], 10), "cannot tell 10 bins"),
         (lambda: jx.Voronoi([0], [1], 0), "cells must be"),
         (lambda: jx.DominatedNovelty(0), "size must be"),
     ],
@@ -131,3 +132,14 @@ def test_a_container_that_makes_no_sense_is_refused(make, words):
 def test_a_tiny_grid_is_divided_like_a_large_one():
     grid = jx.Grid([0], [1e-7], 10)
     assert grid.cell_of(grid.init(1), jnp.array([[0], [5.5e-8]])).tolist() == [0, 5]
+
+
+@pytest.mark.parametrize(("low", "bins"), [(0, 61), (-7, 4097), (2**20, 97)])
+def test_each_whole_number_has_its_own_cell_of_width_one(low, bins):
+    grid, edges = (
+        jx.Grid([low], [low + bins], bins),
+        np.arange(low, low + bins, dtype="f4")[:, None],
+    )
+    cell_of = jax.jit(grid.cell_of)
+    for codes in edges, np.nextafter(edges + 1, edges) - (edges == -1) / np.float32(2):
+        assert cell_of(grid.init(1), codes).tolist() == list(range(bins))
