@@ -29,7 +29,7 @@ class Custom:
             system, or for a simulator that you drive through `ask` and `tell`.
         sample: `key -> params`, which are any pytree of arrays.
         mutate: `(key, params) -> params`.
-        low: a pytree of numbers, lists, arrays, or dicts of them.
+        low: any pytree of numbers and arrays. A list of numbers counts as one array.
         high: one of the same form. Samples are uniform between the two, and mutants stay there.
         mutation: with bounds, the standard deviation of a mutation, as a share of each range.
             It is one number, or has the form of `low`.

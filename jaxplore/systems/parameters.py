@@ -212,10 +212,7 @@ class Box:
             return np.asarray(values, np.float64)
 
         try:
-            low, high = (
-                jax.tree.map(as_array, side, is_leaf=lambda node: type(node) in (list, tuple))
-                for side in bounds
-            )
+            low, high = (jax.tree.map(as_array, side, is_leaf=_is_an_array) for side in bounds)
             low = jax.tree.map(lambda low, high: low + np.zeros_like(high), low, high)
             high = jax.tree.map(lambda low, high: high + np.zeros_like(low), low, high)
         except (TypeError, ValueError) as error:
@@ -242,6 +239,13 @@ class Box:
 
     def clipped(self, params: PyTree) -> PyTree:
         return jax.tree.map(jnp.clip, params, self.low, self.high)
+
+
+def _is_an_array(node: Any) -> bool:
+    """Whether a node is a number, an array, or a list or a tuple of those in one shape."""
+    if type(node) not in (list, tuple):
+        return isinstance(node, numbers.Number | np.ndarray | np.generic | jax.Array)
+    return all(map(_is_an_array, node)) and len(set(map(np.shape, node))) == 1
 
 
 def _is_share(value: Any) -> bool:

@@ -1,3 +1,4 @@
+import collections
 import dataclasses
 
 import chex
@@ -24,6 +25,31 @@ def test_samples_fill_the_bounds_and_mutants_stay_in_them():
     middle = {"a": 0.0, "b": jnp.array([0.5, 20, 5])}
     mutants = jax.vmap(system.mutate, (0, None))(keys[1], middle)
     np.testing.assert_allclose(mutants["b"].std(axis=0), [0.1, 2, 0], rtol=0.05)
+
+
+def test_bounds_may_hold_tuples_of_layers_and_of_arrays():
+    Layer = collections.namedtuple("Layer", "weight")
+
+    def network(value):
+        layers = Layer(jnp.full(3, value)), Layer(jnp.full(3, value))
+        return {"layers": layers, "head": (np.full((2, 3), value), [value] * 2), "unused": (None,)}
+
+    system = jx.Custom(lambda key, net: net["head"][1], low=network(-1.0), high=network(1.0))
+    sample = jax.eval_shape(system.sample, jax.random.key(0))
+    assert [layer.weight.shape for layer in sample["layers"]] == [(3,), (3,)]
+    assert [leaf.shape for leaf in sample["head"]] == [(2, 3), (2,)]
+
+
+def test_a_solver_that_raises_for_one_draw_is_answered_with_the_remedy():
+    def stiff(x):
+        raise type("Error", (RuntimeError,), {"__module__": "equinox._errors"})("too many steps")
+
+    def rollout(key, x):
+        return jax.pure_callback(stiff, x, x, vmap_method="sequential")
+
+    explorer = jx.RandomSearch(jx.Custom(rollout, low=0, high=1), budget=2, batch_size=2)
+    with pytest.raises(jx.JaxploreError, match=r"throw=False .* too many steps"):
+        jx.run(explorer, progress=False)
 
 
 @pytest.mark.parametrize(("given", "shape"), [((), (1,)), ((5,), (5,)), ((4, 6), (4, 6, 1))])

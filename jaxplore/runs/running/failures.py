@@ -44,7 +44,7 @@ def callbacks_raising_here(last_words: Callable[[Exception], object]) -> Iterato
                 if not raised:
                     return callback(*given)
             except Exception as error:
-                raised.append(error)
+                raised.append(_explained(error))
             with lock:
                 if (turn := next(turns)) == _MOST_STAND_INS:
                     print(last_words(raised[0]), file=sys.stderr)
@@ -65,6 +65,19 @@ def callbacks_raising_here(last_words: Callable[[Exception], object]) -> Iterato
         vars(host_calls).update(usual)
     if any(hosts.highest(len(raised))):
         raise raised[0] if raised else JaxploreError("see the message of another process")
+
+
+def _explained(error: Exception) -> Exception:
+    """The error as it is; or for a failed check of Equinox, which Diffrax uses, with its remedy."""
+    if type(error).__module__.partition(".")[0] != "equinox":
+        return error
+    explained = JaxploreError(
+        "a solver failed for one draw; to count such draws as invalid, give Diffrax throw=False "
+        "and return Outcome(..., valid=solution.result == diffrax.RESULTS.successful); it said: "
+        + str(error).strip().partition("\n")[0]
+    )
+    explained.__cause__ = error
+    return explained
 
 
 def in_words(error: BaseException) -> str:
