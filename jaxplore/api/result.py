@@ -18,6 +18,7 @@ from jaxplore.analysis import triage
 from jaxplore.api import tables
 from jaxplore.core.archive import rows_of
 from jaxplore.core.control import take
+from jaxplore.core.options import options_of, with_options
 from jaxplore.core.settings import JaxploreError, warn
 from jaxplore.core.verdicts import BY_FATE, Verdict
 from jaxplore.report import films, page, pictures, selection
@@ -100,7 +101,8 @@ class Run(_Parts):
         rows = np.flatnonzero(selection.members(snapshot, only))
         if (ids := np.ravel(only.index if hasattr(only, "columns") else only)).dtype.kind in "iu":
             rows = rows_of(ids, snapshot.ids)  # in the order given
-        return take(jax.device_get(self.state.archive.params), rows)
+        params = take(jax.device_get(self.state.archive.params), rows)
+        return with_options(params, options_of(self.explorer.system))
 
     def gallery(self, only: Any = None, count: int = 40, **options: Any) -> Figure:
         """Up to `count` discoveries with their ids. The options are a `title`, and `axes`."""

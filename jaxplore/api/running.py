@@ -12,6 +12,7 @@ from typing_extensions import get_protocol_members
 
 from jaxplore.api.result import Run, Source
 from jaxplore.core.offers import hardware_of
+from jaxplore.core.options import options_of, with_options
 from jaxplore.core.protocols import Explorer
 from jaxplore.core.rollout import has_rollout
 from jaxplore.core.settings import JaxploreError, Setting, settings_of, warn
@@ -26,6 +27,7 @@ from jaxplore.runs.running.outside import OutsideStep
 from jaxplore.runs.running.time_limit import TimeLimit
 from jaxplore.runs.running.workers import Workers
 from jaxplore.runs.storage import discoveries, folder, warm_start
+from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.saves import NOWHERE, Saves
 from jaxplore.testing import check_shapes
 
@@ -100,8 +102,12 @@ def run(
         if out is None:
             advice = "only a run that is given out, a folder, can be resumed"
         print(f"stopped when the time was up; {advice}", file=sys.stderr)
-    found = Run(explorer, state, discoveries.of_state(state, hardware_of(explorer)))
+    found = _as_a_run(explorer, state, discoveries.of_state(state, hardware_of(explorer)))
     return found._of(Source(keeper.saves, keeper.metrics, keeper.record, int(seed)))
+
+
+def _as_a_run(explorer: Any, state: Any, columns: Columns) -> Run:
+    return Run(explorer, state, with_options(columns, options_of(explorer.system), "params."))
 
 
 def _workers(explorer: Any, simulate: Any, count: Any, timeout: Any) -> Workers | None:
@@ -152,4 +158,5 @@ def load(
         now = fingerprints.of_explorer(cold) if own else fingerprints.of_system(cold.system)
         if changed := fingerprints.changed(programs, now):
             warn(f"changed since {path} was saved: {', '.join(changed)}")
-    return Run(explorer, state, discoveries.table(saves))._of(Source(saves, saves.metrics, record))
+    found = _as_a_run(explorer, state, discoveries.table(saves))
+    return found._of(Source(saves, saves.metrics, record))

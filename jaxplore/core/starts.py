@@ -12,6 +12,7 @@ from jaxtyping import PRNGKeyArray, PyTree
 
 from jaxplore.core.checks import traced
 from jaxplore.core.offers import HasBounds, offers
+from jaxplore.core.options import options_of, with_indices
 from jaxplore.core.settings import JaxploreError, one_line, warn
 
 
@@ -63,10 +64,14 @@ def _evaluated(program: ClosedJaxpr, constants: PyTree, key: PRNGKeyArray) -> Py
 
 
 def as_starts(starts: Any, system: Any) -> PyTree:
-    """Parameters with a row for each individual, as NumPy arrays within the system's bounds."""
+    """Parameters with a row for each individual, as NumPy arrays within the system's bounds.
+
+    A choice is given as its option, and comes back as its index.
+    """
     like = traced("sample", system.sample, jax.eval_shape(lambda: jax.random.key(0)))
     wanted = jax.tree.map(lambda one: f"{one.dtype}{['n', *one.shape]}".replace("'", ""), like)
     promise = f"starts must have a row for each individual, as in {wanted!s:.300}"
+    starts = with_indices(starts, options_of(system))
     try:
         given = jax.tree.map(lambda _, rows: np.asarray(rows), like, starts)
         with np.errstate(invalid="ignore"):

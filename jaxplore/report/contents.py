@@ -9,6 +9,7 @@ import numpy as np
 from jaxplore.analysis import health
 from jaxplore.analysis.placements import principal_axes
 from jaxplore.core.offers import HasCreatures, HasPositions, ShowsParams, Variational, offers
+from jaxplore.core.options import options_of, with_options
 from jaxplore.report import figures, thumbnails
 from jaxplore.report.snapshot import Snapshot, spread
 from jaxplore.runs.storage import formats, verdicts
@@ -164,7 +165,8 @@ def _map(ids: np.ndarray, codes: np.ndarray) -> dict[str, Any] | None:
 def _genes(snapshot: Snapshot) -> dict[str, np.ndarray]:
     system, params = snapshot.explorer.system, snapshot.state.archive.params
     params = system.shown_params(params) if offers(system, ShowsParams) else params
-    return {name or "params": snapshot.filled(rows) for name, rows in formats.named(params).items()}
+    genes = {name or "params": snapshot.filled(x) for name, x in formats.named(params).items()}
+    return with_options(genes, options_of(system))
 
 
 def _numbers(columns: dict[str, np.ndarray], rows: np.ndarray) -> dict[str, Any]:

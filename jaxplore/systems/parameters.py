@@ -108,7 +108,7 @@ class Integer(Uniform):
 
 @dataclasses.dataclass(frozen=True)
 class Choice:
-    """One of some options. A JAX function is given its index, and a table shows the option.
+    """One of some options. Only a JAX function is given its index; elsewhere it is the option.
 
     Attributes:
         mutation: the chance that a mutant has another option. By default it is the system's.

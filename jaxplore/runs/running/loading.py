@@ -11,6 +11,7 @@ from typing import Any
 from jax.sharding import Mesh
 
 from jaxplore.core.offers import HasArithmetic, offers
+from jaxplore.core.options import check_unchanged
 from jaxplore.core.settings import JaxploreError
 from jaxplore.runs.experiments.experiment import Experiment
 from jaxplore.runs.experiments.own_system import not_named
@@ -36,6 +37,7 @@ def restored(
     explorer = explorer or experiment_of(record, saves, named).explorer(mesh)
     explorer = with_recorded_weights(explorer, record)
     explorer = with_recorded_defaults(explorer, record)
+    check_unchanged(record.outline.get("options", {}), explorer.system)
     memory.check(explorer, if_too_large)
     return explorer, runner.saved_state(explorer, record.experiment.seed, saves)
 
@@ -70,6 +72,7 @@ def system_of(record: Record, saves: Saves, named: str | None) -> Any:
     if named is None and (is_by_script or record.experiment.imports_code):
         return outline.SavedSystem(_outline(record, saves))
     system: Any = experiment_of(record, saves, named).build_system()
+    check_unchanged(record.outline.get("options", {}), system)
     return system.with_arithmetic(record.arithmetic) if offers(system, HasArithmetic) else system
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from jaxplore.core.hardware import use_all_cores
 from jaxplore.core.offers import HasArithmetic, HasWeights, offers, space_of
+from jaxplore.core.options import check_unchanged
 from jaxplore.core.settings import JaxploreError, warn
 from jaxplore.runs import hosts
 from jaxplore.runs.experiments import fingerprints, naming
@@ -134,6 +135,7 @@ def _ready_to_resume(explorer: Any, record: Record, before: Record, saves: Saves
     if record.own_explorer != before.own_explorer:
         raise JaxploreError(f"this script builds another explorer than that of {saves.folder}")
     runner.check_budget(explorer, saves)
+    check_unchanged(before.outline.get("options", {}), explorer.system)
     explorer = with_recorded_weights(_as_recorded(explorer, before), before)
     explorer = warm_start.resumed(explorer, saves.folder)
     record = _with_conditions(record, explorer)._replace(has_preset=before.has_preset)

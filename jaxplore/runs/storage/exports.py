@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxplore.core.options import with_options
 from jaxplore.core.settings import JaxploreError, warn
 from jaxplore.core.verdicts import BOUNDED, Verdict
 from jaxplore.runs.storage import files, verdicts
@@ -34,7 +35,8 @@ def selection(
     stars, current = Steering.read(saves.folder).stars, saves.ids
     others = np.setdiff1d([id for id in (*stars, *ids) if 0 <= id < saves.total("count")], current)
     replaced = [id for id, *_ in saves.find(others)] if len(others) else []
-    columns = table(saves, images, replaced)
+    options = saves.notes[-1].get("outline", {}).get("options", {}) if saves.notes else {}
+    columns = with_options(table(saves, images, replaced), options, "params.")
     every = np.hstack([current, np.array(replaced, np.int32)])
     for id in set(ids) - set(every.tolist()):
         raise saves.no_such(id)
@@ -90,8 +92,9 @@ def _write_csv(path: Path, columns: Columns) -> None:
     for name, values in columns.items():
         for index in np.ndindex(values.shape[1:]):
             flat[".".join([name, *map(str, index)])] = values[:, *index]
-    if "note" in flat:  # or a spreadsheet would take some for formulas
-        flat["note"] = [
-            f"'{note}" if note.lstrip().startswith(tuple("=+-@")) else note for note in flat["note"]
-        ]
+    for name, values in flat.items():
+        if values.dtype.kind == "U":  # or a spreadsheet would take some notes for formulas
+            flat[name] = [
+                f"'{text}" if text.lstrip().startswith(tuple("=+-@")) else text for text in values
+            ]
     files.write_csv(path, itertools.chain([list(flat)], zip(*flat.values(), strict=True)))

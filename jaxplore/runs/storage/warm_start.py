@@ -10,6 +10,7 @@ import jax
 import numpy as np
 
 from jaxplore.core.offers import space_of
+from jaxplore.core.options import options_of, with_options
 from jaxplore.core.rollout import example_of
 from jaxplore.core.settings import JaxploreError, one_line
 from jaxplore.core.starts import Given, check_same_observations, without_unsaved
@@ -18,7 +19,7 @@ from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.formats import named
 
 _FIELDS = {"starts": "params", "space_from": "space"}
-_OBSERVED = "observed"
+_OBSERVED, _OPTIONS = "observed", "options"
 
 
 def of_explorer(explorer: Any) -> Columns:
@@ -26,6 +27,9 @@ def of_explorer(explorer: Any) -> Columns:
     for field, prefix in _FIELDS.items():
         if isinstance(given := getattr(explorer, field, None), Given):
             arrays |= named(given.arrays, prefix)
+    for name, options in options_of(explorer.system).items():
+        if f"params.{name}" in arrays:
+            arrays[f"{_OPTIONS}.{name}"] = np.array(options)
     return arrays | {_OBSERVED: np.array(explorer.system.spec.shape)} if arrays else {}
 
 
@@ -39,10 +43,11 @@ def resumed(explorer: Any, run: Path) -> Any:
     """The explorer that begins as a folder's run did. What it was given must be the same."""
     kept = _read(path) if (path := run / folder.WARM_START).exists() else {}
     for name, given in of_explorer(explorer).items():
-        if not np.array_equal(given, kept.get(name, np.nan)):
+        if not (name.startswith(_OPTIONS) or np.array_equal(given, kept.get(name, np.nan))):
             raise JaxploreError(
                 f"{run} holds a run with other starts or space_from: only the budget can change"
             )
+    kept = with_options(kept, options_of(explorer.system), "params.")
     return applied(removed(explorer), kept)
 
 
@@ -78,6 +83,8 @@ def parameters(path: Path, is_starred: bool) -> Columns:
         columns, _ = exports.selection(folder.read_saved(path)[1], [], [], [], images=False)
     else:
         columns = _read(path)
+        options = {name.partition(".")[2]: x for name, x in _part(columns, _OPTIONS).items()}
+        columns = with_options(columns, options, "params.")
     if not (found := _part(columns, "params")):
         raise JaxploreError(f"start_from must be a run or its export, but {path} has no params")
     if not is_starred:
@@ -109,7 +116,9 @@ def _read(path: Path) -> Columns:
         if path.suffix.lower() == ".csv":
             import pandas
 
-            options = {"sep": None, "engine": "python", "skipinitialspace": True}  # any separator
+            # With no `sep`, any separator is found.
+            options: dict[str, Any] = {"sep": None, "engine": "python", "skipinitialspace": True}
+            options |= {"keep_default_na": False, "na_values": [""]}  # "None" may be an option
             table = pandas.read_csv(
                 path, encoding="utf-8-sig", encoding_errors="replace", **options
             )

@@ -1,0 +1,78 @@
+"""A choice is an index inside JAX and in saves, and its option wherever a user sees or gives it."""
+
+import collections
+import contextlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from jaxtyping import Int, PyTree
+
+from jaxplore.core.offers import HasOptions, offers
+from jaxplore.core.settings import JaxploreError
+
+Options = Mapping[str, Sequence[Any]]
+"""For each parameter that is a choice, what its indices stand for."""
+
+
+def options_of(system: object) -> Options:
+    return system.options if offers(system, HasOptions) else {}
+
+
+def with_options(columns: Any, options: Options, prefix: str = "") -> Any:
+    """Named rows, in which each choice, under its name after the prefix, is its option."""
+    if not (options and isinstance(columns, Mapping)):
+        return columns
+    return dict(columns) | {
+        prefix + name: np.array(each)[np.asarray(columns[prefix + name])]
+        for name, each in options.items()
+        if prefix + name in columns
+    }
+
+
+def with_indices(params: PyTree, options: Options) -> PyTree:
+    """The reverse of `with_options`, for parameters that a user gives."""
+    if not (options and isinstance(params, Mapping)):
+        return params
+    return dict(params) | {
+        name: _indices(name, params[name], each) for name, each in options.items() if name in params
+    }
+
+
+def check_unchanged(saved: Options, system: object) -> None:
+    """Refuse a system in which a run's saved indices would stand for other options."""
+    now = options_of(system)
+    for name in saved.keys() & now.keys():
+        if list(now[name])[: len(saved[name])] != list(saved[name]):
+            raise JaxploreError(
+                f"the run was saved with the options {list(saved[name])!r:.200} of {name}, not "
+                f"{list(now[name])!r:.200}: keep those in their order, and add new ones at the end"
+            )
+
+
+def _indices(name: str, given: Any, options: Sequence[Any]) -> Int[np.ndarray, "..."]:
+    """A table may have turned a number into text or text into a number, so both forms count."""
+    by_form = collections.defaultdict(set)
+    for index, option in enumerate(options):
+        for form in _forms(option):
+            by_form[form].add(index)
+
+    def index_of(value: Any) -> int:
+        if value in options:
+            return options.index(value)
+        for form in _forms(value):
+            if len(by_form[form]) == 1:
+                return min(by_form[form])
+        raise JaxploreError(
+            f"{name} must be one of its options, {list(options)!r:.200}, not {value!s:.60}"
+        )
+
+    values = np.asarray(given)
+    return np.array([index_of(value) for value in values.flat], np.int32).reshape(values.shape)
+
+
+def _forms(value: Any) -> list[Any]:
+    text = str(value).removeprefix("'")  # which keeps a spreadsheet from seeing a formula
+    with contextlib.suppress(ValueError):
+        return [text, float(text)]
+    return [text]
