@@ -14,7 +14,7 @@ from jaxplore.core.hardware import Hardware
 from jaxplore.core.offers import Hierarchical, hardware_of, offers, space_of
 from jaxplore.core.outcome import Outcome, Spec, unpack
 from jaxplore.core.protocols import Explorer
-from jaxplore.core.settings import JaxploreError, warn
+from jaxplore.core.settings import JaxploreError
 
 _ROWS_AT_ONCE = 250
 
@@ -86,7 +86,7 @@ def as_stored(spec: Spec, observations: Any) -> np.ndarray:
             f"observations must be rows of shape {spec.shape}, not an array of shape {rows.shape}"
         )
     if not spec.can_hold(rows):
-        warn("some observations are not finite, or are images outside [0, 1], which are cut off")
+        raise JaxploreError("observations must be finite, and images must not lie outside [0, 1]")
     return rows if spec.is_packed and rows.dtype == np.uint8 else np.asarray(spec.pack(rows))
 
 

@@ -75,7 +75,7 @@ class Spec:
                 "trajectory, (height, width, channels) for an image, or (frames, height, width, "
                 f"channels) for a video, not {self.shape}"
             )
-        if len(shape) == 3 and shape[2] > 4 and shape[0] < min(shape[1:]):
+        if has_channels_first(shape):
             warn(
                 f"an image of shape {shape} is taken as {shape[0]} rows with {shape[2]} channels: "
                 "if its channels come first, move them to the last axis"
@@ -122,6 +122,11 @@ class Spec:
         if self.is_packed:
             return jnp.round(jnp.clip(observation, 0, 1) * 255).astype(jnp.uint8)
         return jnp.asarray(observation, jnp.float32)
+
+
+def has_channels_first(shape: tuple[Any, ...]) -> bool:
+    """Whether a shape looks like that of an image with its channels on the first axis."""
+    return len(shape) == 3 and bool(shape[2] > 4 and shape[0] < min(shape[1:]))
 
 
 def as_outcome(result: Any) -> Outcome:

@@ -31,7 +31,6 @@ from jaxplore.core.settings import (
     setting,
     settings_of,
     wait_within,
-    warn,
 )
 from jaxplore.core.starts import Given, as_starts, first_state
 
@@ -67,8 +66,16 @@ class BatchedExplorer(Validated, abc.ABC, Generic[State]):
             raise JaxploreError(f"mesh must be a jax.sharding.Mesh or None, not {self.mesh!r}")
         if not isinstance(self.starts, Given | None):
             object.__setattr__(self, "starts", Given(as_starts(self.starts, self.system)))
-            if (count := len(jax.tree.leaves(self._starts)[0])) >= self.budget:
-                warn(f"the {count:,} starts use up the budget, so nothing new is tried")
+            if (count := len(jax.tree.leaves(self._starts)[0])) > self._most_starts:
+                raise JaxploreError(
+                    f"the {count:,} starts would use up the budget of {self.budget:,}, so nothing "
+                    "new would be tried: raise the budget, or give fewer starts"
+                )
+
+    @property
+    def _most_starts(self) -> int:
+        """A search must have some rollouts left after its starts."""
+        return self.steps * self.batch_size - 1
 
     @property
     def steps(self) -> int:

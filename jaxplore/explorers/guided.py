@@ -9,8 +9,9 @@ import numpy as np
 from jaxtyping import Array, Bool, PyTree
 
 from jaxplore.core.archive import Archive
+from jaxplore.core.offers import Hierarchical, offers
 from jaxplore.core.protocols import Encoding
-from jaxplore.core.settings import JaxploreError, Setting, setting, warn
+from jaxplore.core.settings import JaxploreError, Setting, setting
 from jaxplore.explorers.base import State
 from jaxplore.explorers.guidance import Score, score_leaves
 from jaxplore.explorers.spatial import SpatialExplorer
@@ -38,8 +39,10 @@ class GuidedExplorer(SpatialExplorer[State]):
         super().__post_init__()
         if not (self.score is None or callable(self.score)):
             raise JaxploreError(f"score must be a function or None, not {self.score!r}")
-        if self.score is not None and self._node_slots == 1:
-            warn("score does nothing, as it chooses among leaves and this space has only one")
+        if self.score is not None and not offers(self.goal_space, Hierarchical):
+            raise JaxploreError(
+                "score chooses among leaves, but this space has only one: use Holmes, or no score"
+            )
 
     def leaves(self, state: State) -> list[str]:
         """The names of the leaves: the root is `0`, and its children are `00` and `01`."""

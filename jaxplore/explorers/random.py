@@ -26,6 +26,11 @@ class RandomSearch(BatchedExplorer[RandomState]):
         >>> explorer = jx.RandomSearch(jx.Lenia(), budget=2000)
     """
 
+    @property
+    def _most_starts(self) -> int:
+        """With as many starts as rollouts, this runs just the parameters that it is given."""
+        return self.steps * self.batch_size
+
     def init(self, key: PRNGKeyArray) -> RandomState:
         """The state before any rollout."""
         archive = self._empty_archive(key, self.steps * self.batch_size)

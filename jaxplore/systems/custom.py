@@ -9,8 +9,8 @@ from jaxtyping import Array
 from jaxplore.core.checks import traced
 from jaxplore.core.classes import classes_of
 from jaxplore.core.dynamics import Dynamics
-from jaxplore.core.outcome import Outcome, Spec, as_outcome, with_channels
-from jaxplore.core.settings import JaxploreError, Setting, warn
+from jaxplore.core.outcome import Outcome, Spec, as_outcome, has_channels_first, with_channels
+from jaxplore.core.settings import JaxploreError, Setting
 from jaxplore.core.starts import as_starts
 from jaxplore.systems.parameters import Box, Ranges
 
@@ -86,9 +86,12 @@ class Custom:
         if not isinstance(spec, Spec | None):
             raise JaxploreError(f"spec must be a Spec(shape), not {spec!r:.60}")
         if mutate is not None and mutation is not _MUTATION:
-            warn("mutation does nothing, as this system has a mutate of its own")
+            raise JaxploreError("give either mutate or mutation, which sizes the default mutate")
         if sample is not None and mutate is not None and not (low is None and high is None):
-            warn("low and high do nothing, as this system has a sample and a mutate of its own")
+            raise JaxploreError(
+                "low and high would not bound your own sample and mutate: leave them out, and "
+                "keep to the bounds in those functions"
+            )
         _OBSERVATION.check("observation", observation)
         box: Box | Ranges | None = None
         if ranges is not None:
@@ -129,6 +132,11 @@ class Custom:
                 raise JaxploreError("a system without rollout needs spec=Spec(observation_shape)")
             example = traced("rollout", self.rollout, key, traced("sample", sample, key))
             shape = example.observation.shape
+            if has_channels_first(image := shape[1:] if snapshots else shape):
+                raise JaxploreError(
+                    f"an image of shape {image} seems to have its channels first: move them to the "
+                    "last axis, or if they are there, say so with spec=Spec(shape)"
+                )
             spec = Spec(shape[1:]).over_time(snapshots) if snapshots else Spec(shape)
         if observation != "auto" and len(spec.shape) != _AXES[observation]:
             raise JaxploreError(f"an observation of shape {spec.shape} is no {observation}")

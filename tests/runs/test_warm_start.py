@@ -59,11 +59,10 @@ def test_starts_keep_to_the_ranges_and_cannot_change_at_a_resume(tmp_path):
     with pytest.warns(UserWarning, match="1 of the 2 starts lay outside the ranges"):
         assert search(0.5, 4).params([0, 1])["a"].tolist() == [0.5, 1]
     assert search(0.5, 1).params()["n"].dtype == np.int32
-    with (
-        pytest.warns(UserWarning, match="use up the budget"),
-        pytest.raises(jx.JaxploreError, match="other starts"),
-    ):
+    with pytest.raises(jx.JaxploreError, match="other starts"):
         search(0.5, 1, 1)
+    with pytest.raises(jx.JaxploreError, match="use up the budget"):
+        search(0.5, 1, 1, 1)
 
 
 @pytest.mark.whole
@@ -83,7 +82,7 @@ def test_the_starred_of_a_folder_or_an_export_are_tried_first(source, earlier, t
 def test_a_run_goes_on_with_its_starts_when_their_source_is_gone(earlier, tmp_path):
     source = shutil.copytree(earlier, tmp_path / "source")
     warm = "--start-from", source, "--space-from", source, "--frozen"
-    assert command(tmp_path / "next", *warm, "--budget", 20) == 0
+    assert command(tmp_path / "next", *warm, "--budget", 60) == 0
     shutil.rmtree(source)
     succeed("resume", tmp_path / "next", "--budget", 60, "--no-report")
     before, after = load(earlier), load(tmp_path / "next")

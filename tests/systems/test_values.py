@@ -80,10 +80,6 @@ def custom(**changes):
     ("make", "words"),
     [
         (lambda: jx.Spec((3, 32, 32)), "3 rows with 32 channels: if its channels come first"),
-        (lambda: custom(mutate=Needle().mutate, low=[0, 0], mutation=0.2), "mutation does nothing"),
-        (lambda: custom(sample=Needle().sample, mutate=Needle().mutate), "low and high do nothing"),
-        (lambda: jx.IMGEP(Needle(), jx.Noise(), score=jx.Count("luck", 1)), "score does nothing"),
-        (lambda: as_stored(jx.Spec((2, 2, 1)), np.full((1, 2, 2), 9.0)), r"outside \[0, 1\]"),
     ],
 )
 def test_what_is_taken_but_may_not_be_meant_gets_a_warning(make, words):
@@ -102,6 +98,15 @@ def test_what_is_taken_but_may_not_be_meant_gets_a_warning(make, words):
         (lambda: custom(low=1, high=1 + 1e-8), "would have under 100 values"),
         (lambda: ranged(jx.LogUniform(1e-50, 1)), "in float32, from 1.2e-38 on"),
         (lambda: ranged((False, True)), r"use Choice\(\[False, True\]\)"),
+        (lambda: custom(mutate=TOY.mutate, low=[0, 0], mutation=0.2), "either mutate or mutation"),
+        (lambda: custom(sample=TOY.sample, mutate=TOY.mutate), "low and high would not bound"),
+        (lambda: custom(rollout=lambda key, x: jnp.zeros((3, 8, 8))), "its channels first"),
+        (lambda: jx.IMGEP(TOY, jx.Noise(), score=jx.Count("luck", 1)), "space has only one"),
+        (
+            lambda: jx.IMGEP(TOY, jx.Noise(), budget=50, starts=np.ones((50, 2))),
+            "use up the budget",
+        ),
+        (lambda: as_stored(jx.Spec((2, 2, 1)), np.full((1, 2, 2), 9.0)), r"outside \[0, 1\]"),
         (lambda: custom(rollout=3), "rollout must be a function"),
         (lambda: custom(spec=(3,)), "spec must be a Spec"),
         (lambda: custom(rollout=lambda key, x: jx.Outcome(x, [x])), "measures must be a dict"),

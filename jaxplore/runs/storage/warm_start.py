@@ -13,7 +13,7 @@ from jaxplore.core.offers import space_of
 from jaxplore.core.options import options_of, with_options
 from jaxplore.core.rollout import example_of
 from jaxplore.core.settings import JaxploreError, one_line
-from jaxplore.core.starts import Given, check_same_observations, without_unsaved
+from jaxplore.core.starts import Given, as_starts, check_same_observations, without_unsaved
 from jaxplore.runs.storage import exports, folder, transfer
 from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.formats import named
@@ -48,16 +48,17 @@ def resumed(explorer: Any, run: Path) -> Any:
                 f"{run} holds a run with other starts or space_from: only the budget can change"
             )
     kept = with_options(kept, options_of(explorer.system), "params.")
-    return applied(removed(explorer), kept)
+    return applied(removed(explorer), kept, is_new=False)
 
 
-def applied(explorer: Any, arrays: Columns) -> Any:
-    """The explorer that begins with these arrays."""
+def applied(explorer: Any, arrays: Columns, is_new: bool = True) -> Any:
+    """The explorer that begins with these arrays. A new run's budget must exceed its starts."""
     if arrays and not hasattr(explorer, "starts"):
         raise JaxploreError("only jaxplore's own explorers can begin with an earlier run")
     changes: dict[str, Any] = {}
     if params := _part(arrays, "params"):
-        changes["starts"] = _as_params(params, example_of(explorer.system)[0])
+        starts = _as_params(params, example_of(explorer.system)[0])
+        changes["starts"] = starts if is_new else Given(as_starts(starts, explorer.system))
     if trained := _part(arrays, "space"):
         if not hasattr(explorer, "space_from"):
             raise JaxploreError("space_from needs a method that has a space")
