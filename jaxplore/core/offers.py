@@ -226,6 +226,16 @@ class KeepsElites(Protocol):
         """The state, with `None` in place of each array that `figures` does not read."""
 
 
+class Grows(Protocol):
+    """Its archive may begin with fewer rows than it will need."""
+
+    batch_size: int
+    possible_elites: int
+
+    def with_room_for(self, elites: int) -> Any:
+        """The same explorer, whose `init` and `enlarge` make rows for at least so many."""
+
+
 class Rebudgetable(Protocol):
     batch_size: int
 

@@ -98,7 +98,9 @@ class QualityDiversity(GuidedExplorer[QualityState]):
         "how elites are drawn; rare: more where few have come and few were tried",
         choices=("uniform", "rare"),
     )
-    most_elites: int = setting(0, "room in the archive, if few cells will be filled; 0: for all")
+    most_elites: int = setting(
+        0, "rows in the archive at first, which a run adds to; 0: one for each slot"
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -179,13 +181,23 @@ class QualityDiversity(GuidedExplorer[QualityState]):
         empty = jax.tree.map(lambda _: None, state)
         ledger = empty.archive.ledger._replace(fitness=state.archive.ledger.fitness)
         archive = empty.archive._replace(count=state.archive.count, ledger=ledger)
-        return empty._replace(archive=archive, outside=state.outside)
+        return empty._replace(archive=archive, outside=state.outside, floor=state.floor)
+
+    @property
+    def possible_elites(self) -> int:
+        """The most that the container and the budget allow."""
+        return int(min(self.container.slots, self.steps * self.batch_size))
+
+    def with_room_for(self, elites: int) -> "QualityDiversity":
+        """The same search, with `most_elites` doubled until there are rows for so many."""
+        rows = self.most_elites
+        while 0 < rows < min(elites, self.possible_elites):
+            rows = min(2 * rows, self.possible_elites)
+        return self if rows == self.most_elites else dataclasses.replace(self, most_elites=rows)
 
     def init(self, key: PRNGKeyArray) -> QualityState:
         """The state before any rollout."""
-        capacity = min(
-            self.container.slots, self.steps * self.batch_size, self.most_elites or 2**31
-        )
+        capacity = min(self.possible_elites, self.most_elites or 2**31)
         space, encodings = self._new_space(key, capacity)
         ledger = self.hardware.replicate(Ledger.empty(capacity))
         rest = (

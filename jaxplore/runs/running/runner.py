@@ -13,9 +13,10 @@ from jaxplore.core.archive import Archive
 from jaxplore.core.control import take
 from jaxplore.core.offers import HasKinds, HasPositions, KeepsElites, hardware_of, offers
 from jaxplore.core.protocols import Explorer
-from jaxplore.core.settings import JaxploreError, warn
+from jaxplore.core.settings import JaxploreError
 from jaxplore.core.starts import first_state
 from jaxplore.runs.machine import describe_devices
+from jaxplore.runs.running import growth
 from jaxplore.runs.running.failures import InvalidStreak, callbacks_raising_here
 from jaxplore.runs.running.guide import Guide, Stop
 from jaxplore.runs.running.keeping import Keeper
@@ -45,7 +46,8 @@ def check_budget(explorer: Explorer, saves: Saves) -> None:
 def saved_state(explorer: Explorer, seed: int, saves: Saves) -> Any:
     """The state at the last save, or at the start if there is none."""
     check_budget(explorer, saves)
-    state = first_state(explorer.init, keys(seed)[0])
+    roomy = growth.with_room_for_the_saved(explorer, saves)
+    state = first_state(roomy.init, keys(seed)[0])
     if not saves.notes:
         return state
     return transfer.restore(state, saves.state, saves.blocks(), hardware_of(explorer))
@@ -74,7 +76,9 @@ def explore(
     guide.show(state, history)
     if saves.step == explorer.steps or stop.is_asked():
         return state
-    steps = jitted or jitted_steps(explorer)
+    if growth.steps_with_room(explorer, state) < 2:  # so as not to compile again at once
+        state = growth.with_more_room(explorer, state)
+    steps = jitted = jitted or jitted_steps(explorer)
     if not isinstance(steps, OutsideStep):
         steps = steps.lower(steps_key, np.int32(0), np.int32(1), state).compile()
     keeper.start()
@@ -82,7 +86,7 @@ def explore(
     size, total = explorer.batch_size, explorer.steps * explorer.batch_size
     invalid = sum(row["invalid"] for row in history)
     streak = InvalidStreak(saves.step * size, saves.step * size - invalid)
-    pace, room, reach, has_dropped = Pace(), 1, _Reach(), False
+    pace, room, reach = Pace(), 1, _Reach()
     with ProgressBar(saves.step * size, total, progress) as bar:
         while (first := len(history)) < explorer.steps:
             paused = time.perf_counter()
@@ -99,15 +103,12 @@ def explore(
                 with callbacks_raising_here(failure_of):
                     made = steps(steps_key, np.int32(first), np.int32(count), state)
                     state, info = jax.block_until_ready((made.state, made.info))
-                room = made.room
-                rows, drops = _rows_of(explorer, first, made, reach)
+                room = min(made.room, growth.steps_with_room(explorer, state))
+                rows = _rows_of(explorer, first, made, reach)
             except Exception as error:
                 if (failure := failure_of(error)) is error:
                     raise
                 raise failure from error
-            if drops and not has_dropped and offers(explorer, KeepsElites):
-                has_dropped = True
-                warn("the archive is full, so new cells get no elite: most_elites is too low")
             failures = steps.failures if isinstance(steps, OutsideStep) else []
             rows[-1] |= {"failures": failures} if failures else {}
             for row, seconds in zip(rows, pace.add(len(rows), began, keeper.seconds), strict=True):
@@ -118,6 +119,11 @@ def explore(
                 stop.fault = f"{streak.in_words(total)}: {cause}"
                 if not streak.valid:  # so there is nothing to save
                     raise JaxploreError(stop.fault)
+            if not room and len(history) < explorer.steps:
+                try:  # `jitted` compiles again for the new shapes
+                    state, steps, room = growth.with_more_room(explorer, state), jitted, 1
+                except JaxploreError as error:
+                    stop.fault = f"the archive is full and cannot grow, as {error}"
             bar.advance_to(rows[-1], streak.rollouts - streak.valid)
 
             is_wanted, is_spent = guide.watch(state, info, history), len(history) == explorer.steps
@@ -147,19 +153,16 @@ class _Reach:
         return float(self._cells.mean())
 
 
-def _rows_of(
-    explorer: Explorer, first: int, made: Steps, reach: _Reach
-) -> tuple[list[dict[str, Any]], bool]:
-    """The metrics of each step of a call, and whether any found the archive full.
+def _rows_of(explorer: Explorer, first: int, made: Steps, reach: _Reach) -> list[dict[str, Any]]:
+    """The metrics of each step of a call.
 
     The records may be views of the state. They end here, as the next call would else copy it.
     """
     records = made.records()
-    rows = [
+    return [
         _metrics(explorer, number, record, made.state.archive, reach)
         for number, record in enumerate(records, first)
     ]
-    return rows, any(record.info.dropped for record in records)
 
 
 def _metrics(

@@ -84,7 +84,8 @@ def parameters(path: Path, is_starred: bool) -> Columns:
         columns, _ = exports.selection(folder.read_saved(path)[1], [], [], [], images=False)
     else:
         columns = _read(path)
-        options = {name.partition(".")[2]: x for name, x in _part(columns, _OPTIONS).items()}
+        listed = _part(columns, _OPTIONS)
+        options = {name.partition(".")[2]: listed[name].tolist() for name in listed}
         columns = with_options(columns, options, "params.")
     if not (found := _part(columns, "params")):
         raise JaxploreError(f"start_from must be a run or its export, but {path} has no params")

@@ -145,8 +145,6 @@ def test_an_archive_may_have_less_room_than_its_grid_has_cells():
     state, info = run(small_elites(Needle(noise=0.4), most_elites=4))
     assert state.archive.count == state.archive.capacity == 4
     assert info.dropped.sum() > 0
-    with pytest.warns(UserWarning, match="the archive is full"):
-        jx.run(small_elites(Needle(noise=0.4), most_elites=4), progress=False)
 
 
 def test_parents_are_drawn_as_if_the_empty_cells_were_weighed_too():
