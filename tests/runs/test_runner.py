@@ -123,7 +123,7 @@ def test_a_save_comes_at_the_first_step_after_each_minute_of_work(tmp_path, monk
 
 
 def test_a_larger_budget_goes_on_as_if_it_had_been_asked_for(unbroken, tmp_path, capsys):
-    succeed(*NEEDLE, "--budget", 80, "--out", tmp_path, "--resume")
+    succeed(*NEEDLE, "--budget", 80, "--random-rollouts", 60, "--out", tmp_path, "--resume")
     assert "at least the 80 rollouts" in refusal(capsys, "resume", tmp_path, "--budget", 20)
     assert "seed 0, not 1" in refusal(capsys, *NEEDLE, "--out", tmp_path, "--resume", "--seed", 1)
     succeed(*NEEDLE, "--budget", 120, "--out", tmp_path, "--resume")
