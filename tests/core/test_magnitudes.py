@@ -28,7 +28,7 @@ def test_deviations_distances_and_axes_do_not_depend_on_the_units(random):
             novelty(rows, every, rows, jnp.int32(0), 3, Hardware()) / unit,
             dominated_novelty(rows, jnp.arange(12.0), 3) / unit,
             principal_axes(rows, every, jnp.ones((2, 1)))[1],
-            voronoi.cell_of(cells._replace(centroids=unit * cells.centroids), rows),
+            voronoi.cell_of(jax.tree.map(lambda each: unit * each, cells), rows),
         )
 
     plain, *others = jax.device_get([found(unit) for unit in UNITS])

@@ -63,6 +63,8 @@ class CellState(NamedTuple):
     fitness: Array
     """Of each cell's elite, or −∞."""
     centroids: Any = None
+    extents: Any = None
+    """The unit of each axis in distances to centroids. A save with 0 keeps the codes' own."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -200,11 +202,14 @@ class Voronoi(_Cells):
     def init(self, axes: int) -> CellState:
         state, (low, high) = super().init(axes), np.array([self.low, self.high])
         centroids = low + (high - low) * _unit_centroids(self.cells, axes)
-        return state._replace(centroids=jnp.array(centroids.T, jnp.float32))
+        return state._replace(
+            centroids=jnp.array(centroids.T, jnp.float32),
+            extents=jnp.array(high - low, jnp.float32),
+        )
 
     def cell_of(self, state: CellState, codes: Codes) -> Int[Array, " candidates"]:
-        unit = unit_of(state.centroids)
-        codes, centroids = codes / unit, state.centroids / unit
+        units = jnp.where(state.extents > 0, state.extents, 1)
+        codes, centroids = codes / units[None], state.centroids / units[:, None]
 
         def nearest(code: Array) -> Array:
             return jnp.sum((code[:, None] - centroids) ** 2, axis=0).argmin().astype(jnp.int32)

@@ -14,8 +14,8 @@ FORMAT = 2
 MIGRATIONS: dict[int, Callable[[Columns], Columns]] = {}
 """By format, what brings its named arrays to the next one. One that is not listed needs nothing."""
 
-LATER_STATE = ("floor",)
-"""Arrays of a state that earlier saves lack, and that are then 0, as at the start of a run."""
+LATER_STATE = "floor", "container.extents"
+"""Arrays of a state that earlier saves lack, and that are then 0."""
 
 # For each of our named tuples, by module and class, the stored names of its fields in their order.
 # A field may be renamed freely; if fields are moved, move their names too. To change a name here
@@ -33,7 +33,7 @@ STORED_NAMES = {
     "explorer.QualityState": "archive step space encodings scores container slots emitter outside "
     "floor",
     "slots.Slots": "row visits tries letdowns",
-    "containers.CellState": "fitness centroids",
+    "containers.CellState": "fitness centroids extents",
     "containers.PoolState": "codes fitness",
     "cma.CMAState": "strategies origins thresholds ranges",
     "cma.Strategy": "mean step_size covariance root step_path covariance_path generation",

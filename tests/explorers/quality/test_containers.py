@@ -89,10 +89,10 @@ def test_an_invalid_candidate_is_never_kept(container):
 
 
 def test_voronoi_cells_are_of_about_equal_size(random):
-    container = jx.Voronoi([0, -5], [1, 5], 16)
-    state = container.init(2)
-    centroids = (np.array(state.centroids).T - [0, -5]) / [1, 10]
-    nearest = np.linalg.norm(random.random((8000, 1, 2)) - centroids, axis=2).argmin(axis=1)
+    container = jx.Voronoi([0, -500], [1, 500], 16)
+    codes = random.uniform(container.low, container.high, (8000, 2))
+    nearest = np.asarray(container.cell_of(container.init(2), jnp.array(codes, "f4")))
+    assert max(np.ptp(codes[nearest == cell, 0]) for cell in range(16)) < 0.5
     assert np.abs(np.bincount(nearest) / 500 - 1).max() < 0.3
 
 
