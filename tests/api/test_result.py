@@ -38,7 +38,7 @@ def test_the_table_has_names_measures_and_parameters(run):
     )
     assert list(table) == ["class", *measures, "gait", "rate", *lineage]
     assert (table["class"] == "bright").tolist() == (table["rate"] > 0.5).tolist()
-    assert (table["gait"] == "walk").tolist() == (found["params.gait"] == 0).tolist()
+    assert (table["gait"] == "walk").tolist() == (found["params.gait"] == "walk").tolist()
     np.testing.assert_allclose(table["measures.step.1"], 0.9 * table["rate"], 1e-5)
 
 
