@@ -16,14 +16,12 @@ import jaxplore as jx
 from jaxplore.runs.running.workers import Workers
 from tests.toys import Needle
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*starts use up the budget")
-
 RANGES = {"x": (0, 1), "way": jx.Choice(["fine", "raise", "hang", "die"])}
 SYSTEM = jx.Custom(ranges=RANGES, spec=jx.Spec((2,), measures={"pid": 0}))
 
 
 def search(simulate, ways, **options):
-    starts = {"x": np.linspace(0, 1, len(ways)), "way": ways}
+    starts = {"x": np.linspace(0, 1, len(ways)), "way": np.take(RANGES["way"].options, ways)}
     explorer = jx.RandomSearch(SYSTEM, budget=len(ways), batch_size=len(ways), starts=starts)
     return jx.run(explorer, simulate=simulate, progress=False, **options)
 
