@@ -30,6 +30,7 @@ def updated(world, rule, count, method):
 
 
 stencils = jax.jit(fused.stencils, static_argnums=1)
+by_the_kernel = jax.jit(cpu_kernel.updated, static_argnames="lanes")
 
 
 def check(random, method, *form):
@@ -97,7 +98,7 @@ def test_a_side_that_cannot_be_fused_is_refused(random):
 @pytest.mark.parametrize("lanes", [4, 8, 16])
 def test_each_width_grows_a_pattern_into_the_empty_strips_beside_it(random, lanes):
     """A CPU that lacks a width runs the next. test_cpu_kernel.py runs all widths on any CPU."""
-    by_c = jax.jit(functools.partial(cpu_kernel.updated, lanes=lanes))
+    by_c = functools.partial(by_the_kernel, lanes=lanes)
     for growth, sign in ("polynomial", 1), ("gaussian", 1), ("step", 1), ("polynomial", -1):
         world, _, creature = example(random, (3, 32, 192), growth=growth)
         world[..., :64] = world[..., 96:] = world[0] = 0
@@ -116,6 +117,24 @@ def test_each_width_grows_a_pattern_into_the_empty_strips_beside_it(random, lane
         assert expected[..., :64].any()
         assert expected[..., 128:].any() == (sign < 0)
         np.testing.assert_allclose(found, expected, atol=2e-5)
+
+
+@needs_a_compiler
+@pytest.mark.parametrize("growth", range(len(GROWTHS)))
+def test_no_strip_is_skipped_whose_potential_barely_lets_it_grow(growth):
+    """A speck in every column keeps strips from being skipped, and is too faint to matter."""
+    world, distance = np.zeros((1, 32, 128), "f4"), np.hypot(*np.mgrid[:8, :8])
+    world[0, 0, 48] = 1  # in the first column of a strip, at every width
+    quadrant, zero = np.exp(-(distance[None] ** 2) / 8, dtype="f4"), np.zeros(1, "i4")
+    grew = []
+    for centre in np.linspace(0.9, 1.5, 25):  # the strip beside it has a potential of up to 0.88
+        floats = (np.float32(value) for value in ([centre], [0.3], [0.1], 1))
+        numbers = quadrant, *floats, zero, zero, np.int32(growth), np.int32(1)
+        found = by_the_kernel(world, *numbers)
+        np.testing.assert_allclose(found, by_the_kernel(world + 1e-20, *numbers), atol=1e-6)
+        grew.append(np.asarray(found)[..., :48].any())
+    assert grew[0]
+    assert not grew[-1]
 
 
 @needs_a_compiler
