@@ -15,6 +15,8 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array
 
+from jaxplore.core.settings import JaxploreError
+
 _DTYPES = {1: np.bool_, 11: np.float32, 12: np.float64}  # by XLA's numbers
 _ASKS_FOR_THE_VERSION = 1
 
@@ -40,6 +42,12 @@ _Frame = _struct(
 
 def on_the_host(function: Callable, shapes: Sequence[Any], *arguments: Array) -> Sequence[Array]:
     """`function(*arguments)`, which takes and gives floats or flags, and must not raise."""
+    platforms = jax.config.values["jax_platforms"]
+    if platforms and "cpu" not in platforms.split(","):  # JAX would only fail at the first call
+        raise JaxploreError(
+            f"this search calls NumPy code, for which JAX needs a CPU device beside the others: "
+            f"set JAX_PLATFORMS to {platforms},cpu or leave it unset"
+        )
 
     def by_callback() -> Sequence[Array]:
         return list(

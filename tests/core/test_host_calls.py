@@ -1,7 +1,9 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pytest
 
+import jaxplore as jx
 from jaxplore.core.host_calls import on_the_host
 
 
@@ -25,3 +27,14 @@ def test_on_jax_0_10_the_program_has_no_callback_that_would_keep_it_out_of_the_c
     text = jax.jit(call).lower(np.ones((2, 3), np.float32), np.ones(2, bool)).as_text()
     is_by_name = jax.__version_info__ < (0, 11) and jax.default_backend() == "cpu"
     assert ("python_cpu_callback" in text or "python_gpu_callback" in text) != is_by_name
+
+
+def test_with_no_cpu_device_it_is_refused_before_the_program_runs():
+    jax.devices()  # after which the setting starts nothing
+    before = jax.config.values["jax_platforms"]
+    jax.config.update("jax_platforms", "cuda")
+    try:
+        with pytest.raises(jx.JaxploreError, match="set JAX_PLATFORMS to cuda,cpu"):
+            call(jnp.ones((2, 3), jnp.float32), jnp.ones(2, bool))
+    finally:
+        jax.config.update("jax_platforms", before)
