@@ -1,6 +1,7 @@
 """Whole hunts, from the command line."""
 
 import csv
+import dataclasses
 import json
 
 import chex
@@ -82,15 +83,23 @@ def test_a_hunt_in_a_learned_tree_splits_and_keeps_only_creatures(tmp_path):
 
 @pytest.mark.whole
 def test_the_accelerators_path_confirms_the_same_creatures():
+    """The paths round differently, which can decide a random mutant's fate. So there is none."""
+
+    def changed_glider(**growth):
+        kernels = [kernel._replace(**growth) for kernel in FOUND["glider"].kernels]
+        return dataclasses.replace(FOUND["glider"], kernels=kernels)
+
+    dies, spreads = changed_glider(growth_centre=0.49), changed_glider(growth_width=0.09)
+
     def kinds(path):
-        changes = {"size": 72, "budget": 8, "batch_size": 8, "path": path}
-        starts = tuple(FOUND[code] for code in ("glider", "circler", "still"))
+        changes = {"size": 72, "budget": 5, "batch_size": 5, "path": path}
+        starts = *(FOUND[code] for code in ("glider", "circler", "still")), dies, spreads
         experiment = Experiment("lenia-creatures", "hunt", "smoke", 0, changes, starts)
         archive = run(experiment.explorer())[0].archive
         return archive.ids().tolist(), archive.measures["kind"][: archive.count].tolist()
 
     assert kinds("accelerator") == (on_a_cpu := kinds("cpu"))
-    assert on_a_cpu[0][:3] == [0, 1, 2]
+    assert on_a_cpu[0] == [0, 1, 2]
 
 
 @pytest.mark.parametrize("method", ["hunt", "hunt-holmes"])
