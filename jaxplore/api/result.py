@@ -41,6 +41,7 @@ class Source:
     metrics: list[dict[str, Any]]
     record: Record | None = None
     seed: int = 0
+    compile_seconds: float = 0.0
     verdicts: dict[int, Verdict] = dataclasses.field(default_factory=dict)
 
 
@@ -75,7 +76,8 @@ class Run(_Parts):
     @property
     def summary(self) -> dict[str, Any]:
         """The counts and times of `summary.json`."""
-        return results.totals(self.explorer, self._origin.saves, self._origin.metrics)
+        source = self._origin
+        return results.totals(self.explorer, source.saves, source.metrics, source.compile_seconds)
 
     @property
     def failures(self) -> list[dict[str, Any]]:

@@ -24,11 +24,11 @@ from jaxplore.runs.running.finishing import run_and_summarise
 from jaxplore.runs.running.keeping import Keeper
 from jaxplore.runs.running.loading import needs_stand_ins, restored
 from jaxplore.runs.running.outside import OutsideStep
+from jaxplore.runs.running.rescue import MemoryKeeper
 from jaxplore.runs.running.time_limit import TimeLimit
 from jaxplore.runs.running.workers import Workers
 from jaxplore.runs.storage import discoveries, folder, warm_start
 from jaxplore.runs.storage.files import Columns
-from jaxplore.runs.storage.saves import NOWHERE, Saves
 from jaxplore.testing import check_shapes
 
 
@@ -53,7 +53,8 @@ def run(
     Args:
         explorer: any object that keeps the `Explorer` protocol.
         out: a folder to save in, now and then and at the end, which `load` and the commands open.
-            Ctrl-C then saves before it interrupts. Without it, nothing is written.
+            Ctrl-C then saves before it interrupts. Without it, nothing is written, and the
+            exception of a Ctrl-C or an error has the run so far as its `partial_run`.
         seed: of every random draw.
         callback: `callback(step, state, info)` is called after each step, which counts from 0. If
             it returns `True`, the run stops. The next step takes over the state's memory, so copy
@@ -87,7 +88,7 @@ def run(
     with contextlib.ExitStack() as held:
         if out is None:
             memory.check(explorer)
-            keeper = Keeper(explorer, None, Saves(NOWHERE))
+            keeper: Keeper = MemoryKeeper(explorer)
         else:
             with hosts.together():
                 path = Path(out).expanduser()
@@ -96,14 +97,36 @@ def run(
                 )
         step = pool and OutsideStep(keeper.explorer, held.enter_context(pool))
         is_shown = progress and hosts.is_writer()
-        state, summary = run_and_summarise(keeper, int(seed), limit, is_shown, callback, step)
+        try:
+            state, summary = run_and_summarise(keeper, int(seed), limit, is_shown, callback, step)
+        except (Exception, KeyboardInterrupt, SystemExit) as error:
+            # On several hosts, gathering a run takes them all, and the others may have gone.
+            if isinstance(keeper, MemoryKeeper) and hosts.count() == 1:
+                _attach_the_partial_run(error, keeper, int(seed))
+            raise
     if is_shown and not summary["finished"] and limit.seconds_left <= 0:
         advice = "to go on, call run again with resume=True"
         if out is None:
             advice = "only a run that is given out, a folder, can be resumed"
         print(f"stopped when the time was up; {advice}", file=sys.stderr)
+    return _run_of(explorer, state, keeper, len(keeper.metrics), int(seed))
+
+
+def _run_of(explorer: Any, state: Any, keeper: Keeper, steps: int, seed: int) -> Run:
     found = _as_a_run(explorer, state, discoveries.of_state(state, hardware_of(explorer)))
-    return found._of(Source(keeper.saves, keeper.metrics, keeper.record, int(seed)))
+    metrics = keeper.metrics[:steps]
+    return found._of(Source(keeper.saves, metrics, keeper.record, seed, keeper.compile_seconds))
+
+
+def _attach_the_partial_run(error: BaseException, keeper: MemoryKeeper, seed: int) -> None:
+    state, steps = keeper.rescued(seed)
+    if state is None:
+        return
+    vars(error)["partial_run"] = _run_of(keeper.explorer, state, keeper, steps, seed)
+    error.add_note(
+        f"The first {steps * keeper.explorer.batch_size:,} rollouts are not lost: this exception "
+        "has their Run as its partial_run. At a prompt, that is sys.last_value.partial_run."
+    )
 
 
 def _as_a_run(explorer: Any, state: Any, columns: Columns) -> Run:

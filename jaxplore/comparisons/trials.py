@@ -64,10 +64,12 @@ class Trials:
                     raise JaxploreError(f"{run} was steered by hand: compare in another folder")
             return
         if changed := fingerprints.changed(result["program"], self._programs(method)):
-            warn(
-                f"{' and '.join(changed)} of {method.name} changed since {run}.json, whose result "
-                "is shown all the same: delete it to run that seed again"
-            )
+            change = f"{' and '.join(changed)} of {method.name} changed since {run}.json"
+            if "the explorer" in changed or "the space" in changed:
+                raise JaxploreError(
+                    f"{change}: delete {run.parent} to run it again, or give it another name"
+                )
+            warn(f"{change}, whose result is shown all the same: delete it to run that seed again")
         if needs_discoveries or not self._is_measured(result):
             path = run.with_suffix(".npz") if method.built else run
             if not path.exists():

@@ -290,7 +290,7 @@ def test_a_stored_comparison_of_format_1_gives_its_table_and_runs_nothing(tmp_pa
     assert (copy / "mine" / "seed-0.json").read_bytes() == kept
 
 
-def test_a_kept_result_of_an_explorer_whose_code_has_changed_is_said_to_be(tmp_path, monkeypatch):
+def test_a_kept_result_of_an_explorer_whose_code_has_changed_is_refused(tmp_path, monkeypatch):
     def compare():
         methods = [("mine", Outwards(Needle(), budget=40, batch_size=20))]
         jx.compare(NAME, methods, out=tmp_path, seeds=1, **SMALL | {"patterns": 0})
@@ -299,7 +299,9 @@ def test_a_kept_result_of_an_explorer_whose_code_has_changed_is_said_to_be(tmp_p
         compare()
         compare()
     monkeypatch.setattr(Outwards, "ask", jx.RandomSearch.ask)
-    with pytest.warns(UserWarning, match="the explorer of mine changed since .*seed-0.json"):
+    with pytest.raises(
+        jx.JaxploreError, match=r"the explorer of mine changed since .*seed-0\.json"
+    ):
         compare()
 
 

@@ -1,5 +1,6 @@
 """No work is lost or mixed when something goes wrong around a run."""
 
+import contextlib
 import csv
 import json
 import os
@@ -16,7 +17,8 @@ import numpy as np
 import pytest
 
 import jaxplore as jx
-from jaxplore.runs.running import runner
+from jaxplore.cli import Experiment
+from jaxplore.runs.running import opening, runner
 from jaxplore.runs.running.failures import InvalidStreak
 from jaxplore.runs.storage import folder
 from jaxplore.runs.storage.steering import Steering
@@ -224,7 +226,8 @@ def test_a_setting_that_was_edited_in_the_record_is_not_taken_up(run, original, 
     record = json.loads((run / "run.json").read_text())
     record["settings"]["random_rollouts"] = 200
     (run / "run.json").write_text(json.dumps(record))
-    succeed("resume", run, "--budget", 120, "--quiet", "--no-report")
+    assert "undo that edit" in refusal(capsys, "resume", run, "--budget", 120)
+    succeed("resume", run, "--budget", 120, "--last-good", "--quiet", "--no-report")
     assert "random_rollouts 200, but the run was saved with 20" in capsys.readouterr().err
     assert (load(run).discoveries["parent"][100:] >= 0).all()
 
@@ -234,8 +237,9 @@ def test_a_scripts_folder_tells_the_truth_and_another_encoder_is_said(tmp_path, 
         space = jx.Fixed(lambda x: jnp.array([weight, 1.0]) * x)
         return lambda _: jx.IMGEP(Needle(), space, budget=budget, batch_size=20)
 
-    succeed(*NEEDLE, "--seed", 1, "--batch-size", 5, "--out", tmp_path, build=building(2.0))
-    assert "builds batch_size 20, not the 5" in capsys.readouterr().err
+    line = refusal(capsys, *NEEDLE, "--batch-size", 5, "--out", tmp_path, build=building(2.0))
+    assert "builds batch_size 20, not the 5" in line
+    succeed(*NEEDLE, "--seed", 1, "--out", tmp_path, build=building(2.0))
     assert "\nbudget = 40 " in (tmp_path / "settings.toml").read_text()
     line = refusal(capsys, "resume", tmp_path, "--budget", 80, build=building(2.0))
     assert "builds a budget of 40 whatever it is asked for" in line
@@ -247,6 +251,16 @@ def test_a_scripts_folder_tells_the_truth_and_another_encoder_is_said(tmp_path, 
         load(tmp_path, building(3.0, budget=60)(None))
     succeed(*quietly, build=building(3.0, budget=80))
     assert "changed since the last save: the space;" in capsys.readouterr().err
+
+
+def test_a_setting_that_a_system_spells_otherwise_is_not_taken_for_an_ignored_one(tmp_path):
+    def build(experiment):
+        return jx.RandomSearch(experiment.build_system(), budget=7)
+
+    experiment = Experiment("lenia", "random", "smoke", changes={"ranges": "R=13"})
+    with contextlib.ExitStack() as held:
+        _, record, _ = opening.create(experiment, tmp_path, build, held)
+    assert record.built["ranges"] == "radius=13"
 
 
 def test_a_star_whose_discovery_was_lost_never_lands_on_another(run, capsys):

@@ -1,5 +1,7 @@
+import contextlib
 import dataclasses
 import json
+import re
 import signal
 from typing import Any
 
@@ -11,8 +13,11 @@ import numpy as np
 import pytest
 
 import jaxplore as jx
+from jaxplore.report.contents import shown_settings
+from jaxplore.runs.running import keeping, opening, rescue, runner
+from jaxplore.runs.storage import folder
 from tests.commands import NEEDLE, contents, refusal, succeed
-from tests.toys import Needle, small_imgep
+from tests.toys import Needle, small_elites, small_imgep
 
 
 def local_explorer(budget=60, **changes):
@@ -124,7 +129,7 @@ def test_the_shortest_time_limit_makes_one_step_and_says_how_to_go_on(saved, tmp
 
 
 @pytest.mark.parametrize("error", [ZeroDivisionError, KeyboardInterrupt])
-def test_what_a_callback_raises_and_ctrl_c_come_after_a_save(error, tmp_path):
+def test_what_a_callback_raises_and_ctrl_c_come_after_a_save_or_with_the_run(error, tmp_path):
     def fail(step, state, info):
         if step == 1:
             return signal.raise_signal(signal.SIGINT) if error is KeyboardInterrupt else 1 / 0
@@ -133,6 +138,48 @@ def test_what_a_callback_raises_and_ctrl_c_come_after_a_save(error, tmp_path):
     with pytest.raises(error):
         jx.run(local_explorer(), tmp_path, callback=fail, progress=False)
     assert len(jx.load(tmp_path).discoveries["step"]) == 20
+    with pytest.raises(error, match="first 20 rollouts are not lost") as raised:
+        jx.run(local_explorer(), callback=fail, progress=False)
+    np.testing.assert_equal(raised.value.partial_run.discoveries, jx.load(tmp_path).discoveries)
+    assert not raised.value.partial_run.summary["finished"]
+
+
+@pytest.mark.parametrize("make", [local_explorer, small_elites])
+def test_a_step_that_fails_without_a_folder_leaves_a_copy_of_an_earlier_state(make, monkeypatch):
+    def metrics(explorer, number, *rest, real=runner._metrics):
+        return 1 / 0 if number == 3 else real(explorer, number, *rest)
+
+    def watch(step, state, info):
+        states.append(jax.tree.map(np.array, state))
+
+    states = []
+    monkeypatch.setattr(runner, "_metrics", metrics)
+    monkeypatch.setattr(rescue, "_LEAST_SECONDS_AT_RISK", 0)
+    monkeypatch.setattr(keeping, "_SECONDS_AT_RISK", 0.0)
+    with pytest.raises(ZeroDivisionError) as raised:
+        jx.run(make(), callback=watch, progress=False)
+    run = raised.value.partial_run
+    assert run.summary["rollouts"] == 3 * run.explorer.batch_size
+    chex.assert_trees_all_equal(jax.device_get(run.state), states[2])
+
+
+def test_the_report_of_an_object_books_compiling_apart_and_names_no_preset(tmp_path):
+    def contents_of(page):
+        return json.loads(re.search(r'id="data">(.*?)</script>', page.read_text())[1])
+
+    system = jx.Custom(lambda key, x: x, low=[0, 0], high=[1, 1])
+    run = jx.run(jx.RandomSearch(system, budget=50), progress=False)
+    data = contents_of(run.report(tmp_path / "a.html"))
+    assert data["times"]["starting"] == run.summary["compile_seconds"] > 0
+    assert "preset" not in data["settings"]
+
+    named = jx.RandomSearch(jx.Billiard(20), budget=50)
+    for _ in "new", "resumed":
+        with contextlib.ExitStack() as held:
+            opening.of_object(named, 0, tmp_path / "run", True, held)
+        record = folder.read(tmp_path / "run")[0]
+        assert record.experiment.method == "random"
+        assert "preset" not in shown_settings(record)
 
 
 def test_an_object_with_only_the_protocol_runs_resumes_and_works_in_the_command(tmp_path):

@@ -7,7 +7,7 @@ from typing import Any
 
 from jaxplore.core.settings import JaxploreError
 from jaxplore.runs.running import collection, results, runner
-from jaxplore.runs.running.guide import CallbackGuide, Guide, Stop
+from jaxplore.runs.running.guide import CallbackGuide, Guide
 from jaxplore.runs.running.keeping import Keeper
 from jaxplore.runs.running.signals import deferred_signals
 from jaxplore.runs.running.time_limit import TimeLimit
@@ -26,9 +26,7 @@ def run_and_summarise(
     explorer, saves = keeper.explorer, keeper.saves
     with contextlib.ExitStack() as held:
         is_saved = keeper.record is not None
-        stop = Stop(limit)
-        if is_saved:
-            stop = held.enter_context(deferred_signals(limit, may_kill=False))
+        stop = held.enter_context(deferred_signals(limit, may_kill=False, saves=is_saved))
         steering = Steering.read(saves.folder) if is_saved else Steering()
         guide = (
             CallbackGuide(explorer, steering, callback, stop)
@@ -40,8 +38,7 @@ def run_and_summarise(
             results.write(saves, summary := results.summarise(explorer, state, saves))
             collection.write(saves.folder, explorer.system, state.archive)
         else:
-            summary = results.totals(explorer, saves, keeper.metrics)
-            summary["compile_seconds"] = round(keeper.compile_seconds, 1)
+            summary = results.totals(explorer, saves, keeper.metrics, keeper.compile_seconds)
     if stop.error:
         raise stop.error
     if stop.fault:

@@ -18,7 +18,7 @@ from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.folder import Record
 from jaxplore.runs.storage.saves import Saves
 
-_SHARE_AT_RISK, _SECONDS_AT_RISK = 0.05, 60  # of the work so far, which a failing step may undo
+_SHARE_AT_RISK, _SECONDS_AT_RISK = 0.05, 60.0  # of the work so far, which a failing step may undo
 _MOST_HELD_BYTES = 2**26
 _BYTES_AT_ONCE, _LEAST_ROWS_AT_ONCE = 2**19, 64
 
@@ -67,8 +67,7 @@ class Keeper:
         now = self.seconds
         is_late, is_at_risk = hosts.highest(
             now - self._saved_at >= self.save_every,
-            now - self._kept_at
-            >= min(_SHARE_AT_RISK * (now - self.compile_seconds), _SECONDS_AT_RISK),
+            now - self._kept_at >= self._seconds_at_risk,
         )
         if must_save or is_late or self._spare.is_full:
             self.saves.add(state, hardware_of(self.explorer), self._note(state))
@@ -90,6 +89,11 @@ class Keeper:
             f"the work on them, and the first {self.saves.step * size:,} are saved:"
             f"{in_words(cause)}"
         )
+
+    @property
+    def _seconds_at_risk(self) -> float:
+        """How much work a failing step may undo."""
+        return min(_SHARE_AT_RISK * (self.seconds - self.compile_seconds), _SECONDS_AT_RISK)
 
     def _note(self, state: Any) -> dict[str, Any]:
         space = space_of(self.explorer)
@@ -117,6 +121,11 @@ class Spare:
     _held_bytes: int = 0
 
     @property
+    def step(self) -> int:
+        """How many steps the copied state has made; 0 if there is none."""
+        return self._note.get("step", 0)
+
+    @property
     def is_full(self) -> bool:
         """Whether it holds so many discoveries that they are better saved."""
         return self._held_bytes > _MOST_HELD_BYTES
@@ -126,10 +135,13 @@ class Spare:
         at_once = max(_BYTES_AT_ONCE // transfer.row_bytes(state.archive), _LEAST_ROWS_AT_ONCE)
         new = transfer.blocks(state.archive, first, hardware, at_once)
         copies = [(row, jax.tree.map(np.array, block)) for row, block in new]
-        self._blocks += copies
+        rest = jax.tree.map(np.array, transfer.beside_archive(state, hardware))
+        self._blocks, self._rest, self._note = self._blocks + copies, rest, note
         self._held_bytes += sum(rows.nbytes for _, block in copies for rows in block.values())
-        self._rest = jax.tree.map(np.array, transfer.beside_archive(state, hardware))
-        self._note = note
+
+    def restored(self, fresh: Any, hardware: Hardware) -> Any:
+        """The state that was copied, in the memory of one from `init`."""
+        return transfer.restore(fresh, self._rest, self._blocks, hardware)
 
     def save(self) -> None:
         """This involves no other process, as one of them may have failed."""

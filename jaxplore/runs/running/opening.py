@@ -40,17 +40,26 @@ def create(
     explorer, record = _build(experiment if build else experiment.suited_to_the_devices(), build)
     record = record._replace(has_preset=has_preset)
     explorer, record = warm_start.applied(explorer, warm()), _with_conditions(record, explorer)
-    for name in experiment.changes.keys() & record.built.keys():
-        warn(
-            f"this script builds {name} {record.built[name]}, "
-            f"not the {experiment.changes[name]} that was asked for"
-        )
+    _require_followed(experiment, record)
     if experiment.system not in SYSTEMS:
         check_image_range(explorer.system)
     if not hosts.is_writer():
         return explorer, record, Saves(NOWHERE)
     claim = folder.claimed(out, record, warm_start.of_explorer(explorer))
     return explorer, record, Saves(held.enter_context(claim))
+
+
+def _require_followed(experiment: Experiment, record: Record) -> None:
+    """Refuse a setting that was asked for, and that a script's `build` has ignored."""
+    for name in experiment.changes.keys() & record.built.keys():
+        # A system may keep a setting in another spelling, as Lenia does its ranges.
+        as_asked = experiment.build_system() if experiment.system in SYSTEMS else None
+        if getattr(as_asked, name, None) != record.built[name]:
+            raise JaxploreError(
+                f"this script builds {name} {record.built[name]}, not the "
+                f"{experiment.changes[name]} that was asked for: change it there, or take it from "
+                "experiment.settings(...)"
+            )
 
 
 def record_of(explorer: Any, seed: int) -> Record:
@@ -128,7 +137,7 @@ def _locked(out: Path, held: contextlib.ExitStack, last_good: bool) -> tuple[Rec
     folder.require_run(out)
     if hosts.is_writer():
         held.enter_context(folder.locked(out))
-    return folder.read(out, last_good)
+    return folder.read(out, last_good, to_resume=True)
 
 
 def _ready_to_resume(explorer: Any, record: Record, before: Record, saves: Saves) -> Opened:

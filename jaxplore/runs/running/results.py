@@ -44,9 +44,17 @@ def failures(metrics: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def totals(
-    explorer: Explorer, saves: Saves, metrics: list[dict[str, Any]] | None = None
+    explorer: Explorer,
+    saves: Saves,
+    metrics: list[dict[str, Any]] | None = None,
+    compile_seconds: float = 0.0,
 ) -> dict[str, Any]:
-    """The figures that need no state. `metrics` may reach past the last save."""
+    """The figures that need no state.
+
+    Args:
+        metrics: may reach past the last save.
+        compile_seconds: those of a run that has no saves to hold them.
+    """
     metrics = metrics or saves.metrics
     last = metrics[-1] if metrics else {"rollouts": 0, "discoveries": 0, "seconds": 0}
     return {
@@ -55,7 +63,8 @@ def totals(
         "discoveries": last["discoveries"],
         "finished": len(metrics) == explorer.steps,
         "seconds": round(max(saves.total("seconds"), last["seconds"]), 1),
-        **{name: round(saves.total(name), 1) for name in ("compile_seconds", "save_seconds")},
+        "compile_seconds": round(saves.total("compile_seconds") or compile_seconds, 1),
+        "save_seconds": round(saves.total("save_seconds"), 1),
         "devices": saves.notes[-1]["conditions"]["devices"] if saves.notes else describe_devices(),
         **{name: last[name] for name in _AS_OF_THE_END if name in last},
     }

@@ -123,9 +123,15 @@ def require_run(folder: Path) -> None:
         raise JaxploreError(f"{folder} is not the folder of a run: {why}")
 
 
-def read(folder: Path, last_good: bool = False, with_state: bool = False) -> tuple[Record, Saves]:
-    """Open a run. This takes no lock, and works while the run goes on."""
-    record, summary = _record(folder, last_good), summary_of(folder)
+def read(
+    folder: Path, last_good: bool = False, with_state: bool = False, to_resume: bool = False
+) -> tuple[Record, Saves]:
+    """Open a run. This takes no lock, and works while the run goes on.
+
+    Args:
+        to_resume: refuse a setting that was edited in `run.json`, as the run would not follow it.
+    """
+    record, summary = _record(folder, last_good, to_resume), summary_of(folder)
     saves = Saves.open(folder, last_good, with_state)
     last = saves.metrics[-1] if saves.notes else {"rollouts": 0, "discoveries": 0}
     made = last["rollouts"]
@@ -166,7 +172,7 @@ def read_intact(folder: Path, last_good: bool) -> tuple[Record, Saves]:
         return record, left
 
 
-def _record(folder: Path, last_good: bool) -> Record:
+def _record(folder: Path, last_good: bool, to_resume: bool = False) -> Record:
     """That of `run.json`. Each save has a copy, which counts where the two disagree."""
     require_run(folder)
     path, notes = folder / RECORD, whole_notes(folder)
@@ -190,14 +196,14 @@ def _record(folder: Path, last_good: bool) -> Record:
         return Record.from_json(saved)
     if not path.exists():
         warn(f"{path} is missing, so the copy in the last save is used")
-    return _as_saved(path, record, notes) if notes else record
+    return _as_saved(path, record, notes, to_resume and not last_good) if notes else record
 
 
 class _NewerError(JaxploreError):
     """A later release wrote this folder."""
 
 
-def _as_saved(path: Path, record: Record, notes: list[dict[str, Any]]) -> Record:
+def _as_saved(path: Path, record: Record, notes: list[dict[str, Any]], is_strict: bool) -> Record:
     """A record with the settings that its saves were made with. Only the budget may differ."""
     written, creatures = record.experiment.describe(), record.experiment.creatures
     saved = notes[-1]["settings"] | {name: written[name] for name in written.keys() & {"budget"}}
@@ -212,6 +218,11 @@ def _as_saved(path: Path, record: Record, notes: list[dict[str, Any]]) -> Record
         creatures = creatures_from_json(start)
     if not edits:
         return record
+    if is_strict:
+        raise JaxploreError(
+            f"{path} has {edits[0]}, and only the budget can change: undo that edit, or give "
+            "--last-good to go on as it was saved"
+        )
     warn(f"{path} has {edits[0]}, which is kept: only the budget can change")
     return record._replace(experiment=Experiment.from_settings(saved, creatures))
 
