@@ -4,6 +4,7 @@ import argparse
 import importlib.util
 import statistics
 from collections.abc import Callable
+from typing import Any
 
 from benchmarks import apart
 from benchmarks.quality.tasks import BATCH
@@ -48,12 +49,13 @@ def scores(steps: int) -> str:
     return grid(["sphere", "QD score by seed", "coverage", "published", "mean, target 98%"], rows)
 
 
-def speed(steps: int, races: list[str]) -> str:
-    rows = [row for race in races for row in _race(*RACES[race], steps)]
-    return grid(["search", "by", "rollouts a second", "QD score", "`jx.run` is", "target"], rows)
+def speed(steps: int, races: list[str], on_one_core: bool) -> str:
+    rows = [row for race in races for row in _race(*RACES[race], steps, on_one_core)]
+    rate = "rollouts a CPU second" if on_one_core else "rollouts a second"
+    return grid(["search", "by", rate, "QD score", "`jx.run` is", "target"], rows)
 
 
-def _race(task: str, method: str, steps: int) -> list[list[str]]:
+def _race(task: str, method: str, steps: int, on_one_core: bool) -> list[list[str]]:
     """A row for each side that is installed and has the method."""
     absent = {name for name, (package, _) in PEERS.items() if not importlib.util.find_spec(package)}
     if method == "cma-mae":
@@ -62,7 +64,7 @@ def _race(task: str, method: str, steps: int) -> list[list[str]]:
     for seed in SEEDS:  # in turns, so that a busy minute falls on all sides
         for side, runs in sides.items():
             if side != "qdax" or not runs:  # one seed of it takes as long as all the rest
-                runs.append(_search(side, task, method, steps, seed))
+                runs.append(_search(side, task, method, steps, seed, on_one_core))
 
     rates = {side: statistics.median(run["rate"] for run in sides[side]) for side in sides}
     rows = []
@@ -84,21 +86,29 @@ def memory(steps: int) -> str:
     return grid(["rollouts", "peak MB, target within 10%"], rows)
 
 
-def _search(side: str, task: str, method: str, steps: int, seed: int) -> dict[str, float]:
+def _search(
+    side: str, task: str, method: str, steps: int, seed: int, on_one_core: bool = False
+) -> dict[str, float]:
     function = f"quality.{SIDES[side][1]}"
-    return apart.call(function, task=task, method=method, steps=steps, seed=seed)
+    given: dict[str, Any] = {"task": task, "method": method, "steps": steps, "seed": seed}
+    if on_one_core:
+        return apart.call("quality.one_core:search", side=function, **given)
+    return apart.call(function, **given)
 
 
 def main() -> None:
     tables: dict[str, Callable[[], str]] = {
         "scores": lambda: scores(10_000),
-        "speed": lambda: speed(1000, options.races),
+        "speed": lambda: speed(1000, options.races, options.one_core),
         "memory": lambda: memory(10_000),
     }
     parser = argparse.ArgumentParser(prog="python -m benchmarks.quality", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=tables, default=list(tables))
     parser.add_argument(
         "--races", nargs="+", choices=RACES, default=list(RACES), help="those in the table of speed"
+    )
+    parser.add_argument(
+        "--one-core", action="store_true", help="count CPU seconds on one core, for a busy machine"
     )
     options = parser.parse_args()
     for name in options.only:
