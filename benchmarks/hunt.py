@@ -51,13 +51,14 @@ def timed_hunt(folder: Path, words: list[str], checkout: Path = _HERE) -> dict[s
     """Run a checkout's hunt into a folder, and give its `seconds` and its `peak_bytes`."""
     if not (kept := folder.with_suffix(".json")).exists():
         shutil.rmtree(folder, ignore_errors=True)
-        command = [sys.executable, "-m", "jaxplore", "hunt", "--quiet", "--out", folder.absolute()]
+        command = [sys.executable, "-m", "jaxplore", "hunt", "--quiet", *words]
+        command += ["--out", str(folder.absolute())]
         with tempfile.TemporaryDirectory() as cache:
             environment = os.environ | {"XDG_CACHE_HOME": cache}
             environment.pop("JAX_COMPILATION_CACHE_DIR", None)
             began = time.perf_counter()
             # `-m` imports the package from the working directory before an installed one.
-            process = subprocess.Popen([*command, *words], cwd=checkout, env=environment)
+            process = subprocess.Popen(command, cwd=checkout, env=environment)
             _, status, usage = os.wait4(process.pid, 0)
             seconds = time.perf_counter() - began
         process.returncode = os.waitstatus_to_exitcode(status)
@@ -70,7 +71,8 @@ def timed_hunt(folder: Path, words: list[str], checkout: Path = _HERE) -> dict[s
 
 def side_by_side(other: Path, out: Path, seeds: int) -> str:
     """The `quick` hunt of this checkout and of another, which take turns, as a table."""
-    ours, theirs = [], []
+    ours: list[dict[str, Any]] = []
+    theirs: list[dict[str, Any]] = []
     for seed in range(seeds):
         for name, checkout, runs in ("other", other, theirs), ("quick", _HERE, ours):
             folder = out / f"{name}-hunt-{seed}"
