@@ -24,8 +24,6 @@ class Pace:
 
     def count(self, most_steps: int, most_seconds: int | float) -> int:
         """The steps for the next call. All processes must call this, and get the same answer."""
-        if most_steps == 1:  # which spares several hosts a message
-            return 1
         fitting = min(most_seconds, _SECONDS_A_CALL) / max(self._seconds_a_step, 1e-9)
         count = min(most_steps, fitting, 2 * self._last_count, _SHARE_OF_THE_STEPS * self._timed)
         (negated,) = hosts.highest(-max(int(count), 1))
