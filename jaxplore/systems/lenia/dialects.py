@@ -131,7 +131,7 @@ def _other_rules(settings: Values, shared: Values) -> Iterator[str]:
         yield "the rounding of cells to levels (P)"
     # LeniaF saves a `vmin` of nearly 0 with its usual clip, and a larger one with a soft clip.
     lowest = shared.get("vmin") or 0
-    if not (isinstance(lowest, numbers.Real) and abs(float(lowest)) < _NEARLY_ZERO):
+    if not (isinstance(lowest, int | float) and abs(lowest) < _NEARLY_ZERO):
         yield f"a lowest value for its cells (vmin) of {lowest!r:.20}"
 
 

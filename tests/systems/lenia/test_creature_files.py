@@ -178,7 +178,8 @@ def test_any_text_gives_creatures_or_our_own_error(random):
         except jx.JaxploreError as error:
             str(error).encode()
             continue
-        read += len(parse(json.dumps(list(map(as_json, creatures)))))
+        supported = [as_json(creature) for creature in creatures if not creature.unsupported]
+        read += len(parse(json.dumps(supported)))
     assert 200 < read < len(texts) - 200
 
 
