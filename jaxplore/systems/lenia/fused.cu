@@ -20,8 +20,10 @@
  */
 
 #define INLINE __device__ __forceinline__
-#define FOR_EACH_SHARED_OUT(item, count) for (int item = threadIdx.x; item < (count); item += THREADS)
-#define FOR_EACH_UNROLLED(index, count) _Pragma("unroll") for (int index = 0; index < (count); index++)
+#define FOR_EACH_SHARED_OUT(item, count) \
+    for (int item = threadIdx.x; item < (count); item += THREADS)
+#define FOR_EACH_UNROLLED(index, count) \
+    _Pragma("unroll") for (int index = 0; index < (count); index++)
 
 constexpr int DOWN_OUTER = HEIGHT / DOWN_INNER, ACROSS_OUTER = WIDTH / ACROSS_INNER;
 constexpr int HALF = WIDTH / 2, PLANE = HEIGHT * WIDTH, FREQUENCIES = HEIGHT / 2 + 1;
@@ -96,7 +98,9 @@ INLINE void outer_forward(Complex (&z)[OUTER], Complex *tile, int gap, const Com
 }
 
 template <int INNER, int OUTER>
-INLINE void outer_inverse(Complex (&z)[OUTER], const Complex *tile, int gap, const Complex *twiddles) {
+INLINE void outer_inverse(
+    Complex (&z)[OUTER], const Complex *tile, int gap, const Complex *twiddles
+) {
     FOR_EACH_UNROLLED(k, OUTER) z[k] = k ? tile[k * gap] * conjugate(twiddles[k * INNER]) : tile[0];
     transform<INVERSE>(z);
 }
@@ -201,7 +205,8 @@ INLINE void convolve_rows(const Complex *source, float *spectrum, Complex *resul
                 FOR_EACH_UNROLLED(k, ACROSS_INNER) tile[k] = z[k];
             } else {
                 /* Both the kernel's rows and the world's come out doubled. */
-                FOR_EACH_UNROLLED(k, ACROSS_INNER) gains[k * ACROSS_OUTER] = z[k].re * (0.25f / PLANE);
+                constexpr float scale = 0.25f / PLANE;
+                FOR_EACH_UNROLLED(k, ACROSS_INNER) gains[k * ACROSS_OUTER] = z[k].re * scale;
             }
         }
         __syncthreads();
@@ -237,7 +242,8 @@ INLINE void grow(Complex (&z)[DOWN_OUTER], const Rule &rule, int kernel) {
     float per_square = 1 / (spread * spread);
     auto apply = [&](auto bump) {
         FOR_EACH_UNROLLED(k, DOWN_OUTER) {
-            z[k] = {bump(z[k].re - centre) * (2 * step) - step, bump(z[k].im - centre) * (2 * step) - step};
+            z[k].re = bump(z[k].re - centre) * (2 * step) - step;
+            z[k].im = bump(z[k].im - centre) * (2 * step) - step;
         }
     };
     if (rule.growth == POLYNOMIAL) {
@@ -252,7 +258,9 @@ INLINE void grow(Complex (&z)[DOWN_OUTER], const Rule &rule, int kernel) {
     }
 }
 
-INLINE float clip(float cell, float ceiling) { return cell < 0 ? 0 : cell > ceiling ? ceiling : cell; }
+INLINE float clip(float cell, float ceiling) {
+    return cell < 0 ? 0 : cell > ceiling ? ceiling : cell;
+}
 
 /* Clip a thread's cells, store them, and begin their transform for the next update. */
 INLINE void finish(Complex (&z)[DOWN_OUTER], Cells cells, int item, float ceiling) {
@@ -271,10 +279,13 @@ constexpr bool IS_SIMPLE = CHANNELS == 1 && KERNELS == 1;
 
 /* The working memory of one world. `room_for` in gpu_kernel.py gives its size. */
 struct Room {
-    Complex transforms[CHANNELS][PLANE / 2], potentials[IS_SIMPLE ? 1 : KERNELS][IS_SIMPLE ? 1 : PLANE / 2];
+    Complex transforms[CHANNELS][PLANE / 2];
+    Complex potentials[IS_SIMPLE ? 1 : KERNELS][IS_SIMPLE ? 1 : PLANE / 2];
     float spectra[KERNELS][FREQUENCIES * WIDTH], earlier[CHANNELS * PLANE];
 
-    INLINE Complex *potential(int kernel) { return IS_SIMPLE ? transforms[0] : potentials[kernel]; }
+    INLINE Complex *potential(int kernel) {
+        return IS_SIMPLE ? transforms[0] : potentials[kernel];
+    }
 };
 
 INLINE void find_spectra(const Rule &rule, Room &room) {
@@ -302,7 +313,8 @@ INLINE void update(float *world, const Rule &rule, Room &room) {
             FOR_EACH_SHARED_OUT(item, DOWN_GAP) {
                 Cells cells(world + (IS_SIMPLE ? 0 : rule.targets[kernel]) * PLANE + first, item);
                 Complex z[DOWN_OUTER];
-                outer_inverse<DOWN_INNER>(z, TILE + item, DOWN_GAP, DOWN_TWIDDLES + item / TILE_COLUMNS);
+                const Complex *twiddles = DOWN_TWIDDLES + item / TILE_COLUMNS;
+                outer_inverse<DOWN_INNER>(z, TILE + item, DOWN_GAP, twiddles);
                 grow(z, rule, kernel);
                 FOR_EACH_UNROLLED(k, DOWN_OUTER) z[k] = cells.get(k) + z[k];
                 if (IS_SIMPLE) finish(z, cells, item, rule.ceiling);
@@ -335,7 +347,7 @@ INLINE bool are_equal(const float *world, const float *other) {
 }
 
 /* Each array has a row for each world. fused.py keeps each source and target in range. */
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) lenia_updates(
+extern "C" __global__ void __launch_bounds__(THREADS) lenia_updates(
     const float *worlds, const float *quadrants, const float *centres, const float *spreads,
     const float *steps, const float *ceilings, const int *sources, const int *targets,
     const int *growths, const int *counts, float *results, Room *rooms
@@ -357,7 +369,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) lenia_updates(
         transform_columns(world + channel * PLANE, room.transforms[channel]);
     }
 
-    /* A world that is just as it was two updates ago will only repeat, so whole periods are skipped. */
+    /* A world that is just as it was two updates ago will only repeat itself from there on. */
     for (int left = counts[own], done = 0; left > 0; left--, done++) {
         int turn = done % UPDATES_A_CHECK;
         if (turn == UPDATES_A_CHECK - 2) copy_world(room.earlier, world);

@@ -23,10 +23,8 @@ SOURCE = Path(__file__).with_name("fused.cu")
 LONGEST_SIDE = 512
 """A world has only one block of threads, so a larger one is better left to cuFFT."""
 
-_TILE_VALUES = 8192
-_BLOCKS = 1
-_SPARE = 0
-_WARP = 32
+_TILE_VALUES = 8192  # or half as many, on a card with too little shared memory
+_WARP, _MOST_THREADS = 32, 1024
 _COMPLEX_BYTES = 8
 
 
@@ -55,11 +53,12 @@ def tiling_of(shape: Shape, tile_values: int) -> Tiling:
     down, across = _inner_length(shape.height), _inner_length(shape.width)
     half, frequencies = shape.width // 2, shape.height // 2 + 1
     columns = max(n for n in range(1, tile_values // shape.height + 1) if half % n == 0)
-    rows = math.ceil(frequencies / math.ceil(frequencies / (tile_values // shape.width + _SPARE)))
+    rows = math.ceil(frequencies / math.ceil(frequencies / (tile_values // shape.width)))
     transforms = max(
         columns * max(down, shape.height // down), rows * max(across, shape.width // across)
     )
-    return Tiling(down, across, columns, rows, min(_WARP * math.ceil(transforms / _WARP), 1024))
+    threads = min(_WARP * math.ceil(transforms / _WARP), _MOST_THREADS)
+    return Tiling(down, across, columns, rows, threads)
 
 
 def _inner_length(side: int) -> int:
@@ -84,7 +83,7 @@ def room_for(shape: Shape) -> int:
 
 def definitions(shape: Shape, tiling: Tiling) -> list[str]:
     """The compiler's flags that give the kernel its constants."""
-    constants = shape._asdict() | tiling._asdict() | {"blocks": _BLOCKS}
+    constants = shape._asdict() | tiling._asdict()
     return [f"-D{name.upper()}={value}" for name, value in constants.items()]
 
 

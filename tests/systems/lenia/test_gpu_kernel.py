@@ -15,7 +15,7 @@ import pytest
 from jaxplore.core.control import take
 from jaxplore.systems.lenia import Creature, Kernel, fused, gpu_kernel
 from jaxplore.systems.lenia.creatures import stacked_rules
-from tests.systems.lenia.plain import GROWTHS, example, plain_update
+from tests.systems.lenia.plain import example, plain_update
 
 pytestmark = pytest.mark.skipif(not shutil.which("c++"), reason="needs a C++ compiler")
 
@@ -39,7 +39,7 @@ void sincospif(float x, float *sine, float *cosine) {
 Complex shared[SHARED_BYTES / sizeof(Complex) + 1];
 static_assert(sizeof(Room) == ROOM * sizeof(float));
 extern "C" void choose_block(int block) { blockIdx.x = block; }
-extern "C" bool has_overrun() { return shared[SHARED_BYTES / sizeof(Complex)].re != 0; }
+extern "C" int has_overrun() { return shared[SHARED_BYTES / sizeof(Complex)].re != 0; }
 """
 REACH = 8
 
@@ -77,7 +77,7 @@ def updated(tmp_path_factory):
         for block in range(len(cases)):
             library.choose_block(block)
             library.lenia_updates(*(array.ctypes for array in (*buffers, results, rooms)))
-        assert not library.has_overrun() & 1
+        assert not library.has_overrun()
         return results
 
     return run
@@ -85,16 +85,14 @@ def updated(tmp_path_factory):
 
 @pytest.mark.parametrize("shape", [(3, 16, 48), (1, 16, 16), (1, 192, 256), (1, 96, 32)], ids=str)
 def test_each_world_of_a_launch_has_its_own_rule_and_count(random, updated, shape):
-    examples = [example(random, shape, growth=growth) for growth in GROWTHS]
-    counts = 3, 0, 1
-    found = updated(*((*case[:2], count) for case, count in zip(examples, counts, strict=True)))
-    found = [*found, *updated((*examples[1][:2], 2))]
-    for (world, _, creature), count, result in zip(
-        [*examples, examples[1]], [*counts, 2], found, strict=True
-    ):
+    counts = [("polynomial", 3), ("gaussian", 0), ("gaussian", 2), ("step", 1)]
+    cases = [(*example(random, shape, growth=growth), count) for growth, count in counts]
+    found = updated(*((world, rule, count) for world, rule, _, count in cases))
+    for (world, _, creature, count), result in zip(cases, found, strict=True):
         expected = functools.reduce(plain_update, [creature] * count, world.astype(np.float64))
         # At the edge of a step, rounding may tip a cell either way.
-        assert np.mean(np.abs(result - expected) < 2e-5) > (0.999 if count == 1 else 1 - 1e-9)
+        allowed = world.size // 1000 if creature.growth == "step" else 0
+        assert np.sum(~(np.abs(result - expected) < 2e-5)) <= allowed
 
 
 def test_a_world_that_repeats_stops_early_in_the_right_phase(updated):
