@@ -14,7 +14,7 @@ from jaxplore.core.classes import check_label, has_class
 from jaxplore.core.dynamics import function_of
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec, as_outcome, is_usable
-from jaxplore.core.settings import JaxploreError, warn
+from jaxplore.core.settings import JaxploreError, Validated, warn
 
 _BYTES_A_VALUE = 256  # of the observation
 CAUSES = "they are marked so, are not finite, are images that leave [0, 1], or have no class"
@@ -39,17 +39,33 @@ def has_rollout(system: Any) -> bool:
 
 def example_of(system: Any) -> tuple[PyTree, Outcome]:
     """The shapes and dtypes of one individual's parameters and screened outcome."""
-
-    def individual() -> tuple[PyTree, Outcome]:
-        key, spec = jax.random.key(0), system.spec
-        params = system.sample(key)
-        if rollout := function_of(system, "rollout"):
-            return params, screen(spec, rollout(key, params))
-        return params, screen(spec, Outcome(jnp.zeros(spec.shape), dict(spec.measures)))
-
-    params, outcome = jax.eval_shape(individual)
+    if _is_a_value(system):
+        params, outcome = _shared_individual.eval_shape(system)
+    else:
+        params, outcome = jax.eval_shape(lambda: _individual(system))
     check_label(system, outcome.measures)
     return params, outcome
+
+
+def _individual(system: Any) -> tuple[PyTree, Outcome]:
+    key, spec = jax.random.key(0), system.spec
+    params = system.sample(key)
+    if rollout := function_of(system, "rollout"):
+        return params, screen(spec, rollout(key, params))
+    return params, screen(spec, Outcome(jnp.zeros(spec.shape), dict(spec.measures)))
+
+
+# A run asks for these shapes many times as it starts, and a robot takes seconds to trace.
+_shared_individual = jax.jit(_individual, static_argnums=0)
+
+
+def _is_a_value(system: object) -> bool:
+    """Whether a system is made of settings that cannot change, so that equal ones share a trace."""
+    try:
+        hash(system)
+    except TypeError:
+        return False
+    return isinstance(system, Validated)
 
 
 def screen(spec: Spec, result: Any) -> Outcome:
