@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import tempfile
@@ -14,6 +15,8 @@ from jaxplore.runs import machine
 # The commands under test, in this process and in others, cache their compilations here.
 CACHES = tempfile.TemporaryDirectory()
 os.environ["XDG_CACHE_HOME"] = CACHES.name
+
+gc.set_threshold(100_000)  # as the commands do, since tracing makes so many small objects
 
 # Most of the tests' time is the compiler's, so it is told to hurry, unless XLA_FLAGS is set.
 HURRY = "--xla_backend_optimization_level=0 --xla_cpu_parallel_codegen_split_count=1"

@@ -1,6 +1,7 @@
 """The command line."""
 
 import contextlib
+import gc
 import io
 import os
 import sys
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 __all__ = ["Experiment", "main"]
 
 _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
+_OBJECTS_A_COLLECTION = 100_000
 
 
 def main(arguments: Sequence[str] | None = None, build: Callable[[Any], Any] | None = None) -> int:
@@ -29,6 +31,9 @@ def main(arguments: Sequence[str] | None = None, build: Callable[[Any], Any] | N
     """
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names may be in any script
+    # Tracing makes millions of small objects, and Python's usual searches for garbage among them
+    # take a tenth of its time.
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
     try:
         with _warnings_as_notes():
             options = flags.parse(arguments)
