@@ -12,9 +12,10 @@ import jaxplore as jx
 from jaxplore.core.hardware import Hardware
 from jaxplore.runs import machine
 
-# The commands under test, in this process and in others, cache their compilations here.
+# The commands under test, in this process and in others, cache their compilations here. The
+# workers of pytest-xdist inherit the variable, and so share their programs.
 CACHES = tempfile.TemporaryDirectory()
-os.environ["XDG_CACHE_HOME"] = CACHES.name
+os.environ["XDG_CACHE_HOME"] = os.environ.setdefault("JAXPLORE_TEST_CACHE", CACHES.name)
 
 gc.set_threshold(100_000)  # as the commands do, since tracing makes so many small objects
 

@@ -37,13 +37,13 @@ def test_the_cache_drops_old_programs_and_a_damaged_one_is_replaced(tmp_path):
         return done.stderr.decode()
 
     assert run("first") == ""
-    (step,) = tmp_path.glob("jaxplore/jit_step-*")
+    (step,) = tmp_path.glob("jaxplore/jit_steps-*")
     os.truncate(step, 100)
     old = step.with_name("old-cache")
     old.touch()
     os.utime(old, (0, 0))
     (note,) = run("second").splitlines()
-    assert note.startswith("note: the program jit_step in the cache")
+    assert note.startswith("note: the program jit_steps in the cache")
     assert step.stat().st_size > 100
     assert not old.exists()
 
