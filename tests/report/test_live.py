@@ -132,8 +132,9 @@ def test_a_person_steers_a_run_and_a_resumed_copy_makes_the_same_choices(tab, tm
             tab.wait_for_selector("[data-leaf='01']")
             shutil.copytree(folder, copy)
             paused_at = load(copy).state.step
-            tab.locator("[data-leaf='00']").fill("0")
-            tab.locator("[data-leaf='01']").fill("1")
+            for leaf, score in ("00", "0"), ("01", "1"):
+                with tab.expect_response(lambda response: "/scores" in response.url):
+                    tab.locator(f"[data-leaf='{leaf}']").fill(score)
             tab.wait_for_selector("[data-leaf='01'] + p:has-text('99%')")
             assert Steering.read(folder).scores[-1] == (paused_at, {"01": 1})
 
