@@ -29,7 +29,6 @@ from benchmarks.tables import table, verdict
 SEARCHES = {
     "hunt": [],
     "random": ["--random-share", "1"],
-    "holmes": ["--space", "holmes"],
 }
 _HERE = Path(__file__).parents[1]
 _SPEED_UP = 1.5

@@ -9,7 +9,7 @@ Or call `explorer.init(key)` and `explorer.step(key, state)`, which are pure, in
 """
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 __version__ = "0.2.0"
 
@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 else:
     # The names come at their first use, so that `jaxplore --help` need not wait for JAX.
 
-    def __getattr__(name: str) -> Any:
+    def __getattr__(name: str) -> object:
         if name == "__all__" or not name.startswith("_"):
             public = importlib.import_module("jaxplore._public")
-            globals().update({each: getattr(public, each) for each in ("__all__", *public.__all__)})
+            globals().update({each: vars(public)[each] for each in ("__all__", *public.__all__)})
         if name not in globals():
             raise AttributeError(f"module 'jaxplore' has no attribute {name!r}")
         return globals()[name]

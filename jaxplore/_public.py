@@ -1,15 +1,18 @@
 """The names that `jaxplore` gives."""
 
+from jaxplore.api.loading import load
 from jaxplore.api.result import Run
-from jaxplore.api.running import load, run
+from jaxplore.api.running import run
 from jaxplore.comparisons.running import compare
 from jaxplore.comparisons.tables import Comparison
 from jaxplore.core.archive import Archive, Proposal
 from jaxplore.core.dynamics import Stepped
+from jaxplore.core.explorer import Explorer, Info
 from jaxplore.core.hardware import use_all_cores
 from jaxplore.core.outcome import Outcome, Spec
-from jaxplore.core.protocols import Explorer, Info, Space, System, TrainingStats
 from jaxplore.core.settings import JaxploreError
+from jaxplore.core.space import Space, TrainingStats
+from jaxplore.core.system import System
 from jaxplore.explorers.frontier import Frontier
 from jaxplore.explorers.guidance import Count
 from jaxplore.explorers.imgep import IMGEP
@@ -21,6 +24,7 @@ from jaxplore.explorers.quality import (
     DominatedNovelty,
     Emitter,
     Grid,
+    Hunt,
     IsoLine,
     MutationAndChance,
     QualityDiversity,
@@ -28,6 +32,7 @@ from jaxplore.explorers.quality import (
     Voronoi,
 )
 from jaxplore.explorers.random import RandomSearch
+from jaxplore.runs.experiments.experiment import method
 from jaxplore.spaces.autoencoder import Autoencoder
 from jaxplore.spaces.fixed import Fixed, Measured, Noise, Parameters
 from jaxplore.spaces.holmes import Holmes
@@ -68,6 +73,7 @@ __all__ = [
     "Frontier",
     "Grid",
     "Holmes",
+    "Hunt",
     "Info",
     "Integer",
     "IsoLine",
@@ -102,6 +108,7 @@ __all__ = [
     "Voronoi",
     "compare",
     "load",
+    "method",
     "run",
     "use_all_cores",
 ]

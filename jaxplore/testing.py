@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import chex
 import jax
@@ -11,23 +10,24 @@ from jaxtyping import PyTree
 
 from jaxplore.core.checks import called, require_same_form, traced
 from jaxplore.core.control import take
-from jaxplore.core.dynamics import dynamics_of, function_of
-from jaxplore.core.offers import HasPositions, KeepsElites, offers
+from jaxplore.core.explorer import BaseExplorer, ExplorerState
 from jaxplore.core.outcome import Outcome, as_outcome, is_usable
-from jaxplore.core.rollout import CAUSES, check_parts, example_of, has_rollout
+from jaxplore.core.plain_system import as_system
+from jaxplore.core.rollout import CAUSES, example_of
 from jaxplore.core.settings import JaxploreError
+from jaxplore.core.system import System
 
 __all__ = ["check_system"]
 
 _TRIED = 8
 
 
-def check_system(system: Any, samples: int = 8) -> None:
+def check_system(system: object, samples: int = 8) -> None:
     """Raise a `JaxploreError` that names the first promise that a system breaks.
 
     It runs each function on `samples` individuals, under `jit` and `vmap`, twice.
     """
-    check_shapes(system)
+    check_shapes(system := as_system(system))
     keys, other_keys = jax.random.split(jax.random.key(0), (2, samples))
     params = _repeatable("sample", system.sample, keys)
     _require(
@@ -39,7 +39,7 @@ def check_system(system: Any, samples: int = 8) -> None:
         _holds(chex.assert_tree_all_finite, mutants), "mutate gave parameters that are not finite"
     )
     _require(not _holds(chex.assert_trees_all_equal, mutants, params), "mutate changed nothing")
-    if not has_rollout(system):
+    if not system.can_make("rollout"):
         return
 
     outcomes = _repeatable("rollout", partial(_outcome, system), keys, params)
@@ -48,37 +48,37 @@ def check_system(system: Any, samples: int = 8) -> None:
     _require_unit_range(system, outcomes)
 
 
-def check_image_range(system: Any, samples: int = 4) -> None:
+def check_image_range(system: System, samples: int = 4) -> None:
     """The part of `check_system` without which every rollout of a run might be invalid."""
-    if system.spec.is_packed and has_rollout(system):
+    if system.spec.is_packed and system.can_make("rollout"):
         keys = jax.random.split(jax.random.key(0), samples)
         _require_unit_range(system, _outcomes(system, keys, jax.vmap(system.sample)(keys)))
 
 
-def why_invalid(explorer: Any, state: Any) -> str:
+def why_invalid(explorer: BaseExplorer, state: ExplorerState) -> str:
     """What makes rollouts invalid. For images, it looks at some that the explorer would try."""
-    if explorer.system.spec.is_packed and has_rollout(explorer.system):
+    if explorer.system.spec.is_packed and explorer.system.can_make("rollout"):
         proposal = jax.device_get(jax.jit(explorer.ask)(jax.random.key(0), state).params)
         params = take(proposal, slice(_TRIED))
         keys = jax.random.split(jax.random.key(0), len(jax.tree.leaves(params)[0]))
         if fault := _range_fault(explorer.system, _outcomes(explorer.system, keys, params)):
             return fault
-    return CAUSES + ", or their fitness is not finite" * offers(explorer, KeepsElites)
+    return f"{CAUSES}, or their fitness is not finite" if explorer.keeps_elites else CAUSES
 
 
-def _outcomes(system: Any, keys: jax.Array, params: PyTree) -> Outcome:
+def _outcomes(system: System, keys: jax.Array, params: PyTree) -> Outcome:
     return called("rollout", jax.jit(jax.vmap(partial(_outcome, system))), keys, params)
 
 
-def _outcome(system: Any, key: jax.Array, params: PyTree) -> Outcome:
-    return as_outcome(function_of(system, "rollout")(key, params))
+def _outcome(system: System, key: jax.Array, params: PyTree) -> Outcome:
+    return as_outcome(system.rollout(key, params))
 
 
-def _require_unit_range(system: Any, outcomes: Outcome) -> None:
+def _require_unit_range(system: System, outcomes: Outcome) -> None:
     _require(not (fault := _range_fault(system, outcomes)), fault)
 
 
-def _range_fault(system: Any, outcomes: Outcome) -> str:
+def _range_fault(system: System, outcomes: Outcome) -> str:
     images = np.asarray(outcomes.observation)[np.asarray(jax.vmap(is_usable)(outcomes))]
     if not system.spec.is_packed or system.spec.can_hold(images):
         return ""
@@ -89,9 +89,8 @@ def _range_fault(system: Any, outcomes: Outcome) -> str:
     )
 
 
-def check_shapes(system: Any) -> None:
+def check_shapes(system: System) -> None:
     """The part of `check_system` that only traces, and so is quick."""
-    check_parts(system)
     key = jax.eval_shape(lambda: jax.random.key(0))
     params = traced("sample", system.sample, key)
     _require(bool(jax.tree.leaves(params)), "sample must return arrays, and returned none")
@@ -104,11 +103,10 @@ def check_shapes(system: Any) -> None:
     )
     mutant = traced("mutate", system.mutate, key, params)
     require_same_form("mutate must keep the form that sample gives,", mutant, params)
-    if dynamics := dynamics_of(system):
+    if dynamics := system.dynamics:
         dynamics.check(key, params)
     _, outcome = called("rollout", example_of, system)
-    if offers(system, HasPositions):
-        bounds = system.position_bounds
+    if (bounds := system.position_bounds) is not None:
         _require(
             np.shape(bounds) == (2, 2) and np.shape(outcome.measures.get("position", ())) == (2,),
             "position_bounds must be ((x_low, x_high), (y_low, y_high)), "

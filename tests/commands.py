@@ -18,8 +18,7 @@ _ON_A_FOLDER = "resume", "steer", "report", "triage", "replay", "export"
 def own_system(folder):
     """The `module:object` of a run, which its owner knows; or `None` for any other system."""
     with warnings.catch_warnings(action="ignore"), contextlib.suppress(jx.JaxploreError):
-        experiment = read(Path(folder), last_good=True)[0].experiment
-        return experiment.system if experiment.imports_code else None
+        return read(Path(folder), last_good=True)[0].own_system
     return None
 
 

@@ -1,9 +1,11 @@
+import functools
 import gc
 import os
 import shutil
 import tempfile
 
 import jax
+import jax.numpy as jnp
 import jaxtyping
 import numpy as np
 import pytest
@@ -11,6 +13,8 @@ import pytest
 import jaxplore as jx
 from jaxplore.core.hardware import Hardware
 from jaxplore.runs import machine
+from jaxplore.runs.running import runner, stepping
+from tests.toys import Needle
 
 # The commands under test, in this process and in others, cache their compilations here. The
 # workers of pytest-xdist inherit the variable, and so share their programs.
@@ -32,6 +36,20 @@ jax.config.update("jax_numpy_rank_promotion", "raise")
 jax.config.update("jax_default_matmul_precision", "highest")  # tolerances hold on accelerators too
 MESH = jx.use_all_cores()
 machine.cache_compilations()
+
+_steps_of = functools.cache(stepping.jitted_steps)
+
+
+@pytest.fixture(autouse=True)
+def shared_steps(monkeypatch):
+    """Many tests run the same small search, to test what is stored. It is compiled only once."""
+
+    def jitted_steps(explorer):
+        is_the_toy = explorer.system == Needle() and type(explorer) is jx.IMGEP
+        is_shared = is_the_toy and explorer.space == jx.Fixed(jnp.asarray) and not explorer.starts
+        return (_steps_of if is_shared else stepping.jitted_steps)(explorer)
+
+    monkeypatch.setattr(runner, "jitted_steps", jitted_steps)
 
 
 @pytest.fixture(scope="session")

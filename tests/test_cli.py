@@ -35,6 +35,7 @@ def example(tmp_path_factory):
     return home / "runs" / "lenia-holmes-smoke"
 
 
+@pytest.mark.whole
 def test_the_example_splits_and_leaves_a_summary_and_pictures(example):
     summary = json.loads((example / "summary.json").read_text())
     assert (summary["rollouts"], summary["invalid"]) == (200, 0)
@@ -83,6 +84,7 @@ def test_methods_and_systems_combine(system, method, pictures, tmp_path):
     assert json.loads((tmp_path / "summary.json").read_text())["discoveries"] > 20
 
 
+@pytest.mark.whole
 def test_a_run_is_never_overwritten(example, capsys):
     before = contents(example)
     assert "holds one" in refusal(capsys, "run", "lenia", "random", *TINY, "--out", example)

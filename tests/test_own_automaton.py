@@ -52,6 +52,7 @@ def test_it_keeps_the_contract():
     check_system(automaton)
 
 
+@pytest.mark.whole
 def test_it_gets_a_gallery_and_an_export_by_class(guided, tmp_path, capsys):
     explorer, state, found = load(guided)
     counts = np.bincount(found["label"])
@@ -66,6 +67,7 @@ def test_it_gets_a_gallery_and_an_export_by_class(guided, tmp_path, capsys):
     assert "extinct, sparse, crowded" in line
 
 
+@pytest.mark.whole
 def test_goals_go_to_the_leaf_with_the_most_of_the_class(guided, capsys):
     explorer, state, found = load(guided)
     assert explorer.score == jx.Count("label", 2)
@@ -73,9 +75,10 @@ def test_goals_go_to_the_leaf_with_the_most_of_the_class(guided, capsys):
     crowded = np.bincount(found["leaf"], found["label"] == 2)
     assert len(explorer.leaves(state)) > 1
     assert set(goals.tolist()) == {crowded.argmax()}
-    assert "among extinct, sparse, crowded" in refusal(capsys, "run", NAME, "holmes-animals")
+    assert "beside extinct, sparse, crowded" in refusal(capsys, "run", NAME, "holmes-animals")
 
 
+@pytest.mark.whole
 def test_it_replays_as_found_or_for_longer(guided, tmp_path, capsys):
     found = load(guided).discoveries
     row = int(np.argmax(found["label"] == 2))
@@ -86,6 +89,7 @@ def test_it_replays_as_found_or_for_longer(guided, tmp_path, capsys):
         assert (same.n_frames, longer.n_frames) == (21, 41)
 
 
+@pytest.mark.whole
 def test_its_report_has_its_classes_and_animations(guided):
     page = (guided / "report.html").read_text()
     data = json.loads(re.search(r"<script[^>]*application/json[^>]*>(.*?)</script>", page, re.S)[1])

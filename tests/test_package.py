@@ -1,15 +1,5 @@
-import contextlib
-import io
-import re
 import subprocess
 import sys
-
-import pytest
-
-from jaxplore.cli import flags
-from jaxplore.cli.parsing import as_flag
-from jaxplore.core.settings import JaxploreError, settings_of
-from jaxplore.runs.experiments.catalogue import PARTS
 
 
 def test_importing_and_building_change_no_setting_start_no_device_and_print_nothing():
@@ -29,7 +19,7 @@ jax.config.update("jax_num_cpu_devices", 5)  # raises if a device has been start
 def test_help_comes_without_jax_and_the_names_come_when_they_are_asked_for():
     program = """
 import contextlib, sys, jaxplore.cli
-for words in "--help", "--version", "export --help", "export --ot", "hunt --sed=1":
+for words in "--help", "--version", "export --help", "export --ot":
     with contextlib.suppress(SystemExit):
         jaxplore.cli.main(words.split())
 assert "jax" not in sys.modules
@@ -39,15 +29,3 @@ assert not hasattr(jaxplore, "Lena")
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.returncode, done.stdout.count("usage:")) == (0, 2), done.stderr
-
-
-@pytest.mark.parametrize("command", ["run", "compare"])
-def test_the_quick_check_of_flags_lets_every_real_one_pass(command):
-    settings = [as_flag(name) for part in PARTS for name in settings_of(part)]
-    with pytest.raises(SystemExit), contextlib.redirect_stdout(shown := io.StringIO()):
-        flags.parse([command, "--help"])
-    own = re.findall(r"--[a-z][a-z-]+", shown.getvalue())
-    assert {"--out", "--preset"} < set(own)
-    flags._refuse_mistyped(command, [*settings, *own, "--no-augment"])
-    with pytest.raises(JaxploreError, match="--no-augmnt is not a setting"):
-        flags._refuse_mistyped(command, ["--no-augmnt"])

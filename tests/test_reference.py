@@ -11,7 +11,7 @@ import pytest
 
 import jaxplore as jx
 from jaxplore.core.settings import settings_of
-from jaxplore.runs.experiments.catalogue import PARTS
+from jaxplore.runs.experiments.methods import PARTS
 from jaxplore.systems.brax import MLP, Camera, Trajectories
 from tests.toys import skip_without_brax
 

@@ -29,6 +29,7 @@ def test_each_kept_run_has_the_settings_of_its_preset():
 
 
 @pytest.mark.parametrize(("paper", "flags"), COMMANDS)
+@pytest.mark.whole
 def test_the_docs_have_the_tables_of_the_kept_runs(paper, flags, tmp_path, monkeypatch):
     monkeypatch.delattr(Trials, "_run")
     if paper == "holmes":  # its many panels take long to render

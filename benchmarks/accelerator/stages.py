@@ -25,7 +25,7 @@ class Job(NamedTuple):
     reference: str
     """The side that gives the CPU's answer."""
     tolerance: float
-    settings: dict[str, Any] = {}  # noqa: RUF012
+    settings: dict[str, Any] = {}
     """Of that side and of every other."""
     checked: int = 0
     """How many of the items the CPU works out, or 0 for all."""

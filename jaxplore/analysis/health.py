@@ -1,10 +1,11 @@
 """Whether a run is well: what its space makes use of, where its time goes, and what is wrong."""
 
 from collections.abc import Container
-from typing import Any
 
 import numpy as np
 from jaxtyping import Float
+
+from jaxplore.core.settings import Json
 
 _LEAST_SPREAD = 0.1
 _FEWEST_MEMBERS, _MOSTLY_DEAD, _OFTEN_INVALID, _RISE = 20, 0.8, 0.1, 1.1
@@ -19,7 +20,7 @@ def unused_latents(codes: Float[np.ndarray, "members latents"], has_prior: bool)
 
 
 def findings(
-    nodes: list[dict[str, Any]], losses: list[Any], totals: dict[str, Any], settings: Container[str]
+    nodes: list[Json], losses: list[int | float], totals: Json, settings: Container[str]
 ) -> list[str]:
     """What is wrong, and what to try.
 
@@ -56,6 +57,11 @@ def findings(
             "finds harder outcomes faster than the space learns them, and more stage_steps will "
             "help; or, if the reconstructions have got worse, lower learning_rate."
         )
+    for change in totals.get("changes", ()):
+        found.append(
+            f"After {change['rollouts']:,} rollouts the run went on in spite of a change, so it "
+            f"mixes two searches. Before, it had {change['what']}."
+        )
     if totals["invalid"] > _OFTEN_INVALID * totals["rollouts"]:
         found.append(
             f"{totals['invalid'] / totals['rollouts']:.0%} of the rollouts were invalid, and are "
@@ -64,7 +70,7 @@ def findings(
     return found
 
 
-def where_the_time_went(metrics: list[dict[str, Any]], totals: dict[str, Any]) -> dict[str, Any]:
+def where_the_time_went(metrics: list[Json], totals: Json) -> Json:
     """Seconds by kind of work. Learning is what its steps took beyond the median of the others."""
     seconds = np.diff([totals["compile_seconds"], *(row["seconds"] for row in metrics)]).clip(0)
     learns = np.array([row["gradient_steps"] > 0 for row in metrics], bool)

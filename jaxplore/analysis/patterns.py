@@ -1,7 +1,6 @@
 """The independent set: patterns that no search has trained on, to measure all searches by."""
 
 import collections
-from typing import Any
 
 import jax
 import numpy as np
@@ -11,7 +10,7 @@ from tqdm import tqdm
 
 from jaxplore.core.classes import featured_label
 from jaxplore.core.outcome import Outcome
-from jaxplore.core.protocols import System
+from jaxplore.core.plain_system import as_system
 from jaxplore.core.rollout import roll_out
 from jaxplore.core.settings import Setting
 from jaxplore.explorers.random import RandomSearch, random_proposal
@@ -23,7 +22,7 @@ _ROLLOUTS_A_PATTERN = 20
 
 
 def independent_set(
-    system: System, count: int = 750, *, mesh: Mesh | None = None, progress: bool = False
+    system: object, count: int = 750, *, mesh: Mesh | None = None, progress: bool = False
 ) -> dict[str, np.ndarray]:
     """The first usable outcomes of a random search, whose seed is kept for this.
 
@@ -34,16 +33,16 @@ def independent_set(
         Arrays with a row for each pattern: `observation`, and each of the system's measures.
     """
     COUNT.check("count", count)
-    search = RandomSearch(system, budget=_ROLLOUTS_A_PATTERN * count, mesh=mesh)
-    featured = featured_label(system)
+    search = RandomSearch(as_system(system), budget=_ROLLOUTS_A_PATTERN * count, mesh=mesh)
+    featured = featured_label(search.system)
     wanted = {False: count} if featured is None else {True: count // 2, False: count - count // 2}
 
     @jax.jit
     def batch(step: Array) -> Outcome:
         key = jax.random.fold_in(jax.random.key(_SEED), step)
-        return roll_out(system, random_proposal(key, search), search.hardware)
+        return roll_out(search.system, random_proposal(key, search), search.hardware)
 
-    columns: dict[str, list[Any]] = collections.defaultdict(list)
+    columns: dict[str, list[np.ndarray]] = collections.defaultdict(list)
     with tqdm(desc="independent set", total=count, unit=" patterns", disable=not progress) as bar:
         for step in range(search.steps):
             outcomes = jax.device_get(batch(np.int32(step)))

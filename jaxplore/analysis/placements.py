@@ -1,20 +1,24 @@
 """Any patterns, placed in the goal spaces that a search has learned."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, ArrayLike, Float, PyTree
 
 from jaxplore.core.control import in_blocks
+from jaxplore.core.explorer import Explorer, ExplorerState, as_explorer
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.offers import Hierarchical, hardware_of, offers, space_of
+from jaxplore.core.offers import Hierarchical, offers
 from jaxplore.core.outcome import Outcome, Spec, unpack
-from jaxplore.core.protocols import Explorer
 from jaxplore.core.settings import JaxploreError
+from jaxplore.core.space import GoalSpace
+
+Observations = ArrayLike | Sequence
+"""Anything that NumPy makes an array of, with a row for each."""
 
 _ROWS_AT_ONCE = 250
 
@@ -28,29 +32,35 @@ class Placement(NamedTuple):
     """Of its reconstruction, or 0 in a space that does not reconstruct."""
 
 
-def goal_spaces(explorer: Explorer, state: Any, observations: Any) -> dict[str, Placement]:
+def goal_spaces(
+    explorer: Explorer | None, state: ExplorerState, observations: Observations
+) -> dict[str, Placement]:
     """The observations in each node of an explorer's space, by name. A flat space has just `0`.
 
     In HOLMES, each passes the root and then one child at each level, and has a code in all of them.
     """
-    space = space_of(explorer)
-    if space is None or getattr(space, "ignores_observations", False):
+    search = as_explorer(explorer)
+    if (space := search.goal_space) is None or space.ignores_observations:
         raise JaxploreError(
             "the explorer must have a space of observations: such as Fixed, VAE or Holmes"
         )
-    stored = as_stored(explorer.system.spec, observations)
-    placed = place(space, state.space, stored, hardware_of(explorer))
+    stored = as_stored(search.system.spec, observations)
+    placed = place(space, state.space, stored, search.hardware)
     return dict(zip(space.nodes(state.space).names(), placed, strict=False))
 
 
-def place(space: Any, state: Any, stored: np.ndarray, hardware: Hardware) -> list[Placement]:
-    """A placement for each of the space's slots."""
+def place(
+    space: GoalSpace, state: PyTree, stored: np.ndarray, hardware: Hardware
+) -> list[Placement]:
+    """A placement for each node that the space may come to have."""
     columns = in_blocks(partial(_trails, space, hardware, state), _ROWS_AT_ONCE, stored)
     return list(map(Placement, *(column.swapaxes(0, 1) for column in columns)))
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def _trails(space: Any, hardware: Hardware, state: Any, stored: Array) -> tuple[Array, ...]:
+def _trails(
+    space: GoalSpace, hardware: Hardware, state: PyTree, stored: Array
+) -> tuple[Array, ...]:
     def one(stored: Array) -> tuple[Array, ...]:
         if offers(space, Hierarchical):
             return space.trail(state, stored, hardware)
@@ -60,7 +70,9 @@ def _trails(space: Any, hardware: Hardware, state: Any, stored: Array) -> tuple[
     return hardware.map(one, stored)
 
 
-def described(describe: Callable[[Array], Array], stored: np.ndarray, hardware: Hardware) -> Any:
+def described(
+    describe: Callable[[Array], Array], stored: np.ndarray, hardware: Hardware
+) -> np.ndarray:
     """The code of each stored observation, by a function of one in float32."""
     return in_blocks(partial(_described, describe, hardware), _ROWS_AT_ONCE, stored)
 
@@ -77,7 +89,7 @@ def principal_axes(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarra
     return centre, spreads, axes
 
 
-def as_stored(spec: Spec, observations: Any) -> np.ndarray:
+def as_stored(spec: Spec, observations: Observations) -> np.ndarray:
     """Observations as an archive holds them. An image is uint8, or of floats in [0, 1]."""
     rows = np.asarray(observations)
     rows = rows[..., None] if spec.is_visual and rows.ndim == len(spec.shape) else rows
@@ -90,7 +102,7 @@ def as_stored(spec: Spec, observations: Any) -> np.ndarray:
     return rows if spec.is_packed and rows.dtype == np.uint8 else np.asarray(spec.pack(rows))
 
 
-def as_codes(name: str, codes: Any) -> Float[np.ndarray, "patterns axes"]:
+def as_codes(name: str, codes: Observations) -> Float[np.ndarray, "patterns axes"]:
     codes = np.asarray(codes, np.float64)
     if codes.ndim != 2:
         raise JaxploreError(f"{name} must have the shape (patterns, axes), not {codes.shape}")

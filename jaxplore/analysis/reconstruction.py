@@ -1,34 +1,35 @@
 """Coarse to fine: how well the root and the leaves of a HOLMES tree reconstruct some patterns."""
 
 from functools import partial
-from typing import Any
 
 import jax
 import numpy as np
-from jaxtyping import Array
+from jaxtyping import Array, PyTree
 from scipy.special import entr
 
-from jaxplore.analysis.placements import as_stored, goal_spaces
+from jaxplore.analysis.placements import Observations, as_stored, goal_spaces
 from jaxplore.core.control import in_blocks
+from jaxplore.core.explorer import Explorer, ExplorerState, as_explorer
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.offers import Variational, offers, space_of
-from jaxplore.core.protocols import Explorer
+from jaxplore.core.offers import Hierarchical, Variational, offers
 from jaxplore.core.settings import JaxploreError
 
 _ROWS_AT_ONCE = 200
 
 
-def coarse_to_fine(explorer: Explorer, state: Any, observations: Any) -> dict[str, float]:
+def coarse_to_fine(
+    explorer: Explorer | None, state: ExplorerState, observations: Observations
+) -> dict[str, float]:
     """The mean reconstruction errors of some observations, each summed over the space's input.
 
     Returns:
         `mean_image`, for always answering with their own mean image (vectors have none); `root`;
         and `leaves`, with each in its own leaf. For an image, all are binary cross-entropies.
     """
-    space = space_of(explorer)
-    if not offers(space, Variational):
+    search = as_explorer(explorer)
+    if not offers(space := search.goal_space, Variational):
         raise JaxploreError("the explorer's space must be a Holmes or a VAE")
-    if not len(stored := as_stored(explorer.system.spec, observations)):
+    if not len(stored := as_stored(search.system.spec, observations)):
         raise JaxploreError("observations must not be empty")
     nodes = goal_spaces(explorer, state, stored)
     leaves = sum(nodes[name].error for name in nodes if name + "0" not in nodes)
@@ -36,11 +37,13 @@ def coarse_to_fine(explorer: Explorer, state: Any, observations: Any) -> dict[st
     return _errors(np.asarray(mean), stored.dtype, nodes["0"].error.mean(), np.mean(leaves))
 
 
-def on_discoveries(space: Any, state: Any, hardware: Hardware) -> dict[str, float]:
+def on_discoveries(
+    space: Hierarchical, state: ExplorerState, hardware: Hardware
+) -> dict[str, float]:
     """`coarse_to_fine` for the trainable discoveries, which stay on their devices."""
 
     @jax.jit
-    def sums(state: Any, rows: Array, is_used: Array) -> tuple[Array, Array]:
+    def sums(state: ExplorerState, rows: Array, is_used: Array) -> tuple[Array, Array]:
         def one(is_used: Array, stored: Array) -> tuple[Array, Array]:
             error = space.root_error(state.space, stored, hardware)
             return is_used * error, is_used * space.pooled(stored)
@@ -57,7 +60,9 @@ def on_discoveries(space: Any, state: Any, hardware: Hardware) -> dict[str, floa
     )
 
 
-def _errors(mean: np.ndarray, stored_as: Any, root: Any, leaves: Any) -> dict[str, float]:
+def _errors(
+    mean: np.ndarray, stored_as: np.dtype, root: PyTree, leaves: PyTree
+) -> dict[str, float]:
     errors = {"root": root, "leaves": leaves}
     if stored_as == np.uint8:
         # Cross-entropy is linear in the image, so its mean is the mean image's own entropy.

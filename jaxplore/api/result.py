@@ -14,19 +14,19 @@ import numpy as np
 from jaxtyping import PyTree
 from matplotlib.figure import Figure
 
-from jaxplore.analysis import triage
 from jaxplore.api import tables
 from jaxplore.core.archive import rows_of
 from jaxplore.core.control import take
-from jaxplore.core.options import options_of, with_options
-from jaxplore.core.settings import JaxploreError, warn
+from jaxplore.core.explorer import ExplorerState, as_explorer
+from jaxplore.core.options import with_options
+from jaxplore.core.settings import JaxploreError, Json, warn
 from jaxplore.core.verdicts import BY_FATE, Verdict
 from jaxplore.report import films, page, pictures, selection
 from jaxplore.report.snapshot import Snapshot
-from jaxplore.runs.running import opening, results
+from jaxplore.runs.running import results
 from jaxplore.runs.storage import verdicts
 from jaxplore.runs.storage.files import Columns
-from jaxplore.runs.storage.folder import Record
+from jaxplore.runs.storage.record import Record
 from jaxplore.runs.storage.saves import NOWHERE, Saves
 from jaxplore.runs.storage.steering import Steering
 
@@ -38,7 +38,7 @@ class Source:
     """Where a run came from, and what has been learned of it since."""
 
     saves: Saves
-    metrics: list[dict[str, Any]]
+    metrics: list[Json]
     record: Record | None = None
     seed: int = 0
     compile_seconds: float = 0.0
@@ -47,7 +47,9 @@ class Source:
 
 class _Parts(NamedTuple):
     explorer: Any
-    state: Any
+    """`None` for a folder whose explorer holds your own code, if `load` was not given that."""
+    state: ExplorerState
+    """Without an explorer, it has only the `archive`, the `encodings` and the `step`."""
     discoveries: Columns
     """Named NumPy arrays with a row for each discovery, as in an export."""
 
@@ -65,7 +67,7 @@ class Run(_Parts):
         >>> figure = run.gallery(table["params"] > 2, title="fast waves")
     """
 
-    def _of(self, source: Source) -> Any:
+    def _of(self, source: Source) -> "Run":
         vars(self)["source"] = source
         return self
 
@@ -74,17 +76,23 @@ class Run(_Parts):
         return vars(self).setdefault("source", Source(Saves(NOWHERE), []))
 
     @property
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Json:
         """The counts and times of `summary.json`."""
         source = self._origin
-        return results.totals(self.explorer, source.saves, source.metrics, source.compile_seconds)
+        return results.totals(
+            source.record,
+            self._snapshot.outline.steps,
+            source.saves,
+            source.metrics,
+            source.compile_seconds,
+        )
 
     @property
-    def failures(self) -> list[dict[str, Any]]:
+    def failures(self) -> list[Json]:
         """Each call of `simulate` that failed: its `rollout`, `message`, `seed` and `params`."""
         return results.failures(self._origin.metrics)
 
-    def table(self, everything: bool = False) -> Any:
+    def table(self, everything: bool = False) -> tables.DataFrame:
         """A pandas DataFrame with a row for each discovery, by id.
 
         It has the class, the leaf and any fate by name; the measures; the parameters that a person
@@ -97,16 +105,16 @@ class Run(_Parts):
         found = self._snapshot, self.discoveries, self._verdicts, self._stars
         return tables.table(*found, everything)
 
-    def params(self, only: Any = None) -> PyTree:
+    def params(self, only: object = None) -> PyTree:
         """The parameters of some discoveries, a row each, as an explorer takes its `starts`."""
         only, snapshot = self._resolved(only), self._snapshot
         rows = np.flatnonzero(selection.members(snapshot, only))
-        if (ids := np.ravel(only.index if hasattr(only, "columns") else only)).dtype.kind in "iu":
+        if (ids := selection.as_array(only).ravel()).dtype.kind in "iu":
             rows = rows_of(ids, snapshot.ids)  # in the order given
-        params = take(jax.device_get(self.state.archive.params), rows)
-        return with_options(params, options_of(self.explorer.system))
+        params = take(jax.device_get(snapshot.archive.params), rows)
+        return with_options(params, snapshot.outline.options)
 
-    def gallery(self, only: Any = None, count: int = 40, **options: Any) -> Figure:
+    def gallery(self, only: object = None, count: int = 40, **options: Any) -> Figure:
         """Up to `count` discoveries with their ids. The options are a `title`, and `axes`."""
         if isinstance(chosen := self._resolved(only), list) and isinstance(only, str):
             options.setdefault("title", f"{only}: {len(chosen):,} discoveries")
@@ -115,7 +123,7 @@ class Run(_Parts):
     def triage(self, progress: bool = True) -> None:
         """Run Lenia's animals ten times longer. The table and the report then have their fates."""
         source = self._origin
-        for batch in triage.of_state(self.explorer, self.state, self._verdicts, progress):
+        for batch in selection.triaged(self._snapshot, self._verdicts, progress):
             source.verdicts |= batch
             with contextlib.suppress(OSError):  # a run need not have a folder that it can write to
                 if source.saves.notes:
@@ -123,7 +131,7 @@ class Run(_Parts):
 
     def animate(
         self,
-        id: Any,
+        id: object,
         path: str | os.PathLike,
         *,
         frames: int | None = None,
@@ -138,12 +146,11 @@ class Run(_Parts):
         films.check_name(out := Path(path).expanduser())
         if not isinstance(id, int | np.integer) or isinstance(id, bool):
             raise JaxploreError(f"id must be a whole number, not {id!r:.60}")
-        archive, row = self.state.archive, selection.members(self._snapshot, [id]).argmax()
+        snapshot = self._snapshot
+        archive, row = snapshot.archive, selection.members(snapshot, [id]).argmax()
         key_data, params = take(jax.device_get((archive.key, archive.params)), (row, ...))
         stored = self.discoveries["observation"][row]
-        if remark := films.animate(
-            self.explorer.system, key_data, params, stored, out, frames, size
-        ):
+        if remark := films.animate(snapshot.system, key_data, params, stored, out, frames, size):
             warn(remark)
         return out
 
@@ -151,21 +158,24 @@ class Run(_Parts):
         """Write the report, one page that works offline, to a new .html file."""
         page.check_name(out := Path(path).expanduser())
         source = self._origin
-        record = source.record or opening.record_of(self.explorer, source.seed)
-        parts = record, source.saves, self.explorer, self.state, self.summary
+        record = source.record or Record.of(as_explorer(self.explorer), source.seed)
+        parts = record, source.saves, self._snapshot, self.summary
         return page.write(*parts, out, metrics=source.metrics, fates=self._verdicts)
 
     def __repr__(self) -> str:
-        snapshot, explorer = self._snapshot, self.explorer
-        record, labels, folder = self._origin.record, snapshot.labels, self._origin.saves.folder
-        title = f"{type(explorer).__name__} on {type(explorer.system).__name__}"
-        facts = [f"{snapshot.count:,} discoveries from {self.summary['rollouts']:,} rollouts"]
+        snapshot, source, summary = self._snapshot, self._origin, self.summary
+        facts = [f"{snapshot.count:,} discoveries from {summary['rollouts']:,} rollouts"]
         for label, name in enumerate(snapshot.classes if snapshot.count else ()):
-            facts.append(f"{np.mean(labels == label):.0%} {name}")
-        facts += [f"{(len(snapshot.names) + 1) // 2} leaves"] * (len(snapshot.names) > 1)
-        facts += [f"{self.summary['invalid']:,} invalid"] * bool(self.summary["invalid"])
-        facts += [f"saved in {folder}"] * (folder != NOWHERE)
-        return f"{page.title_of(record) if record else title}: {', '.join(facts)}"
+            facts.append(f"{np.mean(snapshot.labels == label):.0%} {name}")
+        if len(snapshot.names) > 1:
+            facts.append(f"{(len(snapshot.names) + 1) // 2} leaves")
+        if summary["invalid"]:
+            facts.append(f"{summary['invalid']:,} invalid")
+        for change in summary.get("changes", ()):
+            facts.append(f"changed after {change['rollouts']:,} rollouts")
+        if source.saves.folder != NOWHERE:
+            facts.append(f"saved in {source.saves.folder}")
+        return f"{(source.record or snapshot.outline).title}: {', '.join(facts)}"
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(repr(self))  # or IPython would print a tuple
@@ -180,7 +190,7 @@ class Run(_Parts):
 
     @property
     def _snapshot(self) -> Snapshot:
-        return Snapshot(self.explorer, self.state)
+        return Snapshot.of(self.explorer, self.state)
 
     @property
     def _verdicts(self) -> dict[int, Verdict]:
@@ -192,7 +202,7 @@ class Run(_Parts):
         stars = Steering.read(self._origin.saves.folder).stars
         return {id: stars[id] for id in stars.keys() & self._snapshot.ids.tolist()}
 
-    def _resolved(self, only: Any) -> Any:
+    def _resolved(self, only: object) -> object:
         """A name that only this run knows, as ids."""
         if not isinstance(only, str) or only.replace("_", "-") in self._snapshot.classes:
             return only

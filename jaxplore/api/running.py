@@ -1,48 +1,47 @@
-"""`run` and `load`."""
+"""`run`: spending an explorer's budget, from Python."""
 
 import contextlib
 import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from jax.sharding import Mesh
-from typing_extensions import get_protocol_members
+from jaxtyping import PyTree
 
 from jaxplore.api.result import Run, Source
-from jaxplore.core.offers import hardware_of
-from jaxplore.core.options import options_of, with_options
-from jaxplore.core.protocols import Explorer
-from jaxplore.core.rollout import has_rollout
-from jaxplore.core.settings import JaxploreError, Setting, settings_of, warn
+from jaxplore.core.explorer import BaseExplorer, ExplorerState, Info, as_explorer
+from jaxplore.core.options import with_options
+from jaxplore.core.settings import JaxploreError, Number, Setting, settings_of
 from jaxplore.runs import hosts
-from jaxplore.runs.experiments import fingerprints
 from jaxplore.runs.experiments.experiment import Experiment
-from jaxplore.runs.running import memory, opening
+from jaxplore.runs.running.checkpoints import Checkpointer
 from jaxplore.runs.running.finishing import run_and_summarise
-from jaxplore.runs.running.keeping import Keeper
-from jaxplore.runs.running.loading import needs_stand_ins, restored
+from jaxplore.runs.running.opening import Request, open_run
 from jaxplore.runs.running.outside import OutsideStep
-from jaxplore.runs.running.rescue import MemoryKeeper
+from jaxplore.runs.running.rescue import InMemory
 from jaxplore.runs.running.time_limit import TimeLimit
 from jaxplore.runs.running.workers import Workers
-from jaxplore.runs.storage import discoveries, folder, warm_start
-from jaxplore.runs.storage.files import Columns
+from jaxplore.runs.storage import discoveries
 from jaxplore.testing import check_shapes
+
+_OUT_OF_TIME = "stopped when the time was up; to go on, call run again with resume=True"
+_OUT_OF_TIME_IN_MEMORY = (
+    "stopped when the time was up; only a run that is given out, a folder, can be resumed"
+)
 
 
 def run(
-    explorer: Any,
+    explorer: object,
     out: str | os.PathLike | None = None,
     *,
     seed: int = 0,
-    callback: Callable[[int, Any, Any], Any] | None = None,
+    callback: Callable[[int, ExplorerState, Info], object] | None = None,
     progress: bool = True,
     resume: bool = False,
+    allow_changes: bool = False,
     minutes: int | float | None = None,
     save_every: int | float = 60,
-    simulate: Callable[[int, Any], Any] | None = None,
+    simulate: Callable[[int, PyTree], PyTree] | None = None,
     workers: int = 0,
     timeout: int | float | None = None,
 ) -> Run:
@@ -60,7 +59,10 @@ def run(
             it returns `True`, the run stops. The next step takes over the state's memory, so copy
             what you keep. Without a callback, cheap steps are faster, as many share one call.
         progress: whether to show a progress bar.
-        resume: if `out` holds this run, go on with it. Only the budget may have changed.
+        resume: if `out` holds this run, go on with it. Only the budget may have changed: other
+            settings or other code are refused, with a line that names them.
+        allow_changes: go on in spite of such a change. The run then mixes two searches, and its
+            folder, its summary and its report say so.
         minutes: stop at the first step that ends so long after this call began, even if the budget
             is not spent. `summary["finished"]` is then false, and `resume=True` goes on.
         save_every: the seconds of work between two saves.
@@ -71,69 +73,72 @@ def run(
         timeout: the seconds after which a call of `simulate` is killed, and counts as invalid.
             It needs a process of its own, so there is then at least one worker.
     """
-    if isinstance(explorer, type):
-        raise JaxploreError(f"explorer must be an object, not the class {explorer.__name__}")
-    if missing := sorted(n for n in get_protocol_members(Explorer) if not hasattr(explorer, n)):
-        raise JaxploreError(f"explorer must be an Explorer, but it lacks {', '.join(missing)}")
+    search, limit = as_explorer(explorer), TimeLimit(minutes)
+    _check(search, out, seed, callback, resume, save_every)
+    pool = _workers(search, simulate, workers, timeout)
+    path = None if out is None else Path(out).expanduser()
+    is_shown = progress and hosts.is_writer()
+
+    with contextlib.ExitStack() as held:
+        opened = open_run(Request(search, int(seed), simulate), path, held, resume, allow_changes)
+        checkpoints = Checkpointer(*opened, save_every) if path else InMemory(opened.explorer)
+        step = OutsideStep(opened.explorer, held.enter_context(pool)) if pool else None
+        try:
+            state, summary = run_and_summarise(
+                checkpoints, int(seed), limit, is_shown, callback, step
+            )
+        except (Exception, KeyboardInterrupt, SystemExit) as error:
+            _attach_the_partial_run(error, checkpoints, int(seed))
+            raise
+
+    if is_shown and not summary["finished"] and limit.seconds_left <= 0:
+        print(_OUT_OF_TIME if path else _OUT_OF_TIME_IN_MEMORY, file=sys.stderr)
+    return _run_of(checkpoints, state, len(checkpoints.metrics), int(seed))
+
+
+def _check(
+    explorer: BaseExplorer,
+    out: object,
+    seed: object,
+    callback: object,
+    resume: bool,
+    save_every: object,
+) -> None:
     settings_of(Experiment)["seed"].check("seed", seed)
     if not (callback is None or callable(callback)):
         raise JaxploreError(f"callback must be a function or None, not {callback!r:.60}")
     if resume and out is None:
         raise JaxploreError("resume needs out, the folder to go on in")
-    limit = TimeLimit(minutes)
     Setting(60.0, "").check("save_every", save_every)
     check_shapes(explorer.system)
-    pool = _workers(explorer, simulate, workers, timeout)
-
-    with contextlib.ExitStack() as held:
-        if out is None:
-            memory.check(explorer)
-            keeper: Keeper = MemoryKeeper(explorer)
-        else:
-            with hosts.together():
-                path = Path(out).expanduser()
-                keeper = Keeper(
-                    *opening.of_object(explorer, int(seed), path, resume, held), save_every
-                )
-        step = pool and OutsideStep(keeper.explorer, held.enter_context(pool))
-        is_shown = progress and hosts.is_writer()
-        try:
-            state, summary = run_and_summarise(keeper, int(seed), limit, is_shown, callback, step)
-        except (Exception, KeyboardInterrupt, SystemExit) as error:
-            # On several hosts, gathering a run takes them all, and the others may have gone.
-            if isinstance(keeper, MemoryKeeper) and hosts.count() == 1:
-                _attach_the_partial_run(error, keeper, int(seed))
-            raise
-    if is_shown and not summary["finished"] and limit.seconds_left <= 0:
-        advice = "to go on, call run again with resume=True"
-        if out is None:
-            advice = "only a run that is given out, a folder, can be resumed"
-        print(f"stopped when the time was up; {advice}", file=sys.stderr)
-    return _run_of(explorer, state, keeper, len(keeper.metrics), int(seed))
 
 
-def _run_of(explorer: Any, state: Any, keeper: Keeper, steps: int, seed: int) -> Run:
-    found = _as_a_run(explorer, state, discoveries.of_state(state, hardware_of(explorer)))
-    metrics = keeper.metrics[:steps]
-    return found._of(Source(keeper.saves, metrics, keeper.record, seed, keeper.compile_seconds))
+def _run_of(checkpoints: Checkpointer, state: ExplorerState, steps: int, seed: int) -> Run:
+    explorer = checkpoints.explorer
+    found = discoveries.of_state(state, explorer.hardware)
+    result = Run(explorer.as_given, state, with_options(found, explorer.system.options, "params."))
+    saves, record, metrics = checkpoints.saves, checkpoints.record, checkpoints.metrics[:steps]
+    return result._of(Source(saves, metrics, record, seed, checkpoints.compile_seconds))
 
 
-def _attach_the_partial_run(error: BaseException, keeper: MemoryKeeper, seed: int) -> None:
-    state, steps = keeper.rescued(seed)
+def _attach_the_partial_run(error: BaseException, checkpoints: Checkpointer, seed: int) -> None:
+    # On several hosts, gathering a run takes them all, and the others may have gone.
+    if not isinstance(checkpoints, InMemory) or hosts.count() > 1:
+        return
+    state, steps = checkpoints.rescued(seed)
     if state is None:
         return
-    vars(error)["partial_run"] = _run_of(keeper.explorer, state, keeper, steps, seed)
+    vars(error)["partial_run"] = _run_of(checkpoints, state, steps, seed)
     error.add_note(
-        f"The first {steps * keeper.explorer.batch_size:,} rollouts are not lost: this exception "
-        "has their Run as its partial_run. At a prompt, that is sys.last_value.partial_run."
+        f"The first {steps * checkpoints.explorer.batch_size:,} rollouts are not lost: this "
+        "exception has their Run as its partial_run. At a prompt, that is "
+        "sys.last_value.partial_run."
     )
 
 
-def _as_a_run(explorer: Any, state: Any, columns: Columns) -> Run:
-    return Run(explorer, state, with_options(columns, options_of(explorer.system), "params."))
-
-
-def _workers(explorer: Any, simulate: Any, count: Any, timeout: Any) -> Workers | None:
+def _workers(
+    explorer: BaseExplorer, simulate: Callable | None, count: int, timeout: Number | None
+) -> Workers | None:
     Setting(0, "", high=1024).check("workers", count)
     if timeout is not None:
         Setting(1.0, "", low=0.001, high=1e6).check("timeout", timeout)
@@ -143,43 +148,6 @@ def _workers(explorer: Any, simulate: Any, count: Any, timeout: Any) -> Workers 
         return None
     if not callable(simulate):
         raise JaxploreError(f"simulate must be a function or None, not {simulate!r:.60}")
-    if has_rollout(explorer.system):
+    if explorer.system.can_make("rollout"):
         raise JaxploreError("simulate is for a system without rollout: leave that out of Custom")
     return Workers(simulate, count or int(timeout is not None), timeout)
-
-
-def load(
-    path: str | os.PathLike,
-    explorer: Any = None,
-    *,
-    system: str | None = None,
-    mesh: Mesh | None = None,
-    last_good: bool = False,
-) -> Run:
-    """Open the folder of a run, which may still be going on.
-
-    This reads data only. No code is imported unless you name it in `system`.
-
-    Args:
-        path: the folder.
-        explorer: for a run whose script built its own explorer, that explorer. Without it,
-            the explorer and the state are stand-ins, which hold the discoveries but no networks.
-        system: for a run of `module:object`, that name. Without it or an `explorer`, the explorer
-            and the state are stand-ins too.
-        mesh: devices for the explorer that is built from the run's settings.
-        last_good: if a file is damaged, go back to the last save that is whole.
-    """
-    record, saves = folder.read_saved(Path(path).expanduser(), last_good)
-    advice = "jaxplore export gives the discoveries without the state"
-    if system is not None:
-        Setting("", "").check("system", system)
-    is_checked = explorer is not None or not needs_stand_ins(record, system)
-    explorer, state = restored(record, saves, explorer, system, mesh, advice)
-    if is_checked and (programs := saves.notes[-1].get("programs")):
-        own = record.own_explorer
-        cold = warm_start.removed(explorer)
-        now = fingerprints.of_explorer(cold) if own else fingerprints.of_system(cold.system)
-        if changed := fingerprints.changed(programs, now):
-            warn(f"changed since {path} was saved: {', '.join(changed)}")
-    found = _as_a_run(explorer, state, discoveries.table(saves))
-    return found._of(Source(saves, saves.metrics, record))

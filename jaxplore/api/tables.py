@@ -1,18 +1,21 @@
 """A run's discoveries as a table that a person reads."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
+from jaxtyping import PyTree
 
-from jaxplore.core.classes import classes_of
-from jaxplore.core.offers import HasFates, HasOptions, ShowsParams, offers
 from jaxplore.core.verdicts import FATES, Verdict
 from jaxplore.report.snapshot import Snapshot
 from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.formats import named
 
-_LINEAGE: tuple[str, ...] = "step", "parent", "founder", "depth"
+if TYPE_CHECKING:
+    from pandas import DataFrame
+else:
+    DataFrame = object  # as pandas takes long to import, and only a table needs it
+
 _MOST_ENTRIES = 16  # of an array that gets its columns unasked
 
 
@@ -22,38 +25,37 @@ def table(
     verdicts: Mapping[int, Verdict],
     stars: Mapping[int, str],
     everything: bool,
-) -> Any:
-    import pandas  # here, as only a table needs it
+) -> DataFrame:
+    import pandas
 
-    def by_name(indices: Any, names: Any) -> Any:
+    def by_name(indices: PyTree, names: Sequence) -> pandas.Categorical:
         return pandas.Categorical.from_codes(np.asarray(indices, int), list(names))
 
-    system, archive, ids = snapshot.explorer.system, snapshot.state.archive, snapshot.ids.tolist()
-    own: dict[str, Any] = {}
-    if classes := classes_of(system):
+    archive, ids = snapshot.archive, snapshot.ids.tolist()
+    own: dict[str, PyTree] = {}
+    if classes := snapshot.outline.class_names:
         own["class"] = by_name(snapshot.labels, classes)
-    if snapshot.space:
+    if snapshot.encodings:
         own["leaf"] = by_name(snapshot.leaves, snapshot.names).remove_unused_categories()
-    if offers(system, HasFates):
+    if snapshot.fates:
         own["fate"] = by_name(
             [FATES.index(verdicts[i].fate) if i in verdicts else -1 for i in ids], FATES
         )
     if stars:
         own |= {"starred": np.isin(ids, list(stars)), "note": [stars.get(id, "") for id in ids]}
-    lineage = {name: snapshot.filled(getattr(archive, name)) for name in _LINEAGE[:2]}
-    lineage |= {name: found[name] for name in _LINEAGE[2:] if name in found}
+    lineage = {"step": snapshot.filled(archive.step), "parent": snapshot.filled(archive.parent)}
+    lineage |= {name: found[name] for name in ("founder", "depth") if name in found}
     own |= {} if snapshot.fitness is None else {"fitness": snapshot.fitness}
 
     measures = {
         name: rows for name, rows in archive.measures.items() if name != "label" or not classes
     }
-    is_shown = offers(system, ShowsParams)
-    shown = named(system.shown_params(archive.params) if is_shown else archive.params)
+    shown = named(snapshot.shown_params)
     every = named(archive.params).items() if everything else ()
     params = shown | {
         name: rows for name, rows in every if all(rows is not x for x in shown.values())
     }
-    options = system.options if offers(system, HasOptions) else {}
+    options = snapshot.outline.options
     taken = {*own, *lineage, "id"}
     for kind, columns in ("measures", measures), ("params", params):
         for name, column in columns.items():

@@ -22,7 +22,9 @@ _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 _OBJECTS_A_COLLECTION = 100_000
 
 
-def main(arguments: Sequence[str] | None = None, build: Callable[[Any], Any] | None = None) -> int:
+def main(
+    arguments: Sequence[str] | None = None, build: Callable[[Any], object] | None = None
+) -> int:
     """Do what the command line says, and return the exit status.
 
     Args:
@@ -41,7 +43,7 @@ def main(arguments: Sequence[str] | None = None, build: Callable[[Any], Any] | N
             from jaxplore.runs import machine
 
             machine.cache_compilations()
-            return getattr(commands, options.command)(options, build)
+            return commands.BY_NAME[options.command](options, build)
     except BrokenPipeError:  # as under `| head`; else the flush at exit would fail again
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
@@ -52,7 +54,7 @@ def main(arguments: Sequence[str] | None = None, build: Callable[[Any], Any] | N
         return _INTERRUPTED
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> type:
     if name != "Experiment":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from jaxplore.runs.experiments.experiment import Experiment

@@ -7,28 +7,26 @@ from argparse import Namespace
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import jax
 import numpy as np
 from tqdm import tqdm
 
-from jaxplore.analysis.triage import in_batches
-from jaxplore.core.classes import classes_of, featured_label
+from jaxplore.core.classes import as_words, classes_of, featured_label
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.offers import HasFieldGuide, offers
 from jaxplore.core.rollout import example_of
-from jaxplore.core.settings import JaxploreError
+from jaxplore.core.settings import JaxploreError, Json
+from jaxplore.core.system import System
 from jaxplore.core.verdicts import BOUNDED
 from jaxplore.report import films
-from jaxplore.report.field_guide import Catalogue
+from jaxplore.report.snapshot import Snapshot
 from jaxplore.runs.storage import files, transfer, verdicts
 from jaxplore.runs.storage.discoveries import table
-from jaxplore.runs.storage.exports import as_words
 from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.saves import Saves
 from jaxplore.systems.lenia import (
     Creature,
+    LeniaCreatures,
     Traits,
     Verdict,
     confirm,
@@ -38,7 +36,9 @@ from jaxplore.systems.lenia import (
 )
 from jaxplore.systems.lenia.creature_files import as_json, as_text, choose
 from jaxplore.systems.lenia.hunt import specimens
+from jaxplore.systems.lenia.hunt.field_guide import Catalogue
 from jaxplore.systems.lenia.hunt.traits import KIND_TRAITS, name_of
+from jaxplore.systems.lenia.with_creatures import WithCreatures
 
 
 def show(options: Namespace) -> int:
@@ -71,48 +71,71 @@ def show(options: Namespace) -> int:
     return 0
 
 
-def check_comparable(options: Namespace, system: Any) -> None:
-    if getattr(options, "compare_with", None) and not offers(system, HasFieldGuide):
+def require_lenia(system: System, purpose: str, name: str) -> WithCreatures:
+    if not isinstance(system, WithCreatures):
+        raise JaxploreError(f"{purpose} needs a run of Lenia, not of {name}")
+    return system
+
+
+def creatures_in_words(summary: Json) -> list[str]:
+    """What a hunt has found, for its last line; or nothing for any other run."""
+    if "kinds" not in summary:
+        return []
+    return [
+        f"{summary['creatures']:,} creatures of {summary['kinds']:,} kinds",
+        f"{summary['travelling_kinds']:,} of which travel",
+    ]
+
+
+def check_comparable(options: Namespace, system: System | None) -> None:
+    """Refuse a `--compare-with` that cannot be used, before any work is spent."""
+    if not vars(options).get("compare_with"):
+        return
+    if not isinstance(system, LeniaCreatures):
         raise JaxploreError("--compare-with is for the field guide of a hunt")
-    _, others = getattr(options, "compare_with", None) or ("", [])
-    for other in others:
+    for other in options.compare_with[1]:
         other.check_supported()
 
 
-def compared(options: Namespace) -> Catalogue | None:
-    """The catalogue of `--compare-with`, with each pattern put to the test of a creature."""
-    if getattr(options, "compare_with", None) is None:
+def compared_guide(options: Namespace, snapshot: Snapshot) -> Json | None:
+    """The field guide beside the creatures of `--compare-with`, which are first put to the test."""
+    if not (vars(options).get("compare_with") and isinstance(snapshot.system, LeniaCreatures)):
         return None
     name, others = options.compare_with
-    found = _confirm_all(others, progress=not getattr(options, "quiet", False))
+    found = _confirm_all(others, progress=not vars(options).get("quiet"))
     confirmed = [
         specimens.described(other, traits._asdict())
         for other, traits in zip(others, found, strict=True)
         if traits.outcome == "creature"
     ]
-    return Catalogue(name, len(others), confirmed)
+    catalogue = Catalogue(name, len(others), confirmed)
+    return snapshot.system.page(snapshot.archive, snapshot.hardware, catalogue)
 
 
-def triage_run(system: Any, saves: Saves, hardware: Hardware, progress: bool) -> dict[int, Verdict]:
+def triage_run(
+    system: WithCreatures, saves: Saves, hardware: Hardware, progress: bool
+) -> dict[int, Verdict]:
     """Judge each animal of a run that has no verdict yet, from its last frame on."""
     judged, found = verdicts.read(saves.folder, saves.total("count")), table(saves, images=False)
     due = np.setdiff1d(
         saves.ids[(found["label"] == featured_label(system)) & saves.is_kept], list(judged)
     )
-    for batch in in_batches(system, _discovered(system, saves, due), len(due), hardware, progress):
+    for batch in system.verdicts(_discovered(system, saves, due), len(due), hardware, progress):
         judged |= batch
         with contextlib.suppress(OSError):  # in a read-only folder, they are made again next time
             verdicts.write(saves.folder, judged)
     return judged
 
 
-def confirm_run(system: Any, saves: Saves, judged: dict[int, Verdict], progress: bool) -> str:
+def confirm_run(
+    system: WithCreatures, saves: Saves, judged: dict[int, Verdict], progress: bool
+) -> str:
     """Which of a run's bounded animals are creatures, in words."""
     bounded = np.array([id for id, verdict in judged.items() if verdict.fate in BOUNDED], int)
     animals = dict(_discovered(system, saves, bounded))
     found = zip(animals, _confirm_all(list(animals.values()), progress), strict=True)
     ids = [str(id) for id, traits in found if traits.outcome == "creature"]
-    listed = f": {' '.join(ids)}" * bool(ids)
+    listed = f": {' '.join(ids)}" if ids else ""
     return f"{len(ids):,} of the {len(animals):,} bounded are creatures{listed}"
 
 
@@ -122,12 +145,14 @@ def _confirm_all(patterns: list[Creature], progress: bool) -> list[Traits]:
         return list(tqdm(found, total=len(patterns), unit=" patterns", disable=not progress))
 
 
-def export(system: Any, saves: Saves, out: Path, columns: Columns, wanted: np.ndarray) -> None:
+def export(
+    system: WithCreatures, saves: Saves, out: Path, columns: Columns, wanted: np.ndarray
+) -> None:
     """Write the wanted discoveries to a new file in Chan's format."""
 
     rows = {id: row for row, id in enumerate(columns["id"].tolist())}
 
-    def entry(id: int, creature: Creature) -> dict[str, Any]:
+    def entry(id: int, creature: Creature) -> Json:
         known = {name: values[rows[id]] for name, values in columns.items()}
         name = f"{as_words(classes_of(system))[known['label']]} {id}"
         names = {"code": f"#{id}", "name": str(known.get("note", "")) or name}
@@ -140,7 +165,9 @@ def export(system: Any, saves: Saves, out: Path, columns: Columns, wanted: np.nd
         )
 
 
-def _discovered(system: Any, saves: Saves, ids: np.ndarray) -> Iterator[tuple[int, Creature]]:
+def _discovered(
+    system: WithCreatures, saves: Saves, ids: np.ndarray
+) -> Iterator[tuple[int, Creature]]:
     example = example_of(system)[0]
     for id, block, row in saves.find(ids):
         yield (
@@ -158,7 +185,7 @@ def _confirmation(creature: Creature) -> str:
     found = confirm(creature)
     if found.outcome != "creature":
         return f"in a roomy world it is no creature, but {found.outcome}"
-    numbers = ", ".join(f"{name} {getattr(found, name):.3g}" for name in KIND_TRAITS)
+    numbers = ", ".join(f"{name} {found._asdict()[name]:.3g}" for name in KIND_TRAITS)
     return f"in a roomy world it is a creature ({name_of(found._asdict()).lower()}): {numbers}"
 
 

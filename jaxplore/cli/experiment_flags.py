@@ -2,11 +2,12 @@
 
 import argparse
 import dataclasses
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from jaxplore.cli.parsing import (
     LAST_GOOD,
     Parser,
+    add_allow_changes,
     add_flag,
     add_loop_options,
     add_minutes,
@@ -14,33 +15,24 @@ from jaxplore.cli.parsing import (
     as_path,
 )
 from jaxplore.comparisons.running import PATTERNS, SEEDS
-from jaxplore.core.settings import JaxploreError, Setting, nearest_name, settings_of
+from jaxplore.core.settings import JaxploreError, Json, Setting, nearest_name, settings_of
 from jaxplore.runs.experiments import config
-from jaxplore.runs.experiments.catalogue import METHOD_NAMES, PARTS, SYSTEM_NAMES
+from jaxplore.runs.experiments.catalogue import SYSTEM_NAMES
 from jaxplore.runs.experiments.experiment import Experiment
+from jaxplore.runs.experiments.methods import METHOD_NAMES, PARTS
 from jaxplore.runs.storage import warm_start
 from jaxplore.systems.lenia import Creature, read_creatures
 from jaxplore.systems.lenia.creature_files import choose
 
-_SPACE = Setting(
-    "traits", "search over the traits, or in a learned tree", choices=("traits", "holmes")
-)
 _EVERY = {name: known for part in PARTS for name, known in settings_of(part).items()}
 
 
 def parse(command: str, arguments: list[str]) -> argparse.Namespace:
     if command == "compare":
         return _parse_compare(arguments)
-    return _parse_run(_as_a_run(arguments) if command == "hunt" else arguments, command)
-
-
-def _as_a_run(arguments: list[str]) -> list[str]:
-    """The words after `hunt` as those after `run`."""
-    parser = Parser(add_help=False)
-    add_flag(parser, "space", _SPACE, _SPACE.default)
-    options, rest = parser.parse_known_args(arguments)
-    _SPACE.check("space", options.space)
-    return ["lenia-creatures", "hunt" if options.space == "traits" else "hunt-holmes", *rest]
+    return _parse_run(
+        ["lenia-creatures", "hunt", *arguments] if command == "hunt" else arguments, command
+    )
 
 
 def _parse_run(arguments: list[str], command: str) -> argparse.Namespace:
@@ -51,10 +43,10 @@ def _parse_run(arguments: list[str], command: str) -> argparse.Namespace:
     if options.resume and options.out is None:
         raise JaxploreError("--resume needs --out, the folder to go on in")
 
-    def given(names: dict[str, Setting]) -> dict[str, Any]:
+    def given(names: dict[str, Setting]) -> Json:
         return {name: vars(options)[name] for name in names if vars(options)[name] is not None}
 
-    def experiment(flags: dict[str, Any]) -> Experiment:
+    def experiment(flags: Json) -> Experiment:
         if options.config:
             return config.combine(options.config, flags)
         return Experiment.from_settings(flags)
@@ -97,6 +89,7 @@ def _parse_compare(arguments: list[str]) -> argparse.Namespace:
     for name, declared in ("seeds", SEEDS), ("preset", own["preset"]), ("patterns", PATTERNS):
         add_flag(parser, name, declared, declared.default)
     add_minutes(parser)
+    add_allow_changes(parser)
     parser.add_argument("--quiet", action="store_true", help="show no progress")
     parser.add_argument(
         "--variant",
@@ -118,7 +111,7 @@ def _parse_compare(arguments: list[str]) -> argparse.Namespace:
     return options
 
 
-def _variant(words: list[str]) -> tuple[str, str, dict[str, Any]]:
+def _variant(words: list[str]) -> tuple[str, str, Json]:
     if len(words) < 3 or not all("=" in word for word in words[2:]):
         raise JaxploreError(f"--variant takes NAME METHOD SETTING=VALUE ..., not {' '.join(words)}")
     settings = {}
@@ -178,7 +171,6 @@ def _run_parser(is_hunt: bool = False) -> Parser:
     if is_hunt:
         parser.usage = "jaxplore hunt [--preset P] [--seed N] [--minutes N] [--out DIR] [settings]"
         parser.description = "Find Lenia creatures. Writes DIR/creatures.json and DIR/report.html."
-        add_flag(parser, "space", _SPACE, _SPACE.default)
     for name, allowed in () if is_hunt else names:
         meaning = f"{own[name].meaning}: {allowed}"
         parser.add_argument(name, nargs="?", metavar=name.upper(), help=meaning)

@@ -5,24 +5,24 @@ import importlib
 import signal
 from argparse import Namespace
 from types import ModuleType
-from typing import Any
 
-from jaxplore.cli.creatures import check_comparable, compared
-from jaxplore.core.offers import HasFieldGuide, offers
-from jaxplore.core.settings import JaxploreError, StepError, warn
+from jaxplore.cli.creatures import check_comparable, compared_guide, creatures_in_words
+from jaxplore.core.explorer import BaseExplorer, ExplorerState
+from jaxplore.core.settings import JaxploreError, Json, StepError, warn
 from jaxplore.report import page, pictures
 from jaxplore.report.live import Live
+from jaxplore.report.snapshot import Snapshot
 from jaxplore.runs import hosts
 from jaxplore.runs.experiments import pasting
-from jaxplore.runs.experiments.catalogue import creatures_as_json
-from jaxplore.runs.running import collection, opening, results, runner
+from jaxplore.runs.experiments.description import is_ours
+from jaxplore.runs.running import by_name, opening, results, runner
+from jaxplore.runs.running.by_name import Build
+from jaxplore.runs.running.checkpoints import Checkpointer
 from jaxplore.runs.running.guide import Guide, Stop
-from jaxplore.runs.running.keeping import Keeper
-from jaxplore.runs.running.opening import Build
 from jaxplore.runs.running.signals import deferred_signals
 from jaxplore.runs.running.time_limit import TimeLimit
 from jaxplore.runs.storage import folder
-from jaxplore.runs.storage.folder import Record
+from jaxplore.runs.storage.record import Record
 from jaxplore.runs.storage.saves import Saves
 from jaxplore.runs.storage.steering import Steering
 from jaxplore.testing import why_invalid
@@ -43,28 +43,24 @@ def explore(options: Namespace, build: Build | None) -> int:
         listener = server and options.port and held.enter_context(server.listen(options.port))
         with hosts.together():
             explorer, record, saves = _open(options, build, held)
+            assert record is not None
             check_comparable(options, explorer.system)
             guide = Guide(explorer, Steering.read(saves.folder))
         stop = held.enter_context(deferred_signals(limit))
         hosts.require_same(
-            [
-                record.experiment.describe(),
-                saves.step,
-                guide.steering.scores,
-                creatures_as_json(record.experiment.creatures),
-            ],
+            [record.description, saves.step, guide.steering.scores],
             "every process must be given the same settings, and to resume, see the same folder",
         )
         progress = hosts.is_writer() and not options.quiet
         if server:
             listener = listener or held.enter_context(server.listen_for(saves.folder))
-            switches = {name: getattr(options, name) for name in ("paused", "pause_at_splits")}
+            switches = {name: vars(options)[name] for name in ("paused", "pause_at_splits")}
             guide = Live(explorer, record, saves, stop, **switches)
-            address = held.enter_context(server.serving(listener, guide, page.title_of(record)))
+            address = held.enter_context(server.serving(listener, guide, record.title))
             print(f"steer at {address}", flush=True)
         try:
-            keeper = Keeper(explorer, record, saves, options.save_every)
-            state = runner.explore(keeper, record.experiment.seed, stop, guide, progress)
+            checkpoints = Checkpointer(explorer, record, saves, options.save_every)
+            state = runner.explore(checkpoints, record.seed, stop, guide, progress)
         except StepError as error:
             raise StepError(f"{error}\nto go on: {_resuming(options, record, saves)}") from error
         status = _conclude(options, explorer, record, saves, state, stop)
@@ -73,8 +69,7 @@ def explore(options: Namespace, build: Build | None) -> int:
             stars = guide.steering.stars
             guide.wait_until_closed()
             if options.report and guide.steering.stars != stars:
-                totals = results.totals(explorer, saves)
-                page.write(record, saves, explorer, state, totals, other=compared(options))
+                _write_report(options, record, saves, Snapshot.of(explorer, state))
         return status
 
 
@@ -87,35 +82,40 @@ def _server() -> ModuleType:
         ) from error
 
 
-def _open(options: Namespace, build: Build | None, held: contextlib.ExitStack) -> opening.Opened:
+def _open(options: Namespace, build: Build | None, held: contextlib.ExitStack) -> opening.OpenRun:
     if options.command != "run":
-        return opening.reopen(
-            options.folder, options.budget, build, held, options.last_good, options.system
-        )
+        saved = opening.lock_and_read(options.folder, held, options.last_good)
+        return by_name.resume(*saved, options.budget, options.system, build, options.allow_changes)
     if options.resume and folder.holds_run(options.out):
-        return opening.reopen(options.out, options.experiment, build, held, options.last_good)
-    return opening.create(options.experiment, options.out, build, held, options.warm)
+        saved = opening.lock_and_read(options.out, held, options.last_good)
+        return by_name.run_again(options.experiment, *saved, build, options.allow_changes)
+    return by_name.create(options.experiment, options.out, build, held, options.warm)
+
+
+def _write_report(options: Namespace, record: Record, saves: Saves, snapshot: Snapshot) -> None:
+    totals = results.totals(record, snapshot.outline.steps, saves)
+    page.write(record, saves, snapshot, totals, guide=compared_guide(options, snapshot))
 
 
 def _conclude(
     options: Namespace,
-    explorer: Any,
+    explorer: BaseExplorer,
     record: Record,
     saves: Saves,
-    state: Any,
+    state: ExplorerState,
     stop: Stop,
 ) -> int:
     is_finished, report = saves.step == explorer.steps, options.report
     if saves.notes:
-        summary = results.summarise(explorer, state, saves)
-        if summary["invalid"] and not stop.fault and record.programs:
+        summary = results.summarise(explorer, state, record, saves)
+        if summary["invalid"] and not stop.fault and not is_ours(record.description["explorer"]):
             warn(f"{summary['invalid']:,} rollouts were invalid: {why_invalid(explorer, state)}")
         results.write(saves, summary)
-        collection.write(saves.folder, explorer.system, state.archive)
+        results.write_the_systems_files(explorer, state, saves)
         if is_finished or stop.signal != signal.SIGTERM:  # after which a scheduler does not wait
-            pictures.draw(saves.folder, explorer, state)
+            pictures.draw(saves.folder, snapshot := Snapshot.of(explorer, state))
             if report:
-                page.write(record, saves, explorer, state, summary, other=compared(options))
+                _write_report(options, record, saves, snapshot)
         print(_headline(summary))
     if stop.fault:
         more = "" if is_finished else f"; to go on: {_resuming(options, record, saves)}"
@@ -123,8 +123,9 @@ def _conclude(
     if not is_finished and stop.signal:
         print(f"stopped; to go on: {_resuming(options, record, saves)}")
         return 0 if stop.is_closed else 128 + stop.signal
-    written = f"{folder.REPORT}, pictures" if report else "pictures"
-    written = f"{folder.CREATURES}, " * offers(explorer.system, HasFieldGuide) + written
+    written = ", ".join(
+        [*explorer.system.result_files, *([folder.REPORT] if report else []), "pictures"]
+    )
     print(f"{written}, {folder.SUMMARY} and the saved run are in {saves.folder}{hosts.whose()}")
     if not is_finished:
         print(f"stopped when the time was up; to go on: {_resuming(options, record, saves)}")
@@ -132,28 +133,28 @@ def _conclude(
 
 
 def _resuming(options: Namespace, record: Record, saves: Saves) -> str:
-    if not record.own_explorer:
-        return pasting.on_a_run(record.experiment, "resume", saves.folder)
-    is_run = options.command == "run"
-    return pasting.this_script(*["--resume", "--out", str(saves.folder.absolute())] * is_run)
+    """The command that goes on with the run."""
+    if not record.needs_its_script:
+        named = record.own_system if record.experiment else options.system
+        return pasting.on_a_run(named, "resume", saves.folder)
+    if options.command != "run":
+        return pasting.this_script()
+    return pasting.this_script("--resume", "--out", str(saves.folder.absolute()))
 
 
-def _headline(summary: dict[str, Any]) -> str:
+def _headline(summary: Json) -> str:
     shares = summary.get("shares", {})
     facts = [f"{share:.1%} {kind.replace('_', '-')}" for kind, share in shares.items()]
-    facts += [f"{summary['coverage']:.1%} coverage"] if "coverage" in summary else []
+    if "coverage" in summary:
+        facts.append(f"{summary['coverage']:.1%} coverage")
     if summary.get("best_fitness") is not None:
-        facts += [
-            f"QD score {summary['qd_score']:.6g}",
-            f"best fitness {summary['best_fitness']:.4g}",
-        ]
-        facts += [f"{summary['outside']:,} outside the grid"] if summary.get("outside") else []
-    if "kinds" in summary:
-        facts = [
-            f"{summary['creatures']:,} creatures of {summary['kinds']:,} kinds",
-            f"{summary['travelling_kinds']:,} of which travel",
-        ]
-    facts = facts or [f"{summary['discoveries']:,} discoveries"]
-    facts += [f"{summary['leaves']} leaves"] if summary.get("leaves", 0) > 1 else []
-    facts += [f"{summary['invalid']:,} invalid"] if summary["invalid"] else []
+        facts.append(f"QD score {summary['qd_score']:.6g}")
+        facts.append(f"best fitness {summary['best_fitness']:.4g}")
+    if summary.get("outside"):
+        facts.append(f"{summary['outside']:,} outside the grid")
+    facts = creatures_in_words(summary) or facts or [f"{summary['discoveries']:,} discoveries"]
+    if summary.get("leaves", 0) > 1:
+        facts.append(f"{summary['leaves']} leaves")
+    if summary["invalid"]:
+        facts.append(f"{summary['invalid']:,} invalid")
     return f"{summary['rollouts']:,} rollouts in {summary['seconds']:.0f} s: {', '.join(facts)}"

@@ -1,9 +1,7 @@
 """The words of the command line, and its help, which comes without importing JAX."""
 
 import argparse
-import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from jaxplore import __version__
@@ -17,7 +15,7 @@ from jaxplore.cli.parsing import (
     as_flag,
     as_path,
 )
-from jaxplore.core.settings import JaxploreError, Setting, nearest_name
+from jaxplore.core.settings import JaxploreError, Setting
 from jaxplore.core.verdicts import BY_FATE
 from jaxplore.runs.running.time_limit import checked_minutes
 
@@ -80,37 +78,19 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
 
     options, rest = parser.parse_known_args(arguments)
     if options.command in ("run", "hunt", "compare"):
-        _refuse_mistyped(options.command, rest)
         from jaxplore.cli import experiment_flags
 
         options = experiment_flags.parse(options.command, rest)
     else:
         options = parser.parse_args(arguments)
-    if getattr(options, "compare_with", None):  # read now, so that a bad file costs no run
+    if vars(options).get("compare_with"):  # read now, so that a bad file costs no run
         from jaxplore.systems.lenia import read_creatures
 
         options.compare_with = options.compare_with.name, read_creatures(options.compare_with)
-    SAVE_EVERY.check("save_every", getattr(options, "save_every", 0))
-    if getattr(options, "minutes", None) is not None:
+    SAVE_EVERY.check("save_every", vars(options).get("save_every", 0))
+    if vars(options).get("minutes") is not None:
         checked_minutes(options.minutes)
     for name in ("port", "paused", "pause_at_splits"):
-        if getattr(options, name, None) and not options.steer:
+        if vars(options).get(name) and not options.steer:
             raise JaxploreError(f"{as_flag(name)} is for jaxplore steer, and for run --steer")
     return options
-
-
-def _refuse_mistyped(command: str, words: list[str]) -> None:
-    """Refuse a flag that nothing declares.
-
-    Importing the parts would take seconds, so their names are read from the source. Those that
-    pass are checked again, against the parts that the experiment has.
-    """
-    declared = r'(?m)^    (\w+): .* = setting\(|"--([a-z-]+)"|add_flag\(\w+, "(\w+)"'
-    sources = (path.read_text("utf-8") for path in Path(__file__).parents[1].rglob("*.py"))
-    known = {as_flag("".join(found)) for text in sources for found in re.findall(declared, text)}
-    known |= {"--seeds", "--patterns"} if command == "compare" else set()
-    for flag in (word.partition("=")[0] for word in words if re.match(r"--\w", word)):
-        if known.isdisjoint({flag, flag.replace("--no-", "--", 1)}):
-            raise JaxploreError(
-                f"{flag} is not a setting; the nearest is {nearest_name(flag, known)}"
-            )

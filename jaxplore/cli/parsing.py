@@ -28,6 +28,7 @@ def add_loop_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--no-report", dest="report", action="store_false", help="write no report.html"
     )
+    add_allow_changes(parser)
     add_compare_with(parser)
     steered = parser.add_argument_group("when steered")
     steered.add_argument(
@@ -46,6 +47,11 @@ def add_loop_options(parser: argparse.ArgumentParser) -> None:
 
 def add_minutes(parser: argparse.ArgumentParser) -> None:
     add_flag(parser, "minutes", MINUTES, None).metavar = "N"
+
+
+def add_allow_changes(parser: argparse.ArgumentParser) -> None:
+    meaning = "go on although the code or a setting has changed; the folder remembers that"
+    parser.add_argument("--allow-changes", action="store_true", help=meaning)
 
 
 def add_compare_with(parser: argparse.ArgumentParser) -> None:

@@ -3,20 +3,22 @@
 import contextlib
 import dataclasses
 import functools
-from typing import Any
+from collections.abc import Iterable
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Int
+from jaxtyping import Array, Int, PyTree
 
-from jaxplore.comparisons.identity import flattened
 from jaxplore.core.control import in_blocks
-from jaxplore.core.offers import HasCells, KeepsElites, offers
+from jaxplore.core.explorer import BaseExplorer
+from jaxplore.core.offers import HasCells, offers
 from jaxplore.core.outcome import Outcome
 from jaxplore.core.rollout import example_of
-from jaxplore.core.settings import JaxploreError, warn
-from jaxplore.runs.experiments.quality import Cells
+from jaxplore.core.settings import JaxploreError, Json, warn
+from jaxplore.explorers.quality import QualityDiversity
+from jaxplore.runs.experiments.description import describe
+from jaxplore.runs.experiments.groups import Cells
 from jaxplore.runs.storage.discoveries import column_of
 from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.formats import named
@@ -31,34 +33,38 @@ _ROWS_AT_ONCE = 250
 class CommonGrid:
     """Scores any discoveries as one quality-diversity explorer, the judge, would."""
 
-    judge: Any
+    judge: QualityDiversity
 
     @staticmethod
-    def of(explorers: list[Any]) -> "CommonGrid | None":
+    def of(explorers: Iterable[BaseExplorer]) -> "CommonGrid | None":
         """The first fixed grid among these, or else the system's usual one; or a fitness alone."""
-        keepers: list[Any] = [each for each in explorers if offers(each, KeepsElites)]
-        for each in keepers:
-            if offers(each.container, HasCells) and not each.goal_space.learns:
-                return CommonGrid(each)
-        for first in keepers[:1]:
-            with contextlib.suppress(JaxploreError):
-                first = dataclasses.replace(first, score=None, **Cells().arguments(first.system))
-            return CommonGrid(first)
-        return None
+        judges = [CommonGrid(each) for each in explorers if isinstance(each, QualityDiversity)]
+        if not judges:
+            return None
+        if with_cells := [each for each in judges if each._has_cells]:
+            return with_cells[0]
+        first = judges[0].judge
+        with contextlib.suppress(JaxploreError):  # the system may have no usual grid
+            space, grid = Cells().over(first.system)
+            return CommonGrid(dataclasses.replace(first, score=None, space=space, container=grid))
+        return judges[0]
 
     @property
-    def described(self) -> dict[str, Any]:
+    def described(self) -> Json:
         """What a kept result must have been measured with."""
-        names = "fitness", "minimise", "known_floor", *("space", "container") * self._has_cells
-        parts = (flattened(getattr(self.judge, name), name) for name in names)
-        return functools.reduce(dict.__or__, parts)
+        judge = self.judge
+        fitness = {"fitness": judge.fitness, "minimise": judge.minimise, "floor": judge.known_floor}
+        cells = {"space": judge.space, "container": judge.container} if self._has_cells else {}
+        return {name: describe(part, depth=1) for name, part in (fitness | cells).items()}
 
-    def curves(self, found: Columns, counts: Int[np.ndarray, " points"]) -> dict[str, list[Any]]:
+    def curves(
+        self, found: Columns, counts: Int[np.ndarray, " points"]
+    ) -> dict[str, list[float | None]]:
         """The figures of the first so many discoveries, of which each cell counts its fittest."""
         cells, fitness = self._placed(found)
         if len(fitness) and np.isnan(fitness).all():
             warn("a run has no QD score, as its saves lack the fitness: delete it to run it again")
-        curves: dict[str, list[Any]] = {name: [] for name in FIGURES}
+        curves: dict[str, list[float | None]] = {name: [] for name in FIGURES}
         for count in counts:
             used = np.flatnonzero(np.isfinite(fitness[:count]))
             falling = used[np.argsort(-fitness[used])]
@@ -91,7 +97,7 @@ class CommonGrid:
         space = judge.goal_space.init(key, judge.system.spec) if self._has_cells else None
 
         @jax.jit
-        def place(space: Any, observation: Array, *rest: Array) -> tuple[Array, Array]:
+        def place(space: PyTree, observation: Array, *rest: Array) -> tuple[Array, Array]:
             outcomes = Outcome(observation, dict(zip(example.measures, rest, strict=False)))
             outcomes = outcomes._replace(
                 valid=(yes := jnp.ones(len(observation), bool)), trainable=yes
@@ -109,12 +115,12 @@ class CommonGrid:
         return cells, fitness.astype(np.float64)
 
 
-def from_one_floor(results: dict[str, list[dict[str, Any]]]) -> dict[str, list[dict[str, Any]]]:
+def from_one_floor(results: dict[str, list[Json]]) -> dict[str, list[Json]]:
     """The runs' results, with QD scores that count from 0 or from the worst elite of any run."""
     every = (run["curves"].get(WORST, [0]) for runs in results.values() for run in runs)
     floor = min(map(min, every), default=0)
 
-    def counted(run: dict[str, Any]) -> dict[str, Any]:
+    def counted(run: Json) -> Json:
         curves = {name: run["curves"][name] for name in run["curves"] if name not in (CELLS, WORST)}
         if CELLS in run["curves"]:
             scores = np.array(curves["qd_score"], float) - floor * np.array(run["curves"][CELLS])

@@ -2,21 +2,21 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Int, PRNGKeyArray
+from jax.sharding import Mesh
+from jaxtyping import Array, Int, PRNGKeyArray, PyTree
 
 from jaxplore.core.archive import Archive, Proposal
+from jaxplore.core.explorer import BaseExplorer, ExplorerState, Info
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.offers import HasPreview, hardware_of, offers
-from jaxplore.core.protocols import Explorer, Info, System
 from jaxplore.core.rollout import roll_out
 from jaxplore.explorers.random import RandomSearch, RandomState
 
 
-def needing_a_log(explorers: Mapping[str, Explorer]) -> set[str]:
+def needing_a_log(explorers: Mapping[str, BaseExplorer]) -> set[str]:
     """The methods that must be measured on a log of their rollouts, and not on their archives.
 
     There are none if all keep the same share of their rollouts, as novelty searches do, or if the
@@ -26,15 +26,11 @@ def needing_a_log(explorers: Mapping[str, Explorer]) -> set[str]:
     fixed = {share for share in shares.values() if share is not None}
     if 1 not in fixed and len(fixed) <= 1:
         return set()
-    # With previews, a search for elites makes whole rollouts only of those that it would keep.
-    return {
-        name
-        for name, share in shares.items()
-        if share != 1 and not (share is None and offers(explorers[name].system, HasPreview))
-    }
+    # A hunt makes whole rollouts only of those that it would keep.
+    return {name for name, share in shares.items() if share != 1 and explorers[name].rolls_out_all}
 
 
-def _share_kept(explorer: Explorer) -> int | float | None:
+def _share_kept(explorer: BaseExplorer) -> int | float | None:
     """The share of its rollouts that the archive has room for; `None` if it keeps elites."""
     archive = jax.eval_shape(explorer.init, jax.random.key(0)).archive
     if archive.ledger is not None:
@@ -46,22 +42,17 @@ class LoggedState(NamedTuple):
     archive: Archive
     """Every valid rollout so far."""
     step: Int[Array, ""]
-    inner: Any
+    inner: ExplorerState
 
 
 @dataclasses.dataclass(frozen=True)
-class Logged:
+class Logged(BaseExplorer):
     """Searches exactly as `inner` does, and keeps every valid rollout in an archive of its own."""
 
-    inner: Explorer
+    inner: BaseExplorer
 
-    @property
-    def system(self) -> System:
-        return self.inner.system
-
-    @property
-    def batch_size(self) -> int:
-        return self.inner.batch_size
+    def __post_init__(self) -> None:
+        vars(self).update(system=self.inner.system, batch_size=self.inner.batch_size)
 
     @property
     def steps(self) -> int:
@@ -69,7 +60,10 @@ class Logged:
 
     @property
     def hardware(self) -> Hardware:
-        return hardware_of(self.inner)
+        return self.inner.hardware
+
+    def with_mesh(self, mesh: Mesh | None) -> BaseExplorer:
+        return dataclasses.replace(self, inner=self.inner.with_mesh(mesh))
 
     def init(self, key: PRNGKeyArray) -> LoggedState:
         return LoggedState(*self._log.init(key), self.inner.init(key))
@@ -82,7 +76,7 @@ class Logged:
         return self.inner.ask(key, state.inner)
 
     def tell(
-        self, key: PRNGKeyArray, state: LoggedState, proposal: Proposal, outcomes: Any
+        self, key: PRNGKeyArray, state: LoggedState, proposal: Proposal, outcomes: PyTree
     ) -> tuple[LoggedState, Info]:
         inner, info = self.inner.tell(key, state.inner, proposal, outcomes)
         # The parents are rows of the inner archive, and mean nothing in the log.

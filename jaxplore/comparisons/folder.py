@@ -5,21 +5,20 @@ import json
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from jaxplore.comparisons import tables
-from jaxplore.core.settings import JaxploreError
-from jaxplore.runs.storage import files, folder
+from jaxplore.core.settings import JaxploreError, Json
+from jaxplore.runs.storage import discoveries, files, folder, migrations
 from jaxplore.runs.storage.saves import DamageError
 
-FORMAT = 1
+FORMAT = 2
 
 MARK = "comparison.json"
 PATTERNS = "independent-set.npz"
 _MARKDOWN, _TABLE, _CURVES, _PICTURE = "table.md", "table.csv", "curves.csv", "curves.png"
-RESULT = "settings", "program", "hardware", "summary", "rollouts", "patterns", "curves"
+RESULT = "settings", "hardware", "summary", "rollouts", "patterns", "curves"
 """What is read of a run's result."""
 
 
@@ -47,17 +46,19 @@ def claimed(out: Path, budget: int) -> Iterator[None]:
 
 
 def run_folder(out: Path, method: str, seed: int) -> Path:
-    """Beside this are the run's result, as `.json`, and an object's discoveries, as `.npz`."""
+    """Beside this is the run's result, as `.json`."""
     return out / method / f"seed-{seed}"
 
 
-def require_same(path: Path, before: dict[str, Any], wanted: dict[str, Any]) -> None:
-    for name, value in before.items():
-        if wanted.get(name) != value:
-            raise JaxploreError(
-                f"{path} is of a run with {name} {value!s:.80}, not {wanted.get(name)!s:.80}: "
-                "compare in another folder"
-            )
+def read_result(path: Path) -> Json:
+    return migrations.comparison_result(read_json(path, *RESULT))
+
+
+def discoveries_of(run: Path) -> files.Columns:
+    """Those of a finished run. Format 1 kept those of an object in a file, and no run's folder."""
+    if folder.holds_run(run):
+        return discoveries.table(folder.read_saved(run)[1])
+    return read_npz(run.with_suffix(".npz"))
 
 
 def read_npz(path: Path) -> files.Columns:
@@ -68,7 +69,7 @@ def read_npz(path: Path) -> files.Columns:
         raise DamageError(path, "is damaged: delete it, and any .json of its name") from error
 
 
-def read_json(path: Path, *parts: str) -> dict[str, Any]:
+def read_json(path: Path, *parts: str) -> Json:
     try:
         values = json.loads(path.read_bytes())
         is_newer = values["format"] > FORMAT
@@ -85,7 +86,7 @@ def read_json(path: Path, *parts: str) -> dict[str, Any]:
     return values
 
 
-def write_json(path: Path, values: dict[str, Any]) -> None:
+def write_json(path: Path, values: Json) -> None:
     """A line for each entry, where indenting would give one to each number."""
     lines = [
         f"{json.dumps(name)}: {json.dumps(value, ensure_ascii=False)}"

@@ -2,24 +2,23 @@
 
 import dataclasses
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import jax
 import numpy as np
-from jaxtyping import Array, Float, Int, Real
+from jaxtyping import Array, Float, Int, PyTree, Real
 
 from jaxplore.analysis.bins import coverage, opens_a_bin
 from jaxplore.analysis.placements import described, principal_axes
 from jaxplore.core.classes import classes_of, featured_label
 from jaxplore.core.control import take
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.offers import HasDescriptors, HasKinds, HasPositions, later_measures, offers
 from jaxplore.core.rollout import example_of
 from jaxplore.core.settings import JaxploreError
+from jaxplore.core.system import System
 from jaxplore.runs.storage.discoveries import column_of
 from jaxplore.runs.storage.files import Columns
 
-Measure = Callable[[Columns], Any]
+Measure = Callable[[Columns], PyTree]
 """From the discoveries so far, as named arrays with a row for each, to a number."""
 
 _POINTS = 50
@@ -39,22 +38,22 @@ class Measurer:
         reference: gives the independent set, which fixes the bins of diversity.
     """
 
-    system: Any
+    system: System
     reference: Callable[[], Columns] | None
     hardware: Hardware
 
-    def curves(self, found: Columns, counts: Int[np.ndarray, " points"]) -> dict[str, list[Any]]:
+    def curves(self, found: Columns, counts: Int[np.ndarray, " points"]) -> dict[str, list]:
         """Each measure of the first so many discoveries."""
         classes, first = classes_of(self.system), featured_label(self.system) or 0
         labels = np.roll(np.arange(len(classes)), -first)
         curves: dict = {classes[label]: _means(found["label"] == label, counts) for label in labels}
-        if offers(self.system, HasKinds):
+        if self.system.defines("summary"):
             names = example_of(self.system)[1].measures
-            columns: Any = {name: column_of(found, name) for name in names}
-            counted = [self.system.census(take(columns, slice(count))) for count in counts]
+            columns: PyTree = {name: column_of(found, name) for name in names}
+            counted = [self.system.summary(take(columns, slice(count))) for count in counts]
             return {name: [row[name] for row in counted] for name in counted[0]}
-        if offers(self.system, HasPositions):
-            positions, bounds = found["position"], self.system.position_bounds
+        if (bounds := self.system.position_bounds) is not None:
+            positions = found["position"]
             return curves | {"coverage": [coverage(positions[:count], bounds) for count in counts]}
         curves |= {name: _means(rows, counts) for name, rows in self._averaged(found)}
         if self.reference:
@@ -63,8 +62,8 @@ class Measurer:
 
     def _averaged(self, found: Columns) -> list[tuple[str, np.ndarray]]:
         names = [name for name in example_of(self.system)[1].measures if name.isidentifier()]
-        others = *later_measures(self.system), *["label"] * bool(classes_of(self.system))
-        columns: Any = {name: column_of(found, name) for name in names if name not in others}
+        others = ["label"] if classes_of(self.system) else []
+        columns: PyTree = {name: column_of(found, name) for name in names if name not in others}
         return [
             (f"mean_{name}", 1.0 * rows) for name, rows in columns.items() if np.ndim(rows) == 1
         ]
@@ -75,7 +74,7 @@ class Measurer:
         if not len((reference := self.reference())["observation"]):
             return []
         classes = classes_of(self.system)
-        if not offers(self.system, HasDescriptors):
+        if not self.system.descriptors:
             codes, fixing = _on_main_axes(*self._codes(_thumbnail, found, reference))
             return [("diversity", opens_a_bin(codes, fixing, at_median=True))]
         openings, label = [], featured_label(self.system)

@@ -1,25 +1,25 @@
 """The methods of a comparison, and the checks that make it fair."""
 
 import dataclasses
-import functools
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, cast
 
 from jax.sharding import Mesh
 
-from jaxplore.comparisons.identity import flattened
 from jaxplore.core import ranges
 from jaxplore.core.classes import classes_of
-from jaxplore.core.offers import Rebudgetable, offers
-from jaxplore.core.protocols import Explorer, System
-from jaxplore.core.rollout import check_parts, example_of, has_rollout
-from jaxplore.core.settings import JaxploreError, nearest_name, settings_of
-from jaxplore.runs.experiments.catalogue import SYSTEMS, name_of
+from jaxplore.core.explorer import BaseExplorer, Explorer, as_explorer
+from jaxplore.core.plain_system import as_system
+from jaxplore.core.rollout import example_of
+from jaxplore.core.settings import JaxploreError, Json, Setting, nearest_name, settings_of
+from jaxplore.core.system import System
+from jaxplore.runs.experiments.catalogue import name_of
+from jaxplore.runs.experiments.description import describe, flat_settings
 from jaxplore.runs.experiments.experiment import Experiment
+from jaxplore.runs.storage.warm_start import replaced
 
-Method = str | tuple[str, Any] | tuple[str, str, Mapping[str, Any]]
+Method = str | tuple[str, object] | tuple[str, str, Json]
 
 # It is to be a folder, and stay plain text in Markdown, in a legend and in a spreadsheet.
 _NAME = re.compile(r"[^\W\d_]([\w -]{0,38}\w)?")
@@ -30,103 +30,89 @@ class ComparedMethod:
     """One method, ready to run."""
 
     name: str
-    experiment: Experiment | None
-    """Of one of our methods."""
-    built: Any = None
-    """The explorer, if it or its system came as an object. If not, it runs as under `run`."""
-
-    def explorer(self, mesh: Mesh | None) -> Any:
-        return self.experiment.explorer(mesh) if self.experiment and not self.built else self.built
-
-    @functools.cached_property
-    def settings(self) -> dict[str, Any]:
-        """What a kept result must have been made with."""
-        if self.experiment and not self.built:
-            return self.experiment.describe()
-        sizes = {"batch_size": self.built.batch_size, "steps": self.built.steps}
-        return flattened(self.built, "explorer") | flattened(self.built.system, "system") | sizes
+    explorer: BaseExplorer
+    experiment: Experiment | None = None
+    """If it is one of our methods."""
+    is_named: bool = False
+    """Whether its system came by name too, so that its runs are those of `jaxplore run`."""
 
 
 def prepare(
-    system: str | System,
-    methods: Iterable[Method],
-    preset: str,
-    settings: Mapping[str, Any],
-    mesh: Mesh | None,
-) -> tuple[Any, list[ComparedMethod], int]:
+    system: object, methods: Iterable[Method], preset: str, settings: Json, mesh: Mesh | None
+) -> tuple[System, list[ComparedMethod], int]:
     """The system that fixes the measures, the methods, and how many rollouts each is to make."""
-    given, plain = _by_name(methods), Experiment(_name_of(system), "random", preset)
-    of_system = settings_of(plain.parts[0]) if plain.system in SYSTEMS else {}
-    if not (is_named := isinstance(system, str)):
-        if not has_rollout(system):
+    given, is_named = _by_name(methods), isinstance(system, str)
+    if isinstance(system, str):
+        plain = Experiment(system, "random", preset)
+        common = _recipe(plain, settings, "random").build_system()
+    else:
+        common = as_system(system)
+        plain = Experiment(name_of(common), "random", preset)
+        if not common.can_make("rollout"):
             raise JaxploreError(
                 "compare needs a system with a rollout in JAX: use run for each method"
             )
         variants = (words[1] for words in given.values() if len(words) > 1)
-        for name in of_system.keys() & set(settings).union(*variants):
-            raise JaxploreError(f"{name} must be given to the system itself, as that is an object")
-    ours = {
-        name: _recipe(plain, settings, *words)
-        for name, words in given.items()
-        if isinstance(words[0], str)
-    }
-    if is_named:
-        system = _recipe(plain, settings, "random").build_system()
-    own = {name: _own(name, given[name][0], system, settings) for name in given if name not in ours}
+        plain.refuse_settings_of_the_system(set(settings).union(*variants))
 
-    known = {"budget": plain.declared["budget"], **of_system}
-    for declared in *(each.declared for each in ours.values()), *map(_declared, own.values()):
-        known |= declared
-    for name, value in settings.items():
-        if name not in known:
-            raise JaxploreError(
-                f"{name} is not a setting of {plain.system} or of any of these methods; "
-                f"the nearest is {nearest_name(name, known)}"
-            )
-        known[name].check(name, ranges.as_text(value) if name == "ranges" else value)
-
+    ours = {n: _recipe(plain, settings, *given[n]) for n in given if isinstance(given[n][0], str)}
+    own = {name: _own(name, given[name][0], common, settings) for name in given if name not in ours}
+    _check_settings(
+        settings, plain, [*(e.declared for e in ours.values()), *map(_declared, own.values())]
+    )
     budgets = [recipe.describe()["budget"] for recipe in ours.values()]
     budgets = budgets or [explorer.steps * explorer.batch_size for explorer in own.values()]
     budget = settings.get("budget", min(budgets))
 
     def compared(name: str) -> ComparedMethod:
         if name in own:
-            return ComparedMethod(name, None, _with_budget(name, own[name], budget, mesh))
-        recipe = dataclasses.replace(ours[name], changes={**ours[name].changes, "budget": budget})
+            return ComparedMethod(name, _with_budget(name, own[name], budget, mesh))
+        recipe = ours[name].with_changes(budget=budget)
         other = given[name][1].get("system") if given[name][1:] else None
-        if other is not None:
-            check_parts(other)
-        is_built = other is not None or not is_named
-        method = ComparedMethod(
-            name, recipe, recipe.explorer(mesh, other or system) if is_built else None
-        )
-        if len(given[name]) > 1 and _form(other or method.explorer(mesh).system) != _form(system):
+        is_by_name = is_named and other is None
+        explorer = recipe.explorer(mesh, None if is_by_name else other or common)
+        if len(given[name]) > 1 and _form(explorer.system) != _form(common):
             raise JaxploreError(
                 f"the system of {name} must have the observations and the measures that the others "
                 "have, to be measured beside them"
             )
-        return method
+        return ComparedMethod(name, explorer, recipe, is_by_name)
 
     prepared = [compared(name) for name in given]
-    sizes = {each.settings["batch_size"] for each in prepared}
+    sizes = {each.explorer.batch_size for each in prepared}
     if len(rollouts := {budget + -budget % size for size in sizes}) > 1:
         raise JaxploreError(
             f"budget must be a multiple of {math.lcm(*sizes)}, not {budget}, for methods with "
             f"batches of {' and '.join(map(str, sorted(sizes)))} to make as many rollouts"
         )
-    return system, prepared, rollouts.pop()
+    return common, prepared, rollouts.pop()
 
 
-def _form(system: Any) -> Any:
+def _check_settings(settings: Json, plain: Experiment, declared: list[dict[str, Setting]]) -> None:
+    """Each setting must be the system's, or that of some method."""
+    known = {} if plain.imports_code else settings_of(plain.system_class)
+    known["budget"] = plain.declared["budget"]
+    for of_a_method in declared:
+        known |= of_a_method
+    for name, value in settings.items():
+        if name not in known:
+            raise JaxploreError(
+                f"{name} is not a setting of {plain.system.removeprefix('your:')} or of any of "
+                f"these methods; the nearest is {nearest_name(name, known)}"
+            )
+        known[name].check(name, ranges.as_text(value) if name == "ranges" else value)
+
+
+def _form(system: System) -> tuple:
     return system.spec.shape, example_of(system)[1].measures.keys(), classes_of(system)
 
 
-def differences(methods: list[ComparedMethod]) -> Iterator[str]:
+def notes_on_settings(methods: list[ComparedMethod]) -> Iterator[str]:
     """Where a user's explorer, which no preset changes, differs from the method it extends."""
     for own in (each for each in methods if not each.experiment):
-        has = {path.rpartition(".")[2]: value for path, value in own.settings.items()}
+        has = flat_settings(describe(own.explorer))
         for other in methods:
-            if other.experiment and isinstance(own.built, other.experiment.recipe.parts[0]):
+            if other.experiment and isinstance(own.explorer, type(other.explorer)):
                 theirs = other.experiment.describe()
                 names = [n for n in other.experiment.declared if has.get(n, theirs[n]) != theirs[n]]
                 if words := "; ".join(f"`{n}` {has[n]}, not {theirs[n]}" for n in names):
@@ -161,19 +147,11 @@ def _by_name(methods: Iterable[Method]) -> dict[str, tuple]:
     return given
 
 
-def _name_of(system: str | System) -> str:
-    """An object gets the presets of the system that it is an instance of."""
-    if isinstance(system, str):
-        return system
-    check_parts(system)
-    return name_of(system) or f"{type(system).__module__}:{type(system).__name__}"
-
-
 def _recipe(
     plain: Experiment,
-    shared: Mapping[str, Any],
+    shared: Json,
     method: str,
-    own: Mapping[str, Any] = {},
+    own: Mapping[str, object] = {},
 ) -> Experiment:
     if "budget" in own:
         raise JaxploreError("budget must be the same for all methods, so give it to compare")
@@ -183,32 +161,32 @@ def _recipe(
     return dataclasses.replace(recipe, changes={**changes, **own})
 
 
-def _declared(explorer: Explorer) -> dict[str, Any]:
+def _declared(explorer: BaseExplorer) -> dict[str, Setting]:
     return settings_of(explorer) if dataclasses.is_dataclass(explorer) else {}
 
 
-def _own(name: str, given: Any, system: Any, settings: Mapping[str, Any]) -> Explorer:
+def _own(name: str, given: object, system: System, settings: Json) -> BaseExplorer:
     try:
-        explorer = given(system) if callable(given) else given
+        made = given(system) if callable(given) else given
     except TypeError as error:
         raise JaxploreError(f"method {name} cannot be made from the system: {error}") from error
-    if not isinstance(explorer, Explorer):
+    if not isinstance(made, Explorer):
         raise JaxploreError(
             f"method {name} must be an Explorer, or a function from the system to one, "
-            f"not {explorer!r:.60}"
+            f"not {made!r:.60}"
         )
+    explorer = as_explorer(made)
     if explorer.system != system:
         raise JaxploreError(
             f"method {name} must explore {system!r:.200}, not {explorer.system!r:.200}: "
             "give a function from the system to the explorer"
         )
-    changes = {key: settings[key] for key in _declared(explorer).keys() & settings.keys()}
-    return dataclasses.replace(cast(Any, explorer), **changes) if changes else explorer
+    shared = _declared(explorer).keys() & settings.keys()
+    return replaced(explorer, **{key: settings[key] for key in shared})
 
 
-def _with_budget(name: str, explorer: Explorer, budget: int, mesh: Mesh | None) -> Explorer:
-    if offers(explorer, Rebudgetable):
-        return explorer.with_budget(budget, getattr(explorer, "mesh", None) or mesh)
+def _with_budget(name: str, explorer: BaseExplorer, budget: int, mesh: Mesh | None) -> BaseExplorer:
+    explorer = explorer.with_budget(budget).with_mesh(explorer.hardware.mesh or mesh)
     if explorer.steps != -(-budget // explorer.batch_size):
         raise JaxploreError(
             f"method {name} must have the budget of {budget} rollouts that the others have, "

@@ -4,18 +4,23 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 from jax.sharding import Mesh
 
 from jaxplore.comparisons import folder
 from jaxplore.comparisons.measures import Measure, own_curves
-from jaxplore.comparisons.methods import ComparedMethod, Method, check_name, differences, prepare
+from jaxplore.comparisons.methods import (
+    ComparedMethod,
+    Method,
+    check_name,
+    notes_on_settings,
+    prepare,
+)
 from jaxplore.comparisons.tables import TOTALS, Comparison
 from jaxplore.comparisons.trials import Result, Trials
 from jaxplore.core.classes import classes_of
-from jaxplore.core.protocols import System
-from jaxplore.core.settings import JaxploreError, Setting
+from jaxplore.core.settings import JaxploreError, Json, Setting
 from jaxplore.runs.running.time_limit import TimeLimit
 
 SEEDS = Setting(3, "runs of each method, with the seeds 0, 1, 2, ...", low=1, high=1000)
@@ -26,7 +31,7 @@ _OUT_OF_TIME = "The time was up after {} of {} runs; the same command or call go
 
 
 def compare(
-    system: str | System,
+    system: object,
     methods: Iterable[Method],
     *,
     out: str | os.PathLike,
@@ -37,7 +42,8 @@ def compare(
     mesh: Mesh | None = None,
     progress: bool = True,
     minutes: int | float | None = None,
-    **settings: Any,
+    allow_changes: bool = False,
+    **settings: object,
 ) -> Comparison:
     """Run each method with the same budget and seeds, and write a table and curves.
 
@@ -59,8 +65,9 @@ def compare(
         mesh: devices to share each run among.
         progress: whether to show it.
         minutes: stop after so long in all. The table then has only the seeds that every method
-            has finished, which may be none. A run of your own explorer is not cut short, as it
-            could not be resumed.
+            has finished, which may be none.
+        allow_changes: keep the runs that the folder has, although the code or a setting has changed
+            since. That is otherwise refused. The table then has a note of it.
         settings: each for the system, or for every method that has it. The `budget` is by
             default the folder's, or else the least that the preset gives a named method.
     """
@@ -76,7 +83,9 @@ def compare(
     if budget := folder.budget_of(out := Path(out).expanduser()):
         settings.setdefault("budget", budget)
     measured, compared, rollouts = prepare(system, methods, preset, settings, mesh)
-    trials = Trials(out, measured, compared, rollouts, patterns, mesh, progress, limit)
+    trials = Trials(
+        out, measured, compared, rollouts, patterns, mesh, progress, limit, allow_changes
+    )
     classes = tuple(classes_of(trials.system))
     _require_new_names("class", classes, _COLUMNS)
     _require_new_names("measure", measures, [*_COLUMNS, *classes])
@@ -84,18 +93,18 @@ def compare(
     for method, seed in turns:
         trials.check(method, seed, needs_discoveries=bool(measures))
 
-    with folder.claimed(out, settings.get("budget", rollouts)):
-        found: dict[str, list[dict[str, Any]]] = {method.name: [] for method in compared}
+    with folder.claimed(out, cast(int, settings.get("budget", rollouts))):
+        found: dict[str, list[Json]] = {method.name: [] for method in compared}
         for method, seed, result in _results_in_time(trials, turns):
             found[method.name].append(result)
             if measures:
                 _require_new_names("measure", measures, result["curves"])
                 result["curves"] |= own_curves(measures, *trials.discoveries(method, seed))
 
-        name = system if isinstance(system, str) else type(system).__name__
+        name = system if isinstance(system, str) else measured.title
         whole = min(map(len, found.values()))
         title = f"{name} at {preset}: {whole} seed{'s' * (whole != 1)} of {rollouts:,} rollouts"
-        notes = list(differences(compared))
+        notes = [*notes_on_settings(compared), *_notes_on_changes(found)]
         if trials.logged:
             notes.append(_ALL_ROLLOUTS)
         if whole < seeds:
@@ -123,6 +132,14 @@ def _results_in_time(
         if (result := trials.finished(method, seed)) is None:
             return
         yield method, seed, result
+
+
+def _notes_on_changes(found: dict[str, list[Result]]) -> Iterator[str]:
+    for method, results in found.items():
+        for seed, result in enumerate(results):
+            for change in result["changes"]:
+                run = f"Seed {seed} of `{method}`"
+                yield f"{run} was run, in whole or in part, with {change['what']}."
 
 
 def _require_new_names(kind: str, names: Iterable[str], taken: Iterable[str]) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxplore.analysis.intervals import Estimate, estimate
 from jaxplore.comparisons.common_grid import from_one_floor
+from jaxplore.core.settings import Json
 
 TOTALS = "discoveries", "invalid", "seconds"
 
@@ -47,7 +48,7 @@ class Comparison:
     @staticmethod
     def of(
         title: str,
-        results: dict[str, list[dict[str, Any]]],
+        results: dict[str, list[Json]],
         notes: Iterable[str],
         shares: tuple[str, ...],
     ) -> "Comparison":
@@ -81,7 +82,7 @@ class Comparison:
         """The curves, as a Matplotlib figure."""
         from jaxplore.report import charts  # here, or `import jaxplore` would load Matplotlib
 
-        panels: dict[str, dict[str, Any]] = {}
+        panels: dict[str, Json] = {}
         for method, (rollouts, values) in self.curves.items():
             for name, rows in values.items():
                 scale = self._scale(name)
@@ -156,7 +157,7 @@ def _number(value: Any) -> str:
     return "" if np.isnan(value) else f"{value:.7g}"
 
 
-def _notes(results: dict[str, list[dict[str, Any]]]) -> Iterator[str]:
+def _notes(results: dict[str, list[Json]]) -> Iterator[str]:
     if len(next(iter(results.values()))) > 1:
         yield "Means over the seeds, with 95% confidence intervals by Student's t."
     else:
@@ -167,6 +168,6 @@ def _notes(results: dict[str, list[dict[str, Any]]]) -> Iterator[str]:
         yield "The runs are from different hardware, so their seconds do not compare."
 
 
-def _totals(summary: dict[str, Any]) -> list[Any]:
+def _totals(summary: Json) -> list[Any]:
     searching = summary["seconds"] - summary["compile_seconds"] - summary.get("save_seconds", 0)
     return [summary["discoveries"], summary["invalid"], round(max(searching, 0), 1)]

@@ -1,19 +1,21 @@
 """Named classes of outcome: a system's `class_names`, for the values of its measure `label`."""
 
 import re
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import jax.numpy as jnp
-from jaxtyping import Array
+from jaxtyping import Array, ArrayLike, PyTree
 
 from jaxplore.core.settings import JaxploreError, Setting
+from jaxplore.core.system import System
 
 MOST_CLASSES = 10
 
 
-def classes_of(system: Any) -> tuple[str, ...]:
+def classes_of(system: System) -> tuple[str, ...]:
     """The names, which must be safe in file names, flags and addresses."""
-    if (given := getattr(system, "class_names", None)) is None:
+    given = system.class_names
+    if given is None or (isinstance(given, tuple) and not given):
         return ()
     names = tuple(given) if isinstance(given, list | tuple) else ()
     plain = {n for n in names if isinstance(n, str) and re.fullmatch("[a-z][a-z0-9_]{0,29}", n)}
@@ -25,16 +27,16 @@ def classes_of(system: Any) -> tuple[str, ...]:
     return names
 
 
-def featured_label(system: Any) -> int | None:
+def featured_label(system: System) -> int | None:
     """The label of the system's `featured_class`, which reports and comparisons put first."""
-    classes, featured = classes_of(system), getattr(system, "featured_class", None)
+    classes, featured = classes_of(system), system.featured_class
     if not classes or featured is None:
         return None
     Setting("", "", choices=classes).check("featured_class", featured)
     return classes.index(featured)
 
 
-def check_label(system: Any, measures: dict[str, Any]) -> None:
+def check_label(system: System, measures: Mapping[str, PyTree]) -> None:
     featured_label(system)
     label = measures.get("label")
     if classes_of(system) and (
@@ -43,7 +45,12 @@ def check_label(system: Any, measures: dict[str, Any]) -> None:
         raise JaxploreError("a system with classes needs a measure label of one whole number")
 
 
-def has_class(system: Any, measures: dict[str, Array]) -> Any:
+def has_class(system: System, measures: dict[str, Array]) -> ArrayLike:
     """Which outcomes have the label of one of the classes, if there are any."""
     count = len(classes_of(system))
     return (measures["label"] >= 0) & (measures["label"] < count) if count else True
+
+
+def as_words(classes: Sequence[str]) -> list[str]:
+    """The names of classes as people type and read them."""
+    return [name.replace("_", "-") for name in classes]

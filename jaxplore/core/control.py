@@ -7,7 +7,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, ArrayLike, Bool
+from jax.custom_batching import custom_vmap
+from jaxtyping import Array, ArrayLike, Bool, PyTree
 
 T = TypeVar("T")
 
@@ -35,7 +36,7 @@ def blank(like: T, *leading: int) -> T:
     return jax.tree.map(lambda leaf: jnp.zeros((*leading, *leaf.shape), leaf.dtype), like)
 
 
-def overlay(large: T, small: Any) -> T:
+def overlay(large: T, small: PyTree) -> T:
     """Each array of `large`, with its first rows replaced by those of its twin in `small`."""
 
     def one(large: Array, small: Array) -> Array:
@@ -60,6 +61,17 @@ def run_if(due: Bool[Array, ""], work: Callable[[T], T], value: T) -> T:
     return lax.while_loop(lambda carry: carry[0], once, (due, value))[1]
 
 
+@custom_vmap
+def unless_batched(flag: Array) -> Array:
+    """A flag as it is for a lone individual, and under `vmap` one `False` for the whole batch."""
+    return flag
+
+
+@unless_batched.def_vmap
+def _(size: int, batched: list, flags: Array) -> tuple[Array, bool]:
+    return jnp.array(False), False
+
+
 def in_blocks(function: Callable, size: int, *columns: Any) -> Any:
     """`function(*columns)` on the host, by blocks of one size, so that it is compiled only once."""
     count, blocks = len(columns[0]), []
@@ -69,3 +81,9 @@ def in_blocks(function: Callable, size: int, *columns: Any) -> Any:
             padded[: count - start] = rows[start : start + size]
         blocks.append(jax.device_get(function(*block)))
     return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *blocks)
+
+
+def spread(members: Bool[np.ndarray, " rows"], most: int) -> np.ndarray:
+    """The indices of up to `most` of the members, evenly spaced among them."""
+    rows = np.flatnonzero(members)
+    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)]

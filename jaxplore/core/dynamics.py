@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, Protocol, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -15,7 +15,6 @@ from jaxtyping import Array, PRNGKeyArray, PyTree
 
 from jaxplore.core.checks import require_same_form, traced
 from jaxplore.core.control import put, take
-from jaxplore.core.offers import offers
 from jaxplore.core.outcome import Outcome, as_outcome
 from jaxplore.core.settings import JaxploreError, Setting
 
@@ -37,13 +36,13 @@ class Stepped(Protocol):
 
     steps: int
 
-    def start(self, key: PRNGKeyArray, params: Any) -> PyTree:
+    def start(self, key: PRNGKeyArray, params: PyTree) -> PyTree:
         """The state before the first step."""
 
-    def advance(self, params: Any, state: Any) -> PyTree:
+    def advance(self, params: PyTree, state: PyTree) -> PyTree:
         """The state one step later."""
 
-    def observe(self, params: Any, state: Any) -> Any:
+    def observe(self, params: PyTree, state: PyTree) -> Any:
         """The `Outcome` of a rollout that ends in this state, or only its observation."""
 
 
@@ -84,8 +83,8 @@ class Dynamics:
         picture: `(params, state) -> image` for films, if they show more than the observation.
         population_last: whether `start` and `advance` work with any trailing axes. `vmap` then puts
             its axis there: first, it would leave a CPU's vector lanes to an axis of two wheels.
-        slots: under `vmap`, the share of a batch that advances at a time. Below 1, one that has
-            settled gives its slot to one that waits, which pays if most settle early.
+        active_share: under `vmap`, the share of a batch that advances at a time. Below 1, one that
+            has settled makes way for one that waits, which pays if most settle early.
         leap: `(params, state, steps) -> state`, a faster way to take many steps.
         snapshots: if above 0, a rollout's observation is so many of `observe`'s in a row, at even
             times up to the last. Images then make a video, and vectors a trajectory.
@@ -100,12 +99,12 @@ class Dynamics:
     stride: int = 1
     picture: Callable[[Any, Any], Array] | None = None
     population_last: bool = False
-    slots: float = 1.0
+    active_share: float = 1.0
     leap: Callable[[Any, Any, Any], Any] | None = None
     snapshots: int = 0
     edit: Callable[[Array], Array] | None = None
 
-    def check(self, key: Any, params: Any) -> None:
+    def check(self, key: Any, params: PyTree) -> None:
         """Trace each function alone, so that an error names the one at fault."""
         Setting(1, "", low=1).check("steps", self.steps)
         check_snapshots(self.snapshots, self.steps)
@@ -116,20 +115,20 @@ class Dynamics:
         if self.settled and getattr(traced("settled", self.settled, state), "shape", None) != ():
             raise JaxploreError("settled must return one flag")
 
-    def advanced(self, params: Any, state: T, steps: Any) -> T:
+    def advanced(self, params: PyTree, state: T, steps: Any) -> T:
         if self.leap:
             return self.leap(params, state, steps)
         return repeat(partial(self.advance, params), state, steps, self.settled, self.stride)
 
-    def last_state(self, key: Array, params: Any, steps: Any) -> PyTree:
-        if self.slots == 1:
+    def last_state(self, key: Array, params: PyTree, steps: Any) -> PyTree:
+        if self.active_share == 1:
             return self.advanced(params, self.start(key, params), steps)
         # `jit` keeps the constants inside: `custom_vmap` fails if a batched `cond` gets at them.
         advanced = custom_vmap(jax.jit(lambda *arguments: self.advanced(*arguments)))
-        advanced.def_vmap(self._advanced_in_slots)
+        advanced.def_vmap(self._advanced_in_turns)
         return advanced(params, self.start(key, params), jnp.asarray(steps, jnp.int32))
 
-    def _advanced_in_slots(self, size: int, batched: list, *arguments: Any) -> tuple[Any, Any]:
+    def _advanced_in_turns(self, size: int, batched: list, *arguments: Any) -> tuple[Any, Any]:
         """`vmap(advanced)`, in which each turn advances the first few that have not yet ended."""
         params, states, steps = jax.tree.map(partial(_as_batch, size), list(arguments), batched)
 
@@ -139,7 +138,7 @@ class Dynamics:
 
         def turn(carry: tuple[Any, Array]) -> tuple[Any, Array]:
             states, left = carry
-            width = math.ceil(self.slots * size)
+            width = math.ceil(self.active_share * size)
             (rows,) = jnp.nonzero(is_waiting(carry), size=width, fill_value=size)
             later = jax.vmap(self.advance)(*take((params, states), rows))
             return put(states, rows, later), put(left, rows, left[rows] - 1)
@@ -147,7 +146,7 @@ class Dynamics:
         states, _ = lax.while_loop(lambda carry: is_waiting(carry).any(), turn, (states, steps))
         return states, jax.tree.map(lambda _: True, states)
 
-    def rollout(self, key: PRNGKeyArray, params: Any) -> Outcome:
+    def rollout(self, key: PRNGKeyArray, params: PyTree) -> Outcome:
         if self.snapshots:
             states = self._states_at(self._evenly(self.snapshots + 1)[1:], key, params)
             row = lax.map(lambda state: self._outcome(params, state).observation, states)
@@ -156,31 +155,31 @@ class Dynamics:
         last_state = self._laid_out(partial(self.last_state, steps=self.steps))
         return self._outcome(params, last_state(key, params))
 
-    def film(self, key: PRNGKeyArray, params: Any, count: int) -> Array:
+    def film(self, key: PRNGKeyArray, params: PyTree, count: int) -> Array:
         """Up to `count` pictures, evenly from the first state to the last."""
         look = self.picture or (lambda *both: self._outcome(*both).observation)
         return self.seen_at(key, params, self._evenly(min(count, self.steps + 1)), look)
 
-    def path(self, key: PRNGKeyArray, params: Any, count: int) -> Array:
+    def path(self, key: PRNGKeyArray, params: PyTree, count: int) -> Array:
         """The measure `position`, at so many times from the first state to the last."""
 
-        def position(params: Any, state: Any) -> Array:
+        def position(params: PyTree, state: PyTree) -> Array:
             return self._outcome(params, state).measures["position"]
 
         return self.seen_at(key, params, self._evenly(count), position)
 
-    def seen_at(self, key: PRNGKeyArray, params: Any, times: Any, look: Callable) -> PyTree:
+    def seen_at(self, key: PRNGKeyArray, params: PyTree, times: Any, look: Callable) -> PyTree:
         """`look(params, state)` after each of these rising numbers of steps."""
 
         @jax.jit  # which drops the parts of the states that are not looked at
-        def seen(key: PRNGKeyArray, params: Any) -> PyTree:
+        def seen(key: PRNGKeyArray, params: PyTree) -> PyTree:
             return lax.map(partial(look, params), self._states_at(times, key, params))
 
         return seen(key, params)
 
-    def _states_at(self, times: Any, key: PRNGKeyArray, params: Any) -> PyTree:
-        def states(key: Array, params: Any) -> PyTree:
-            def next_state(state: Any, gap: Array) -> tuple[PyTree, PyTree]:
+    def _states_at(self, times: Any, key: PRNGKeyArray, params: PyTree) -> PyTree:
+        def states(key: Array, params: PyTree) -> PyTree:
+            def next_state(state: PyTree, gap: Array) -> tuple[PyTree, PyTree]:
                 state = self.advanced(params, state, gap)
                 return state, state
 
@@ -192,7 +191,7 @@ class Dynamics:
     def _evenly(self, count: int) -> np.ndarray:
         return np.linspace(0, self.steps, count).astype(np.int32)
 
-    def _outcome(self, params: Any, state: Any) -> Outcome:
+    def _outcome(self, params: PyTree, state: PyTree) -> Outcome:
         return as_outcome(self.observe(params, state))
 
     def _laid_out(self, simulate: Callable[..., T]) -> Callable[..., T]:
@@ -203,27 +202,22 @@ def check_snapshots(snapshots: Any, steps: int) -> None:
     Setting(0, "", high=steps).check("snapshots", snapshots)
 
 
-def dynamics_of(system: Any) -> Dynamics | None:
-    """A system is `Stepped` itself, or has `dynamics`, or is not stepped."""
-    if isinstance(dynamics := getattr(system, "dynamics", None), Dynamics):
-        return dynamics
-    if not offers(system, Stepped):
+def dynamics_of(owner: object, has_own_rollout: bool) -> Dynamics | None:
+    """The dynamics of an object that is `Stepped`, and `None` for any other."""
+    names = "sample", "start", "advance", "observe", "steps", "settled"
+    members: dict[str, Any] = {name: getattr(owner, name, None) for name in names}
+    sample, *functions, steps, settled = members.values()
+    if steps is None or not all(map(callable, functions)):
         return None
-    functions = system.start, system.advance, system.observe
-    dynamics = Dynamics(*functions, system.steps, getattr(system, "settled", None))
-    if callable(getattr(own := cast(Any, system), "rollout", None)):
+    start, advance, observe = functions
+    dynamics = Dynamics(start, advance, observe, steps, settled)
+    if has_own_rollout:
         try:
             key = jax.eval_shape(lambda: jax.random.key(0))
-            dynamics.check(key, traced("sample", own.sample, key))
+            dynamics.check(key, traced("sample", sample, key))
         except JaxploreError:  # these are just the helpers of its rollout, with the same names
             return None
     return dynamics
-
-
-def function_of(system: Any, name: str) -> Any:
-    """A system's own `rollout`, `film` or `path`; else the one that its steps give; else `None`."""
-    own = getattr(system, name, None)
-    return own if callable(own) else getattr(dynamics_of(system), name, None)
 
 
 def _as_batch(size: int, array: Any, is_batched: bool) -> Array:

@@ -146,15 +146,17 @@ class Hardware:
         def one(is_due: Array, *individual: PyTree) -> T:
             return lax.cond(is_due, lambda: function(*individual), lambda: otherwise)
 
-        size, slots = len(is_due), self._slots(len(is_due)).size
-        is_due = jnp.pad(is_due, (0, slots - size))  # so that no spare slot repeats any work
+        size, places = len(is_due), self._indices(len(is_due)).size
+        is_due = jnp.pad(is_due, (0, places - size))  # so that no spare place repeats any work
         if costs is None or self.wide or self.devices == 1:
             turns = np.argsort(
-                np.argsort(np.arange(slots) % (slots // self.devices), kind="stable")
+                np.argsort(np.arange(places) % (places // self.devices), kind="stable")
             )
             order = jnp.argsort(~is_due)[turns]
         else:
-            order = _balanced(jnp.where(is_due, jnp.pad(costs, (0, slots - size)), 0), self.devices)
+            order = _balanced(
+                jnp.where(is_due, jnp.pad(costs, (0, places - size)), 0), self.devices
+            )
         results = self.map(one, is_due[order], *take(population, order % size))
         return take(results, jnp.argsort(order)[:size])
 
@@ -180,7 +182,7 @@ class Hardware:
             return self._sum(lax.scan(accumulate, zero, weighted_chunks)[0])
 
         size = _length(batch)
-        weights = (self._slots(size) < size).astype(jnp.float32) / size
+        weights = (self._indices(size) < size).astype(jnp.float32) / size
         return self._on_devices(on_device, (self._chunks(batch), weights))
 
     def replicate(self, tree: T) -> T:
@@ -265,7 +267,7 @@ class Hardware:
         one = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape[1:], x.dtype), population)
         return dataclasses.replace(self, working_bytes=footprint.bytes_each(function, one, enough))
 
-    def _slots(self, size: int) -> Int[Array, "chunks width"]:
+    def _indices(self, size: int) -> Int[Array, "chunks width"]:
         """0, 1, 2, ... in equal chunks, as many for each device, and with room for `size`."""
         share = -(-size // self.devices)
         chunks = -(-share // self.chunk)
@@ -273,14 +275,16 @@ class Hardware:
         return jnp.arange(self.devices * chunks * width).reshape(-1, width)
 
     def _chunks(self, population: PyTree) -> PyTree:
-        """Cut a population into chunks. Its first individuals fill any spare slots."""
+        """Cut a population into chunks. Its first individuals fill any spare places."""
         size = _length(population)
-        slots = self._slots(size)
+        indices = self._indices(size)
         # Else the partitioner shares out whatever computed the population, at a cost in messages.
         population = self.replicate(population)
-        if slots.size > size:
-            return take(population, slots % size)
-        return jax.tree.map(lambda array: array.reshape(slots.shape + array.shape[1:]), population)
+        if indices.size > size:
+            return take(population, indices % size)
+        return jax.tree.map(
+            lambda array: array.reshape(indices.shape + array.shape[1:]), population
+        )
 
     def _over_chunk(self, function: Callable[..., T], chunk: PyTree) -> T:
         if self.wide or self.cpu_chunk > 1:

@@ -3,23 +3,18 @@
 import collections
 import contextlib
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from jaxtyping import Int, PyTree
 
-from jaxplore.core.offers import HasOptions, offers
-from jaxplore.core.settings import JaxploreError
+from jaxplore.core.settings import JaxploreError, Number
 
-Options = Mapping[str, Sequence[Any]]
+Option = str | Number
+Options = Mapping[str, Sequence[Option]]
 """For each parameter that is a choice, what its indices stand for."""
 
 
-def options_of(system: object) -> Options:
-    return system.options if offers(system, HasOptions) else {}
-
-
-def with_options(columns: Any, options: Options, prefix: str = "") -> Any:
+def with_options(columns: PyTree, options: Options, prefix: str = "") -> PyTree:
     """Named rows, in which each choice, under its name after the prefix, is its option."""
     if not (options and isinstance(columns, Mapping)):
         return columns
@@ -39,9 +34,8 @@ def with_indices(params: PyTree, options: Options) -> PyTree:
     }
 
 
-def check_unchanged(saved: Options, system: object) -> None:
-    """Refuse a system in which a run's saved indices would stand for other options."""
-    now = options_of(system)
+def require_same_order(saved: Options, now: Options) -> None:
+    """Refuse options among which a run's saved indices would stand for others than they did."""
     for name in saved.keys() & now.keys():
         if list(now[name])[: len(saved[name])] != list(saved[name]):
             raise JaxploreError(
@@ -50,14 +44,14 @@ def check_unchanged(saved: Options, system: object) -> None:
             )
 
 
-def _indices(name: str, given: Any, options: Sequence[Any]) -> Int[np.ndarray, "..."]:
+def _indices(name: str, given: object, options: Sequence[Option]) -> Int[np.ndarray, "..."]:
     """A table may have turned a number into text or text into a number, so both forms count."""
     by_form = collections.defaultdict(set)
     for index, option in enumerate(options):
         for form in _forms(option):
             by_form[form].add(index)
 
-    def index_of(value: Any) -> int:
+    def index_of(value: object) -> int:
         if value in options:
             return options.index(value)
         for form in _forms(value):
@@ -71,7 +65,7 @@ def _indices(name: str, given: Any, options: Sequence[Any]) -> Int[np.ndarray, "
     return np.array([index_of(value) for value in values.flat], np.int32).reshape(values.shape)
 
 
-def _forms(value: Any) -> list[Any]:
+def _forms(value: object) -> list[Option]:
     text = str(value).removeprefix("'")  # which keeps a spreadsheet from seeing a formula
     with contextlib.suppress(ValueError):
         return [text, float(text)]

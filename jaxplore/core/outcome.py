@@ -25,7 +25,7 @@ class Outcome(NamedTuple):
 
     observation: Array
     """What a space describes."""
-    measures: dict[str, Array] = {}  # noqa: RUF012
+    measures: dict[str, Array] = {}
     """Named values for analysis and guidance, such as Lenia's class."""
     valid: Any = True
     """If false, the rollout is counted and never used."""

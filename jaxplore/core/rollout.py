@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,33 +10,16 @@ from jaxtyping import Array, PRNGKeyArray, PyTree
 from jaxplore.core.archive import Archive, Proposal
 from jaxplore.core.checks import require_same_form
 from jaxplore.core.classes import check_label, has_class
-from jaxplore.core.dynamics import function_of
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec, as_outcome, is_usable
 from jaxplore.core.settings import JaxploreError, Validated, warn
+from jaxplore.core.system import System
 
 _BYTES_A_VALUE = 256  # of the observation
 CAUSES = "they are marked so, are not finite, are images that leave [0, 1], or have no class"
 
 
-def check_parts(system: Any) -> None:
-    """Refuse what is not a system."""
-    if isinstance(system, type):
-        raise JaxploreError(f"system must be an object, such as {system.__name__}(), not a class")
-    missing = [name for name in ("sample", "mutate") if not callable(getattr(system, name, None))]
-    missing += [] if isinstance(getattr(system, "spec", None), Spec) else ["spec (a Spec)"]
-    if missing:
-        raise JaxploreError(
-            f"system must be an object with spec, sample, mutate and rollout, but {system!r} lacks "
-            f"{' and '.join(missing)}; Custom(rollout, low=..., high=...) makes one"
-        )
-
-
-def has_rollout(system: Any) -> bool:
-    return function_of(system, "rollout") is not None
-
-
-def example_of(system: Any) -> tuple[PyTree, Outcome]:
+def example_of(system: System) -> tuple[PyTree, Outcome]:
     """The shapes and dtypes of one individual's parameters and screened outcome."""
     if _is_a_value(system):
         params, outcome = _shared_individual.eval_shape(system)
@@ -47,11 +29,11 @@ def example_of(system: Any) -> tuple[PyTree, Outcome]:
     return params, outcome
 
 
-def _individual(system: Any) -> tuple[PyTree, Outcome]:
+def _individual(system: System) -> tuple[PyTree, Outcome]:
     key, spec = jax.random.key(0), system.spec
     params = system.sample(key)
-    if rollout := function_of(system, "rollout"):
-        return params, screen(spec, rollout(key, params))
+    if system.can_make("rollout"):
+        return params, screen(spec, system.rollout(key, params))
     return params, screen(spec, Outcome(jnp.zeros(spec.shape), dict(spec.measures)))
 
 
@@ -68,7 +50,7 @@ def _is_a_value(system: object) -> bool:
     return isinstance(system, Validated)
 
 
-def screen(spec: Spec, result: Any) -> Outcome:
+def screen(spec: Spec, result: PyTree) -> Outcome:
     """One outcome as it is stored: packed, and invalid if not finite or spoilt by that."""
     outcome = as_outcome(result)
     observation = outcome.observation
@@ -85,7 +67,7 @@ def screen(spec: Spec, result: Any) -> Outcome:
     return outcome._replace(valid=is_usable(outcome) & is_held)
 
 
-def storable(system: Any, archive: Archive, proposal: Proposal, outcomes: Outcome) -> Outcome:
+def storable(system: System, archive: Archive, proposal: Proposal, outcomes: Outcome) -> Outcome:
     """The outcomes, invalid where they have no class or a column would change a value."""
     valid = outcomes.valid & has_class(system, outcomes.measures)
     given = {"params": proposal.params, "measures": outcomes.measures}
@@ -106,7 +88,7 @@ def storable(system: Any, archive: Archive, proposal: Proposal, outcomes: Outcom
     return outcomes._replace(valid=valid)
 
 
-def screen_batch(spec: Spec, results: Any, size: int, measures: dict[str, Array]) -> Outcome:
+def screen_batch(spec: Spec, results: PyTree, size: int, measures: dict[str, Array]) -> Outcome:
     """`screen` for a batch from outside. `measures` are the archive's, which it must match."""
     outcomes = as_outcome(results)
     valid, trainable = (flag if flag.ndim else jnp.full(size, flag) for flag in outcomes[2:])
@@ -131,16 +113,11 @@ def observation_bytes(spec: Spec) -> int:
     return _BYTES_A_VALUE * math.prod(spec.shape)
 
 
-def roll_out(system: Any, proposal: Proposal, hardware: Hardware) -> Outcome:
+def roll_out(system: System, proposal: Proposal, hardware: Hardware) -> Outcome:
     """The screened outcomes of a proposal. Neither chunks nor devices change a rollout's key."""
-    if not has_rollout(system):
-        raise JaxploreError(
-            "this system has no rollout, nor all of start, advance, observe and steps: "
-            "call ask, simulate, and then call tell"
-        )
 
     def one(key: PRNGKeyArray, params: PyTree) -> Outcome:
-        return screen(system.spec, function_of(system, "rollout")(key, params))
+        return screen(system.spec, system.rollout(key, params))
 
     # What a rollout needs has nothing to do with the space's network, so it is measured afresh.
     suited = dataclasses.replace(hardware, cpu_chunk=system.spec.chunk, working_bytes=0)

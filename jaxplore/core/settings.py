@@ -14,6 +14,9 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 T = TypeVar("T")
+Number = int | float
+Json = dict[str, Any]
+"""Plain data, as a JSON file holds it."""
 
 _LARGEST_INTEGER = 2**31 - 1  # counters are int32
 

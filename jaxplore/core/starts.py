@@ -3,7 +3,7 @@
 import functools
 import zlib
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -11,19 +11,19 @@ from jax.extend.core import ClosedJaxpr
 from jaxtyping import PRNGKeyArray, PyTree
 
 from jaxplore.core.checks import traced
-from jaxplore.core.offers import HasBounds, offers
-from jaxplore.core.options import options_of, with_indices
+from jaxplore.core.options import with_indices
 from jaxplore.core.settings import JaxploreError, one_line, warn
+from jaxplore.core.system import System
 
 
 class Unsaved(NamedTuple):
     """A part of a state that never changes and that `init` gives again, so no save holds it."""
 
-    value: Any
+    value: PyTree
 
 
-class Given:
-    """Arrays as a field of a frozen dataclass, which compares them by identity."""
+class StaticArrays:
+    """Arrays as a field of a frozen dataclass, which hashes and compares them by identity."""
 
     __slots__ = ("arrays",)
 
@@ -35,7 +35,7 @@ class Given:
         return f"arrays with CRC {zlib.crc32(data)}"
 
 
-def is_unsaved(node: Any) -> bool:
+def is_unsaved(node: object) -> bool:
     return isinstance(node, Unsaved)
 
 
@@ -63,7 +63,7 @@ def _evaluated(program: ClosedJaxpr, constants: PyTree, key: PRNGKeyArray) -> Py
     return jax.core.eval_jaxpr(program.jaxpr, constants, key)
 
 
-def as_starts(starts: Any, system: Any) -> PyTree:
+def as_starts(starts: PyTree, system: System) -> PyTree:
     """Parameters with a row for each individual, as NumPy arrays within the system's bounds.
 
     A choice is given as its option, and comes back as its index.
@@ -71,7 +71,7 @@ def as_starts(starts: Any, system: Any) -> PyTree:
     like = traced("sample", system.sample, jax.eval_shape(lambda: jax.random.key(0)))
     wanted = jax.tree.map(lambda one: f"{one.dtype}{['n', *one.shape]}".replace("'", ""), like)
     promise = f"starts must have a row for each individual, as in {wanted!s:.300}"
-    starts = with_indices(starts, options_of(system))
+    starts = with_indices(starts, system.options)
     try:
         given = jax.tree.map(lambda _, rows: np.asarray(rows), like, starts)
         with np.errstate(invalid="ignore"):
@@ -88,7 +88,7 @@ def as_starts(starts: Any, system: Any) -> PyTree:
             raise JaxploreError("starts must be finite, and whole where the system's samples are")
     if not count:
         raise JaxploreError("starts must not be empty")
-    if not offers(system, HasBounds):
+    if not system.defines("clipped"):
         return kept
     bounded = jax.device_get(jax.jit(jax.vmap(system.clipped))(kept))
     pairs = zip(jax.tree.leaves(kept), jax.tree.leaves(bounded), strict=True)

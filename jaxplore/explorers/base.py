@@ -2,7 +2,7 @@
 
 import abc
 import dataclasses
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -12,12 +12,11 @@ from jaxtyping import Array, Int, PRNGKeyArray, PyTree
 
 from jaxplore.core.archive import Archive, Proposal
 from jaxplore.core.control import overlay, take
+from jaxplore.core.explorer import BaseExplorer, Info
 from jaxplore.core.hardware import PATHS, Hardware
-from jaxplore.core.offers import later_measures
-from jaxplore.core.outcome import Outcome, as_outcome
-from jaxplore.core.protocols import Info, System, TrainingStats
+from jaxplore.core.outcome import Outcome
+from jaxplore.core.plain_system import as_system
 from jaxplore.core.rollout import (
-    check_parts,
     example_of,
     roll_out,
     screen_batch,
@@ -32,13 +31,15 @@ from jaxplore.core.settings import (
     settings_of,
     wait_within,
 )
-from jaxplore.core.starts import Given, as_starts, first_state
+from jaxplore.core.space import TrainingStats
+from jaxplore.core.starts import StaticArrays, as_starts, first_state
+from jaxplore.core.system import System
 
 State = TypeVar("State", bound=Any)
 
 
 @dataclasses.dataclass(frozen=True)
-class BatchedExplorer(Validated, abc.ABC, Generic[State]):
+class BatchedExplorer(Validated, BaseExplorer, Generic[State]):
     """An explorer that spends a budget of rollouts in equal batches.
 
     Attributes:
@@ -48,24 +49,27 @@ class BatchedExplorer(Validated, abc.ABC, Generic[State]):
             are tried first, in place of the system's own `starts`.
     """
 
-    system: System
+    if TYPE_CHECKING:
+        system: System
+    else:
+        system: object  # as it is given; a plain object is then adapted
     _: dataclasses.KW_ONLY
     budget: int = setting(5000, "rollouts in all, rounded up to whole batches", low=1)
     batch_size: int = setting(50, "rollouts in a step; 1 is the paper's loop", low=1)
     path: str = setting("auto", "the hardware whose fast path to take", choices=PATHS)
     mesh: Mesh | None = None
-    starts: Any = None
+    starts: PyTree = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_parts(self.system)
+        object.__setattr__(self, "system", as_system(self.system))
         for name in left_open(self):
             rollouts = wait_within(settings_of(self)[name].default, int(self.budget))
             object.__setattr__(self, name, DefaultWait(rollouts))
         if not isinstance(self.mesh, Mesh | None):
             raise JaxploreError(f"mesh must be a jax.sharding.Mesh or None, not {self.mesh!r}")
-        if not isinstance(self.starts, Given | None):
-            object.__setattr__(self, "starts", Given(as_starts(self.starts, self.system)))
+        if not isinstance(self.starts, StaticArrays | None):
+            object.__setattr__(self, "starts", StaticArrays(as_starts(self.starts, self.system)))
             if (count := len(jax.tree.leaves(self._starts)[0])) > self._most_starts:
                 raise JaxploreError(
                     f"the {count:,} starts would use up the budget of {self.budget:,}, so nothing "
@@ -86,8 +90,11 @@ class BatchedExplorer(Validated, abc.ABC, Generic[State]):
     def hardware(self) -> Hardware:
         return Hardware(self.mesh, self.path)
 
-    def with_budget(self, budget: int, mesh: Mesh | None) -> Any:
-        return dataclasses.replace(self, budget=budget, mesh=mesh)
+    def with_budget(self, budget: int) -> BaseExplorer:
+        return dataclasses.replace(self, budget=budget)
+
+    def with_mesh(self, mesh: Mesh | None) -> BaseExplorer:
+        return dataclasses.replace(self, mesh=mesh)
 
     @abc.abstractmethod
     def init(self, key: PRNGKeyArray) -> State:
@@ -119,19 +126,14 @@ class BatchedExplorer(Validated, abc.ABC, Generic[State]):
         """`tell`, for outcomes that are already screened."""
 
     def tell(
-        self, key: PRNGKeyArray, state: State, proposal: Proposal, outcomes: Any
+        self, key: PRNGKeyArray, state: State, proposal: Proposal, outcomes: PyTree
     ) -> tuple[State, Info]:
         """Store the outcomes of a proposal, and learn when it is due.
 
         Args:
             outcomes: an `Outcome`, or only the observations, with a row for each individual.
         """
-        outcomes, measures = as_outcome(outcomes), state.archive.measures
-        absent = [name for name in later_measures(self.system) if name not in outcomes.measures]
-        wanted = {name: rows for name, rows in measures.items() if name not in absent}
-        screened = screen_batch(self.system.spec, outcomes, self.batch_size, wanted)
-        unknown = dict.fromkeys(absent, jnp.full(self.batch_size, jnp.nan, jnp.float32))
-        screened = screened._replace(measures=screened.measures | unknown)
+        screened = screen_batch(self.system.spec, outcomes, self.batch_size, state.archive.measures)
         return self._store(
             key, state, proposal, storable(self.system, state.archive, proposal, screened)
         )
@@ -147,7 +149,7 @@ class BatchedExplorer(Validated, abc.ABC, Generic[State]):
 
     @property
     def _starts(self) -> PyTree:
-        return self.starts.arrays if self.starts else getattr(self.system, "starts", None)
+        return self.starts.arrays if self.starts else self.system.starts
 
     def _started(self, step: Int[Array, ""], proposal: Proposal) -> Proposal:
         """The proposal, with the `starts` in the places of the run's first rollouts."""

@@ -2,7 +2,6 @@
 
 import enum
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -47,7 +46,7 @@ def child(
         lambda turn, params: mutate(jax.random.fold_in(mutation_key, turn), params),
         parent,
     )
-    whole: Any
+    whole: PyTree
     parts, whole = jax.tree.flatten(parent, is_leaf=lambda node: node is not parent)
     is_swapped = jnp.arange(len(parts)) == jax.random.randint(part_key, (), 0, len(parts))
     furthest = jnp.where(way == Way.DRIFT, _FURTHEST_DRIFT, _FURTHEST_BLEND)

@@ -12,12 +12,12 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
 from jaxplore.core.archive import Archive, Proposal
 from jaxplore.core.control import put, run_if, take
+from jaxplore.core.explorer import Info
 from jaxplore.core.magnitudes import unit_of
 from jaxplore.core.neighbours import points_together, smallest_distances
-from jaxplore.core.offers import HasBounds, HasViews, offers
 from jaxplore.core.outcome import Outcome
-from jaxplore.core.protocols import Encoding, Info, TrainingStats
 from jaxplore.core.settings import JaxploreError, setting
+from jaxplore.core.space import Encoding, TrainingStats
 from jaxplore.explorers.base import account
 from jaxplore.explorers.children import Way, child
 from jaxplore.explorers.spatial import SpatialExplorer
@@ -57,13 +57,16 @@ class Frontier(SpatialExplorer[FrontierState]):
         5, "nearest codes that novelty is the mean distance to", low=1, high=1000
     )
     frontier_size: int = setting(
-        100, "a parent's mean place by novelty, in its view", low=1, high=10_000
+        100,
+        "how far down the novelty ranking parents are drawn from; more explores more widely",
+        low=1,
+        high=10_000,
     )
     adaptive: bool = setting(True, "also mix discoveries, and learn what pays; else only mutate")
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self._node_slots > 1:
+        if self._most_nodes > 1:
             raise JaxploreError(
                 "space must have one leaf: codes in different leaves have no distance"
             )
@@ -83,7 +86,7 @@ class Frontier(SpatialExplorer[FrontierState]):
 
         def vary(key: PRNGKeyArray, is_fresh: Array, way: Array, pair: PyTree) -> PyTree:
             parent, partner = pair
-            bred = child(key, way, parent, partner, self.mutated, self._clipped)
+            bred = child(key, way, parent, partner, self.mutated, self.system.clipped)
             return optax.tree.where(is_fresh, self.system.sample(key), bred)
 
         keys = jax.random.split(vary_key, self.batch_size)
@@ -99,17 +102,13 @@ class Frontier(SpatialExplorer[FrontierState]):
 
     @property
     def _views(self) -> int:
-        space = self.goal_space
-        return space.views(self.system.spec) if offers(space, HasViews) else 1
+        return self.goal_space.views(self.system.spec)
 
     @property
     def _open_ways(self) -> Bool[np.ndarray, " ways"]:
         """Those that keep to what the system allows. Only `clipped` can make a mixture legal."""
-        may_mix = offers(self.system, HasBounds) and self.mutate is None
+        may_mix = self.system.defines("clipped") and self.mutate is None
         return np.array([may_mix or way in (Way.MUTATION, Way.LEAP) for way in Way])
-
-    def _clipped(self, params: PyTree) -> PyTree:
-        return self.system.clipped(params) if offers(self.system, HasBounds) else params
 
     def _is_early(self, state: FrontierState) -> Array:
         numbers = state.step * self.batch_size + jnp.arange(self.batch_size, dtype=jnp.int32)

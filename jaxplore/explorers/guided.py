@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -10,8 +9,8 @@ from jaxtyping import Array, Bool, PyTree
 
 from jaxplore.core.archive import Archive
 from jaxplore.core.offers import Hierarchical, offers
-from jaxplore.core.protocols import Encoding
-from jaxplore.core.settings import JaxploreError, Setting, setting
+from jaxplore.core.settings import JaxploreError, Number, Setting, setting
+from jaxplore.core.space import Encoding
 from jaxplore.explorers.base import State
 from jaxplore.explorers.guidance import Score, score_leaves
 from jaxplore.explorers.spatial import SpatialExplorer
@@ -44,12 +43,12 @@ class GuidedExplorer(SpatialExplorer[State]):
                 "score chooses among leaves, but this space has only one: use Holmes, or no score"
             )
 
-    def leaves(self, state: State) -> list[str]:
-        """The names of the leaves: the root is `0`, and its children are `00` and `01`."""
-        names = self.goal_space.nodes(state.space).names()
-        return sorted(name for name in names if name + "0" not in names)
+    def why_no_scores(self) -> str | None:
+        if not offers(self.goal_space, Hierarchical):
+            return super().why_no_scores()
+        return None if self.score is None else "this method scores its leaves itself"
 
-    def with_scores(self, state: State, scores: Mapping[str, Any]) -> State:
+    def with_scores(self, state: State, scores: Mapping[str, Number]) -> State:
         """The state with scores from 0 to 1 for some leaves, by name. Call it between steps.
 
         Every leaf starts at 0, and a split leaf's children start with its score.
@@ -78,7 +77,7 @@ class GuidedExplorer(SpatialExplorer[State]):
         return jnp.where(jnp.any(after.is_leaf != before.is_leaf), renewed, scores)
 
 
-def check_scores(scores: Mapping[str, Any], names: list[str]) -> None:
+def check_scores(scores: Mapping[str, object], names: list[str]) -> None:
     """Refuse all but numbers from 0 to 1 for leaves, among the nodes of these names."""
     leaves = sorted(name for name in names if name + "0" not in names)
     for name, score in scores.items():

@@ -12,9 +12,10 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 from jaxplore.core import draws
 from jaxplore.core.archive import Archive, Proposal
 from jaxplore.core.control import put, run_if, take
+from jaxplore.core.explorer import Info
 from jaxplore.core.neighbours import nearest, nearest_of_many, points_together
 from jaxplore.core.outcome import Outcome
-from jaxplore.core.protocols import Encoding, Info, TrainingStats
+from jaxplore.core.space import Encoding, TrainingStats
 from jaxplore.explorers.base import account
 from jaxplore.explorers.guidance import choose_leaves
 from jaxplore.explorers.guided import GuidedExplorer, members_by_node

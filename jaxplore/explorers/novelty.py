@@ -12,14 +12,15 @@ from jaxplore.core import draws
 from jaxplore.core.archive import Archive, Proposal
 from jaxplore.core.control import blank, put, run_if, take
 from jaxplore.core.examples import Examples
+from jaxplore.core.explorer import Info
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.magnitudes import unit_of
 from jaxplore.core.neighbours import points_together, smallest_distances
 from jaxplore.core.offers import Reconstructs, offers
 from jaxplore.core.outcome import Outcome
-from jaxplore.core.protocols import Encoding, Info, TrainingStats
 from jaxplore.core.rollout import example_of
 from jaxplore.core.settings import JaxploreError, setting
+from jaxplore.core.space import Encoding, TrainingStats
 from jaxplore.explorers.spatial import SpatialExplorer
 
 
@@ -105,7 +106,7 @@ class NoveltySearch(SpatialExplorer[NoveltyState]):
             raise JaxploreError(
                 f"elites must be at most half of batch_size ({self.batch_size}), not {self.elites}"
             )
-        if self._node_slots > 1:
+        if self._most_nodes > 1:
             raise JaxploreError(
                 "space must have one leaf: codes in different leaves have no distance"
             )

@@ -8,8 +8,9 @@ import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray
 
 from jaxplore.core.archive import Archive, Proposal
+from jaxplore.core.explorer import Info
 from jaxplore.core.outcome import Outcome
-from jaxplore.core.protocols import Info, TrainingStats
+from jaxplore.core.space import TrainingStats
 from jaxplore.explorers.base import BatchedExplorer, account
 
 

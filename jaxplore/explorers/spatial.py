@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from typing import Any
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
@@ -13,14 +13,20 @@ from jaxplore.core.archive import Archive
 from jaxplore.core.checks import require_same_form, traced
 from jaxplore.core.control import blank, put, take
 from jaxplore.core.examples import Examples
+from jaxplore.core.explorer import as_explorer
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.offers import Projects, offers
 from jaxplore.core.outcome import Outcome
 from jaxplore.core.plain_space import as_goal_space
-from jaxplore.core.protocols import Encoding, GoalSpace, Nodes, TrainingStats
 from jaxplore.core.rollout import example_of, observation_bytes
 from jaxplore.core.settings import JaxploreError, setting
-from jaxplore.core.starts import Given, check_same_observations, with_unsaved, without_unsaved
+from jaxplore.core.space import Encoding, GoalSpace, TrainingStats
+from jaxplore.core.starts import (
+    StaticArrays,
+    check_same_observations,
+    with_unsaved,
+    without_unsaved,
+)
 from jaxplore.explorers.base import BatchedExplorer, State
 
 _ROWS_ENCODED_AT_ONCE = 200
@@ -36,12 +42,12 @@ class SpatialExplorer(BatchedExplorer[State]):
         space_from: an earlier `Run` in the same space, whose trained space this search begins with.
     """
 
-    space: Any
+    space: object
     _: dataclasses.KW_ONLY
     learn_every: int = setting(400, "rollouts between two stages of learning", low=1, is_wait=True)
     frozen: bool = setting(False, "never train the space")
-    mutate: Any = None
-    space_from: Any = None
+    mutate: Callable[[PRNGKeyArray, PyTree], PyTree] | None = None
+    space_from: PyTree = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -52,28 +58,30 @@ class SpatialExplorer(BatchedExplorer[State]):
             key, params = jax.eval_shape(lambda: jax.random.key(0)), example_of(self.system)[0]
             mutant = traced("mutate", self.mutate, key, params)
             require_same_form("mutate must keep the form that sample gives,", mutant, params)
-        if not isinstance(self.space_from, Given | None):
+        if not isinstance(self.space_from, StaticArrays | None):
             object.__setattr__(self, "space_from", self._trained_space(self.space_from))
 
     def mutated(self, key: PRNGKeyArray, params: PyTree) -> PyTree:
         """A mutant of one individual."""
         return (self.mutate or self.system.mutate)(key, params)
 
-    def _trained_space(self, run: Any) -> Given:
-        if not hasattr(getattr(run, "state", None), "archive"):
+    def _trained_space(self, run: PyTree) -> StaticArrays:
+        if not (isinstance(run, tuple) and len(run) == 3):
             raise JaxploreError(f"space_from must be what run or load gives, not {run!r:.60}")
-        check_same_observations(run.explorer.system.spec.shape, self.system.spec.shape)
-        trained = getattr(run.state, "space", None)
-        if isinstance(trained, Nodes):
-            raise JaxploreError("space_from needs that run's networks: give load its explorer too")
-        trained, like = without_unsaved(trained), without_unsaved(self._space_shapes)
+        explorer, state, _ = run
+        if explorer is None:
+            raise JaxploreError("space_from needs that run's networks: give load its system too")
+        earlier = as_explorer(explorer)
+        check_same_observations(earlier.system.spec.shape, self.system.spec.shape)
+        trained = without_unsaved(state.space) if earlier.goal_space else None
         if not jax.tree.leaves(trained):
             raise JaxploreError("space_from must be a run whose space learns")
+        like = without_unsaved(self._space_shapes)
         if jax.tree.map(jnp.shape, trained) != jax.tree.map(lambda leaf: leaf.shape, like):
             raise JaxploreError(
-                f"space_from has a space of another kind or size: {run.explorer.space!r:.300}"
+                f"space_from has a space of another kind or size: {explorer.space!r:.300}"
             )
-        return Given(jax.device_get(trained))
+        return StaticArrays(jax.device_get(trained))
 
     @property
     def _learns(self) -> bool:
@@ -97,7 +105,7 @@ class SpatialExplorer(BatchedExplorer[State]):
         return jax.eval_shape(lambda: self.goal_space.init(jax.random.key(0), self.system.spec))
 
     @property
-    def _node_slots(self) -> int:
+    def _most_nodes(self) -> int:
         """How many nodes the space may come to have."""
         return len(jax.eval_shape(self.goal_space.nodes, self._space_shapes).parent)
 
@@ -123,17 +131,9 @@ class SpatialExplorer(BatchedExplorer[State]):
         return space, blank(encoding, rows)
 
     def _encode(
-        self,
-        key: PRNGKeyArray,
-        space: PyTree,
-        params: PyTree,
-        outcomes: Outcome,
-        is_due: Array | None = None,
+        self, key: PRNGKeyArray, space: PyTree, params: PyTree, outcomes: Outcome
     ) -> tuple[Encoding, Outcome]:
-        """The encodings of a batch, and its outcomes: invalid too where a code is not finite.
-
-        Those that are not due may get a blank encoding.
-        """
+        """The encodings of a batch, and its outcomes, which are invalid where a code is NaN."""
 
         def one(key: PRNGKeyArray, params: PyTree, outcome: Outcome) -> Encoding:
             return self.goal_space.encode(key, space, params, outcome, self.hardware)
@@ -142,11 +142,7 @@ class SpatialExplorer(BatchedExplorer[State]):
         batch = jax.random.split(key, size), params, outcomes
         if self.hardware.wide and size < self._encoded_together:
             batch = take(batch, jnp.arange(self._encoded_together) % size)
-        if is_due is None or self.hardware.wide or not self.goal_space.learns:
-            new = take(self.hardware.map(one, *batch), slice(size))
-        else:
-            nothing = blank(jax.eval_shape(one, *take(batch, 0)))
-            new = self.hardware.map_where(is_due, one, nothing, *batch)
+        new = take(self.hardware.map(one, *batch), slice(size))
         return new, outcomes._replace(valid=outcomes.valid & jnp.isfinite(new.code).all(axis=1))
 
     def _is_due(self, step: Int[Array, ""], archive: Archive) -> Bool[Array, ""]:

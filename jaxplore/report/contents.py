@@ -1,20 +1,22 @@
 """What the page shows of a search, as JSON. Its pictures come apart: see `thumbnails`."""
 
 from pathlib import Path
-from typing import Any
 
 import jax
 import numpy as np
+from jaxtyping import PyTree
 
 from jaxplore.analysis import health
 from jaxplore.analysis.placements import principal_axes
-from jaxplore.core.offers import HasCreatures, HasPositions, ShowsParams, Variational, offers
-from jaxplore.core.options import options_of, with_options
-from jaxplore.report import figures, thumbnails
-from jaxplore.report.snapshot import Snapshot, spread
+from jaxplore.core import images
+from jaxplore.core.control import spread
+from jaxplore.core.offers import Variational, offers
+from jaxplore.core.options import with_options
+from jaxplore.core.settings import Json
+from jaxplore.report import figures
+from jaxplore.report.snapshot import Snapshot
 from jaxplore.runs.storage import formats, verdicts
-from jaxplore.runs.storage.folder import Record
-from jaxplore.runs.storage.outline import grid_of
+from jaxplore.runs.storage.record import Record
 from jaxplore.runs.storage.saves import NOWHERE
 
 MOST_SHOWN = 6000
@@ -29,31 +31,22 @@ def sample(ids: np.ndarray, stars: dict[int, str]) -> np.ndarray:
     return rows[(rows % max(1, -(-len(ids) // MOST_SHOWN)) == 0) | np.isin(ids, list(stars))]
 
 
-def shown_settings(record: Record) -> dict[str, Any]:
-    """The settings that the run was given. A report is mailed, so a file has only its name here."""
-    return {
-        name: Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value
-        for name, value in record.settings.items()
-        if name != "preset" or record.has_preset
-    }
-
-
 class Contents:
     """Describes the states of one run. What the networks make of it is kept until they learn."""
 
     def __init__(self, record: Record, folder: Path) -> None:
         self.record, self.folder = record, folder
         self._stage = -1
-        self._learned: dict[str, dict[str, Any]] = {}
-        self._scene: dict[str, Any] | None = None
+        self._learned: dict[str, Json] = {}
+        self._scene: Json | None = None
 
     def of(
         self,
         snapshot: Snapshot,
         shown: np.ndarray,
-        metrics: list[dict[str, Any]],
-        totals: dict[str, Any],
-    ) -> dict[str, Any]:
+        metrics: list[Json],
+        totals: Json,
+    ) -> Json:
         is_shown = np.isin(np.arange(snapshot.count), shown)
         stage = sum(row["gradient_steps"] > 0 for row in metrics) + (snapshot.count > 0)
         stage += len(metrics) * (snapshot.fitness is not None)  # its elites may be gone
@@ -61,26 +54,26 @@ class Contents:
             stage != self._stage or len(self._learned) < len(snapshot.names)
         ):
             self._stage, self._learned = stage, _learned(snapshot, is_shown)
-        if offers(snapshot.explorer.system, HasPositions) and self._scene is None:
+        if snapshot.outline.position_bounds and self._scene is None:
             scenery, view = snapshot.scenery()
             picture = np.round(255 * scenery.clip(0, 1)).astype(np.uint8)
-            self._scene = {"picture": thumbnails.lossless(picture), "view": list(view)}
+            self._scene = {"picture": images.lossless(picture), "view": list(view)}
 
-        archive, explorer = snapshot.state.archive, snapshot.explorer
+        archive, outline = snapshot.archive, snapshot.outline
         measures = {name: snapshot.filled(rows) for name, rows in archive.measures.items()}
         if snapshot.classes:
             del measures["label"]  # the page shows the class by its name
         nodes = [self._node(snapshot, index, is_shown) for index in range(len(snapshot.names))]
         curves, fates = _curves(metrics), verdicts.read(self.folder, 2**31)
-        settings, losses = shown_settings(self.record), [loss for _, loss in curves["loss"]]
+        settings, losses = self.record.shown_settings, [loss for _, loss in curves["loss"]]
         return {
             "settings": settings,
             "folder": "" if self.folder == NOWHERE else self.folder.resolve().name,
-            "is_by_script": self.record.own_explorer,
-            "totals": totals | {"budget": explorer.steps * explorer.batch_size},
-            "batch": explorer.batch_size,
+            "is_by_script": self.record.needs_its_script,
+            "totals": totals | {"budget": outline.steps * outline.batch_size},
+            "batch": outline.batch_size,
             "classes": snapshot.classes,
-            "has_creatures": offers(explorer.system, HasCreatures),
+            "has_creatures": bool(snapshot.fates),
             "label": [] if snapshot.labels is None else snapshot.labels.tolist(),
             "ids": snapshot.ids.tolist(),
             "elites": self._elites(snapshot, measures),
@@ -98,12 +91,12 @@ class Contents:
             "times": health.where_the_time_went(metrics, totals),
         }
 
-    def _elites(self, snapshot: Snapshot, measures: dict[str, np.ndarray]) -> dict[str, Any] | None:
+    def _elites(self, snapshot: Snapshot, measures: dict[str, np.ndarray]) -> Json | None:
         """Each elite's fitness and place: in its grid, or else its position or its main axes."""
         if snapshot.fitness is None or not snapshot.count:
             return None
-        codes = snapshot.filled(snapshot.state.encodings.code)
-        grid = self.record.outline.get("grid") or grid_of(snapshot.explorer)
+        codes = snapshot.codes
+        grid = snapshot.outline.grid
         if grid:
             places, axes = np.pad(codes, ((0, 0), (0, 1)))[:, :2].tolist(), "grid"
         elif self._scene:
@@ -112,25 +105,25 @@ class Contents:
             places, axes = (_map(snapshot.ids, codes) or {}).get("points"), "main"
         return {"fitness": snapshot.fitness.tolist(), "places": places, "axes": axes, "grid": grid}
 
-    def _node(self, snapshot: Snapshot, index: int, is_shown: np.ndarray) -> dict[str, Any]:
+    def _node(self, snapshot: Snapshot, index: int, is_shown: np.ndarray) -> Json:
         name = snapshot.names[index]
         members = snapshot.members(name)
         node = {
             "name": name,
             "samples": snapshot.ids[snapshot.samples(members & is_shown, _NODE_SAMPLES)].tolist(),
         }
-        if name + "0" not in snapshot.names and snapshot.space:
-            codes = snapshot.filled(snapshot.state.encodings.code)
+        if name + "0" not in snapshot.names and snapshot.encodings:
+            codes = snapshot.codes
             node["map"] = _map(snapshot.ids[members & is_shown], codes[members & is_shown])
-            live = members & snapshot.filled(snapshot.state.archive.trainable)
+            live = members & snapshot.filled(snapshot.archive.trainable)
             node["dead"] = int(members.sum() - live.sum()), int(members.sum())
             if snapshot.reconstructs:
-                has_prior = offers(snapshot.space, Variational)
+                has_prior = offers(snapshot.goal_space, Variational)
                 node["unused"] = health.unused_latents(codes[live], has_prior), codes.shape[1]
         return self._learned.get(name, {}) | node
 
 
-def _learned(snapshot: Snapshot, is_shown: np.ndarray) -> dict[str, dict[str, Any]]:
+def _learned(snapshot: Snapshot, is_shown: np.ndarray) -> dict[str, Json]:
     """For each node, reconstructions from the root down to it; and if it is frozen, its map."""
     learned = {}
     for index, name in enumerate(snapshot.names):
@@ -143,14 +136,14 @@ def _learned(snapshot: Snapshot, is_shown: np.ndarray) -> dict[str, dict[str, An
         strips = []
         for place, id in enumerate(snapshot.ids[rows].tolist()):
             part = slice(place * len(path), (place + 1) * len(path))
-            images = figures.as_images(np.concatenate([views.given[part][:1], views.made[part]]))
-            strips.append({"id": id, "pictures": list(map(thumbnails.reconstruction, images))})
-        codes = views.code[len(rows) * len(path) :]
+            shown = figures.as_images(np.concatenate([views.given[part][:1], views.made[part]]))
+            strips.append({"id": id, "pictures": list(map(images.small_picture, shown))})
+        codes = np.asarray(views.code)[len(rows) * len(path) :]
         learned[name] = {"reconstructions": strips, "map": _map(snapshot.ids[mapped], codes)}
     return learned
 
 
-def _map(ids: np.ndarray, codes: np.ndarray) -> dict[str, Any] | None:
+def _map(ids: np.ndarray, codes: np.ndarray) -> Json | None:
     """Codes on their two main axes."""
     if len(ids) < 3:
         return None
@@ -163,13 +156,12 @@ def _map(ids: np.ndarray, codes: np.ndarray) -> dict[str, Any] | None:
 
 
 def _genes(snapshot: Snapshot) -> dict[str, np.ndarray]:
-    system, params = snapshot.explorer.system, snapshot.state.archive.params
-    params = system.shown_params(params) if offers(system, ShowsParams) else params
+    params = snapshot.shown_params
     genes = {name or "params": snapshot.filled(x) for name, x in formats.named(params).items()}
-    return with_options(genes, options_of(system))
+    return with_options(genes, snapshot.outline.options)
 
 
-def _numbers(columns: dict[str, np.ndarray], rows: np.ndarray) -> dict[str, Any]:
+def _numbers(columns: dict[str, np.ndarray], rows: np.ndarray) -> Json:
     """Each column at these rows, while there is room; else its shape, in words."""
     room, made = _MOST_NUMBERS, {}
     for name, values in columns.items():
@@ -180,10 +172,10 @@ def _numbers(columns: dict[str, np.ndarray], rows: np.ndarray) -> dict[str, Any]
     return made
 
 
-def _short(values: np.ndarray) -> Any:
+def _short(values: np.ndarray) -> PyTree:
     """Nested lists, with four digits. JSON has no NaN, so that becomes null."""
 
-    def short(value: Any) -> Any:
+    def short(value: object) -> object:
         if not isinstance(value, float):
             return value
         return float(f"{value:.4g}") if abs(value) < np.inf else None
@@ -193,7 +185,7 @@ def _short(values: np.ndarray) -> Any:
     )
 
 
-def _curves(metrics: list[dict[str, Any]]) -> dict[str, list[list[Any]]]:
+def _curves(metrics: list[Json]) -> dict[str, list[list[int | float]]]:
     """Pairs of rollouts and a value."""
     curves = {}
     for name in ("loss", "coverage", "qd_score", "best_fitness", "kinds"):

@@ -6,20 +6,17 @@ from typing import NamedTuple, cast
 
 import numpy as np
 from jaxtyping import Float, Int, UInt8
-from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import hsv_to_rgb
 from matplotlib.figure import Figure
 from PIL import Image, ImageDraw
 
-Images = UInt8[np.ndarray, "images height width channels"]
+from jaxplore.core.images import Images, coloured
 
 _PAPER, _INK, _FAINT = "#ffffff", "#22222b", "#8b8b99"
 _LINES = "#ffb14e", "#5cc8ff", "#ff6f91", "#7ee08a", "#c9a0ff", "#fff27a", "#ffffff", "#4fd8c4"
 _DPI = 130
 _CHART = 128
 _MOST_PIXELS_WIDE = 6000
-_MAGMA = np.ascontiguousarray(colormaps["magma"](np.arange(256), bytes=True)[:, :3])
 
 
 class _Shown(Figure):
@@ -164,17 +161,6 @@ def _bars(observations: np.ndarray) -> Images:
     levels = np.linspace(entries.max(initial=0), entries.min(initial=0), _CHART)[:, None]
     bars = (np.minimum(entries, 0) <= levels) & (levels <= np.maximum(entries, 0))
     return (200 * bars[..., None]).astype(np.uint8)
-
-
-def coloured(images: Images) -> UInt8[np.ndarray, "images height width 3"]:
-    """One channel by a colour map, three as red, green and blue, and others as hues that add up."""
-    channels = images.shape[-1]
-    if channels == 1:
-        return _MAGMA.take(images[..., 0], axis=0)  # several times as fast as an index
-    if channels == 3:
-        return images
-    hues = hsv_to_rgb([(0.07 + channel / channels, 1, 1) for channel in range(channels)])
-    return (images @ hues.astype(np.float32)).clip(0, 255).astype(np.uint8)
 
 
 def _mosaic(images: Images, across: int = 3) -> UInt8[np.ndarray, "rows columns 3"]:

@@ -3,20 +3,23 @@
 import dataclasses
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import jax
 import numpy as np
+from jaxtyping import Array, PyTree
 from PIL import Image
 
-from jaxplore.core.dynamics import dynamics_of, function_of
-from jaxplore.core.offers import Enlargeable, offers
+from jaxplore.core.images import coloured
 from jaxplore.core.outcome import unpack
-from jaxplore.core.rollout import example_of, has_rollout
+from jaxplore.core.rollout import example_of
 from jaxplore.core.settings import JaxploreError, Setting
+from jaxplore.core.system import System
 from jaxplore.report import figures
 from jaxplore.runs.storage import files, transfer
 from jaxplore.runs.storage.saves import Saves
+
+Film = Callable[[Array, PyTree, int], Array]
+"""From a rollout's key and parameters, up to so many pictures of it."""
 
 PICTURES = 100
 MOST_FRAMES = 100_000
@@ -24,10 +27,10 @@ _LEAST_SIDE = 256
 
 
 def replay(
-    system: Any, saves: Saves, id: int, out: Path, frames: int | None, size: int | None
+    system: System, saves: Saves, id: int, out: Path, frames: int | None, size: int | None
 ) -> str | None:
     """Write a discovery's rollout to a new GIF. Returns a remark on it, if one is due."""
-    if not (has_rollout(system) or system.spec.is_video):
+    if not (system.can_make("rollout") or system.spec.is_video):
         raise JaxploreError(
             f"a replay needs the system of {saves.folder}, which only its script has"
         )
@@ -39,16 +42,24 @@ def replay(
 
 
 def animate(
-    system: Any, key_data: Any, params: Any, stored: Any, out: Path, frames: Any, size: Any
+    system: System | None,
+    key_data: np.ndarray,
+    params: PyTree,
+    stored: np.ndarray,
+    out: Path,
+    frames: int | None,
+    size: int | None,
 ) -> str | None:
     """`replay` of one discovery. Without a film, its stored observation is shown."""
     is_varied = frames is not None or size is not None
-    film = _varied(system, frames, size) if is_varied else function_of(system, "film")
+    system = system or System()
+    film: Film | None = system.film if system.can_make("film") else None
+    film = _varied(system, frames, size) if is_varied else film
     with files.new_file(out) as path:
         pictures = camera(system, film, PICTURES)(key_data, params) if film else still(stored)
         write_gif(path, pictures)
     if film is None:
-        is_video = system.spec.is_video
+        is_video = stored.ndim == 4
         return (
             None if is_video else "this system has no film, so the picture is of its outcome alone"
         )
@@ -65,24 +76,24 @@ def check_name(out: Path) -> None:
     files.require_new(out)
 
 
-def camera(system: Any, film: Any, count: int) -> Callable[[Any, Any], np.ndarray]:
+def camera(system: System, film: Film, count: int) -> Callable[[np.ndarray, PyTree], np.ndarray]:
     """From a rollout's key data and parameters, its film in the stored form."""
 
     @jax.jit
-    def shoot(key_data: jax.Array, params: Any) -> jax.Array:
+    def shoot(key_data: jax.Array, params: PyTree) -> jax.Array:
         pictures = unpack(film(jax.random.wrap_key_data(key_data), params, count))
         if pictures.ndim == 3 and system.spec.is_visual:
             pictures = pictures[..., None]
         return system.spec.pack(pictures)
 
-    def filmed(key_data: Any, params: Any) -> np.ndarray:
+    def filmed(key_data: np.ndarray, params: PyTree) -> np.ndarray:
         pictures = np.asarray(shoot(key_data, params))
         return figures.as_frames(pictures) if pictures.ndim == 4 else pictures
 
     return filmed
 
 
-def still(stored: Any) -> np.ndarray:
+def still(stored: np.ndarray | Array) -> np.ndarray:
     """A stored video's frames, or any other observation as a film of one picture."""
     stored = np.asarray(stored)
     return figures.as_frames(stored) if stored.ndim == 4 else stored[None]
@@ -100,11 +111,9 @@ def _discovery(saves: Saves, id: int) -> tuple[files.Columns, int]:
     raise saves.no_such(id)
 
 
-def _varied(system: Any, frames: int | None, size: int | None) -> Any:
+def _varied(system: System, frames: int | None, size: int | None) -> Film:
     """A stepped system's film, for longer or in a larger world."""
-    if size is not None and not offers(system, Enlargeable):
-        raise JaxploreError("size can change only for a system that can be enlarged, such as Lenia")
-    if (dynamics := dynamics_of(system) if size is None else system.enlarged(size)) is None:
+    if (dynamics := system.dynamics if size is None else system.enlarged(size)) is None:
         raise JaxploreError("frames can change only for a stepped system")
     if frames is not None:
         Setting(2, "", 2, MOST_FRAMES).check("frames", frames)
@@ -117,6 +126,6 @@ def write_gif(path: Path, observations: np.ndarray) -> None:
         zoom = -(-_LEAST_SIDE // max(pixels.shape[:2]))
         return Image.fromarray(pixels.repeat(zoom, axis=0).repeat(zoom, axis=1))
 
-    first, *rest = map(picture, figures.coloured(figures.as_images(observations)))
+    first, *rest = map(picture, coloured(figures.as_images(observations)))
     times = durations(len(observations))
     first.save(path, "GIF", save_all=True, append_images=rest, duration=times, loop=0)

@@ -6,21 +6,19 @@ import signal
 import threading
 import time
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from jaxplore.core.archive import rows_of
-from jaxplore.core.offers import Hierarchical, Steerable, offers, space_of
-from jaxplore.core.protocols import Info
-from jaxplore.core.settings import JaxploreError, Setting
+from jaxplore.core.explorer import BaseExplorer, ExplorerState, Info
+from jaxplore.core.settings import JaxploreError, Json, Setting
 from jaxplore.explorers.guided import check_scores
 from jaxplore.report import contents, thumbnails
 from jaxplore.report.snapshot import Snapshot
 from jaxplore.runs.experiments import pasting
 from jaxplore.runs.running import results
 from jaxplore.runs.running.guide import Guide, Stop
-from jaxplore.runs.storage.folder import Record
+from jaxplore.runs.storage.record import Record
 from jaxplore.runs.storage.saves import Saves
 from jaxplore.runs.storage.steering import Steering
 
@@ -33,7 +31,7 @@ class Live(Guide):
     """Only the runner's thread touches a state. It leaves what the page needs in this object."""
 
     def __init__(
-        self, explorer: Any, record: Record, saves: Saves, stop: Stop, **switches: bool
+        self, explorer: BaseExplorer, record: Record, saves: Saves, stop: Stop, **switches: bool
     ) -> None:
         super().__init__(explorer, Steering.read(saves.folder))
         self.token = secrets.token_hex(16)
@@ -41,14 +39,14 @@ class Live(Guide):
         self.pictures: dict[int, bytes] = {}
         self.data = "null"
         """`Contents.of` the latest state that was shown, as JSON."""
-        self._saves, self._stop = saves, stop
+        self._record, self._saves, self._stop = record, saves, stop
         self._contents = contents.Contents(record, saves.folder)
-        to_go_on = pasting.on_a_run(record.experiment, "steer", saves.folder)
+        to_go_on = pasting.on_a_run(record.own_system, "steer", saves.folder)
         # Unlike a report, this page stays with its owner, and so may hold paths.
-        self._whereabouts = {
+        self._whereabouts: Json = {
             "folder": str(saves.folder.absolute()),
             "settings": record.settings,
-            "to_go_on": "" if record.own_explorer else to_go_on,
+            "to_go_on": "" if record.needs_its_script else to_go_on,
         }
         self._changed = threading.Condition()
         self._switches = dict.fromkeys(_SWITCHES, False) | switches
@@ -61,7 +59,7 @@ class Live(Guide):
         self._is_compiling, self._is_waiting = True, False
         self._watched_at, self._next_showing = time.monotonic(), 0.0
 
-    def steer(self, step: int, state: Any) -> Any:
+    def steer(self, step: int, state: ExplorerState) -> ExplorerState:
         with self._changed:
             self._next_step = step + 1
             return super().steer(step, state)
@@ -69,8 +67,8 @@ class Live(Guide):
     def steps_without_acting(self, step: int) -> int:
         return 1
 
-    def watch(self, state: Any, info: Info, metrics: list[dict[str, Any]]) -> bool:
-        snapshot, step = Snapshot(self.explorer, state), len(metrics)
+    def watch(self, state: ExplorerState, info: Info, metrics: list[Json]) -> bool:
+        snapshot, step = Snapshot.of(self.explorer, state), len(metrics)
         parents = snapshot.filled(state.archive.parent)[
             snapshot.filled(state.archive.step) == step - 1
         ]
@@ -85,9 +83,9 @@ class Live(Guide):
             is_due = self._switches["paused"] or bool(split) or step == self.explorer.steps
         return is_due or self._watched_at >= self._next_showing
 
-    def show(self, state: Any, metrics: list[dict[str, Any]]) -> None:
+    def show(self, state: ExplorerState, metrics: list[Json]) -> None:
         """The page has only what is saved, so no star can be on a discovery that a crash undoes."""
-        snapshot = Snapshot(self.explorer, state)
+        snapshot = Snapshot.of(self.explorer, state)
         shown = contents.sample(snapshot.ids, stars := self.steering.stars)
         new = shown[~np.isin(snapshot.ids[shown], list(self.pictures))]
         pictures = self.pictures | dict(thumbnails.of_rows(snapshot, new, _SIDE))
@@ -95,7 +93,7 @@ class Live(Guide):
         # The page may still show those of the state before, and ask to star them.
         recent, self._ids = self._ids, set(snapshot.ids.tolist())
         self.pictures = {id: pictures[id] for id in pictures.keys() & {*recent, *self._ids, *stars}}
-        totals = results.totals(self.explorer, self._saves, metrics)
+        totals = results.totals(self._record, self.explorer.steps, self._saves, metrics)
         described = self._contents.of(snapshot, shown, metrics, totals) | self._whereabouts
         data = json.dumps(described, allow_nan=False)
         with self._changed:
@@ -122,7 +120,7 @@ class Live(Guide):
             self._changed.wait(0.2)  # a signal wakes nobody
         self._is_waiting = False
 
-    def status(self) -> dict[str, Any]:
+    def status(self) -> Json:
         """What changes between two requests for the data."""
         with self._changed:
             return self._switches | {
@@ -133,22 +131,22 @@ class Live(Guide):
                 "waiting": self._is_waiting,
                 "compiling": self._is_compiling,
                 "split": self._split,
-                "cannot_score": self._why_no_scores(),
-                "inverse_temperature": getattr(self.explorer, "inverse_temperature", 0),
-                "random_rollouts": getattr(self.explorer, "random_rollouts", 0),
+                "cannot_score": self.explorer.why_no_scores(),
+                "inverse_temperature": self._whereabouts["settings"].get("inverse_temperature", 0),
+                "random_rollouts": self._whereabouts["settings"].get("random_rollouts", 0),
                 "scores": self.steering.scores_at(self._next_step, self._names),
                 "goals": self._goals,
                 "stars": self.steering.stars,
             }
 
-    def set_scores(self, scores: dict[str, Any]) -> None:
+    def set_scores(self, scores: Json) -> None:
         with self._changed:
-            if why := self._why_no_scores():
+            if why := self.explorer.why_no_scores():
                 raise JaxploreError(why)
             check_scores(scores, self._names or ["0"])
             self._log(self.steering.scored(self._next_step, scores))
 
-    def set_star(self, star: dict[str, Any]) -> None:
+    def set_star(self, star: Json) -> None:
         """Set or remove a star, unless its note is no longer what the tab says it `was`."""
         with self._changed:
             Setting(0, "", 0, self._count - 1).check("id", star.get("id"))
@@ -160,7 +158,7 @@ class Live(Guide):
                 raise JaxploreError(f"another tab has changed the star of discovery {star['id']}")
             self._log(self.steering.starred(star["id"], star.get("note")))
 
-    def set_switches(self, switches: dict[str, Any]) -> None:
+    def set_switches(self, switches: Json) -> None:
         for name, value in switches.items():
             Setting("", "", choices=_SWITCHES).check("a switch", name)
             Setting(False, "").check(name, value)
@@ -174,12 +172,3 @@ class Live(Guide):
         """Nothing takes effect before it is on the disk."""
         steering.write(self._saves.folder)
         self.steering = steering
-
-    def _why_no_scores(self) -> str | None:
-        if not (offers(self.explorer, Steerable) and offers(space_of(self.explorer), Hierarchical)):
-            return "only HOLMES has leaves to score"
-        return (
-            None
-            if getattr(self.explorer, "score", None) is None
-            else "this method scores its leaves itself"
-        )

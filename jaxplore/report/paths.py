@@ -8,9 +8,7 @@ import numpy as np
 from jaxtyping import PyTree
 
 from jaxplore.core.control import take
-from jaxplore.core.dynamics import function_of
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.offers import hardware_of
 from jaxplore.report.snapshot import Snapshot
 
 _POINTS = 100
@@ -21,14 +19,14 @@ def of_rows(
     snapshot: Snapshot, rows: np.ndarray, view: list[int | float], rollouts: int
 ) -> dict[int, str]:
     """By id, the paths of a sample of these rows: x and y in turn, as bytes in Base64."""
-    system, archive = snapshot.explorer.system, snapshot.state.archive
-    if not ((path := function_of(system, "path")) and len(rows)):
+    system, archive = snapshot.system, snapshot.archive
+    if not (system and system.can_make("path") and len(rows)):
         return {}
     rows = rows[:: -(-len(rows) // max(_LEAST, rollouts // _ROLLOUTS_A_PATH))]
-    hardware = dataclasses.replace(hardware_of(snapshot.explorer), cpu_chunk=system.spec.chunk)
+    hardware = dataclasses.replace(snapshot.hardware, cpu_chunk=system.spec.chunk)
 
     def one(key_data: jax.Array, params: PyTree) -> jax.Array:
-        return path(jax.random.wrap_key_data(key_data), params, _POINTS)
+        return system.path(jax.random.wrap_key_data(key_data), params, _POINTS)
 
     individuals = take(jax.device_get((archive.key, archive.params)), rows)
     paths = np.asarray(jax.jit(Hardware.map, static_argnums=(0, 1))(hardware, one, *individuals))

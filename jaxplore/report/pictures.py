@@ -3,30 +3,20 @@
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from jaxplore.analysis.bins import coverage
-from jaxplore.core.classes import classes_of, featured_label
-from jaxplore.core.offers import (
-    HasPositions,
-    HasViability,
-    Hierarchical,
-    KeepsElites,
-    Reconstructs,
-    offers,
-    space_of,
-)
-from jaxplore.core.protocols import Explorer
+from jaxplore.core.control import spread
+from jaxplore.core.explorer import Explorer, ExplorerState
+from jaxplore.core.offers import Hierarchical, offers
 from jaxplore.core.settings import JaxploreError, Setting
 from jaxplore.report import figures, selection
-from jaxplore.report.snapshot import Snapshot, spread
+from jaxplore.report.snapshot import Snapshot
 from jaxplore.runs import hosts
 from jaxplore.runs.storage import files
-from jaxplore.runs.storage.exports import as_words
 from jaxplore.runs.storage.folder import GALLERY, POSITIONS, RECONSTRUCTIONS, TREE
 
 _NODE_SAMPLES = 9
@@ -34,9 +24,9 @@ _COUNT = Setting(1, "", 1, 400)
 
 
 def gallery(
-    explorer: Explorer,
-    state: Any,
-    only: Any = None,
+    explorer: Explorer | None,
+    state: ExplorerState,
+    only: object = None,
     count: int = 40,
     *,
     title: str | None = None,
@@ -52,7 +42,7 @@ def gallery(
         axes: Matplotlib axes to draw in, in place of a new figure.
     """
     _COUNT.check("count", count)
-    snapshot = Snapshot(explorer, state)
+    snapshot = Snapshot.of(explorer, state)
     members, usual = selection.members(snapshot, only), f"{snapshot.count:,} discoveries"
     if only is not None:
         usual = f"{members.sum():,} of {usual}"
@@ -61,7 +51,7 @@ def gallery(
     if len(rows) < members.sum():
         usual += f" ({len(rows)} shown, evenly through the run)"
     captions = [f"id {id}" for id in snapshot.ids[rows]]
-    position = state.archive.measures.get("position")
+    position = snapshot.archive.measures.get("position")
     if position is not None and position.shape[1:] == (2,):
         places = zip(captions, snapshot.filled(position)[rows].round(2) + 0, strict=True)
         captions = [f"{caption} at {x:.3g}, {y:.3g}" for caption, (x, y) in places]
@@ -70,15 +60,15 @@ def gallery(
 
 
 def tree(
-    explorer: Explorer,
-    state: Any,
-    only: Any = None,
+    explorer: Explorer | None,
+    state: ExplorerState,
+    only: object = None,
     *,
     title: str | None = None,
     axes: Axes | None = None,
 ) -> Figure:
     """The HOLMES tree, with nine observations that passed through each node. See `gallery`."""
-    snapshot = Snapshot(explorer, state)
+    snapshot = Snapshot.of(explorer, state)
     chosen = selection.members(snapshot, only)
 
     def node(name: str) -> figures.NodeView:
@@ -86,7 +76,7 @@ def tree(
         caption, names = f"{members.sum():,} discoveries", snapshot.classes
         if snapshot.labels is not None and members.any():
             shares = np.bincount(snapshot.labels[members], minlength=len(names)) / members.sum()
-            featured = featured_label(explorer.system)
+            featured = snapshot.outline.featured_label
             labels = [shares.argmax()] if featured is None else [featured, int(featured == 0)]
             words = (f"{shares[label]:.0%} {names[label]}" for label in labels[: len(names)])
             caption = f"{members.sum():,}: {', '.join(words)}"
@@ -94,46 +84,46 @@ def tree(
             name, caption, snapshot.images(snapshot.samples(members, _NODE_SAMPLES))
         )
 
-    usual = f"HOLMES tree after {int(state.step) * explorer.batch_size:,} rollouts"
+    usual = f"HOLMES tree after {snapshot.step * snapshot.outline.batch_size:,} rollouts"
     return figures.tree([node(name) for name in snapshot.names], _or(title, usual), axes)
 
 
 def positions(
-    explorer: Explorer,
-    state: Any,
-    only: Any = None,
+    explorer: Explorer | None,
+    state: ExplorerState,
+    only: object = None,
     *,
     title: str | None = None,
     axes: Axes | None = None,
 ) -> Figure:
     """Every final position, over the world. See `gallery`."""
-    if not offers(system := explorer.system, HasPositions):
+    snapshot = Snapshot.of(explorer, state)
+    if not (bounds := snapshot.outline.position_bounds):
         raise JaxploreError("positions needs a system that has position_bounds")
-    snapshot = Snapshot(explorer, state)
     chosen = selection.members(snapshot, only)
-    points = snapshot.filled(state.archive.measures["position"])[chosen]
-    usual = f"{len(points):,} final positions cover {coverage(points, system.position_bounds):.1%}"
-    rollouts = snapshot.filled(state.archive.step)[chosen] * explorer.batch_size
+    points = snapshot.filled(snapshot.archive.measures["position"])[chosen]
+    usual = f"{len(points):,} final positions cover {coverage(points, bounds):.1%}"
+    rollouts = snapshot.filled(snapshot.archive.step)[chosen] * snapshot.outline.batch_size
     return figures.positions(*snapshot.scenery(), points, rollouts, _or(title, usual), axes)
 
 
 def reconstructions(
-    explorer: Explorer,
-    state: Any,
+    explorer: Explorer | None,
+    state: ExplorerState,
     count: int = 8,
-    only: Any = None,
+    only: object = None,
     *,
     title: str | None = None,
     axes: Axes | None = None,
 ) -> Figure:
     """Some inputs of a learned space, and what it makes of each. See `gallery`."""
     _COUNT.check("count", count)
-    snapshot = Snapshot(explorer, state)
-    if not snapshot.reconstructs:
+    snapshot = Snapshot.of(explorer, state)
+    if not (snapshot.reconstructs and snapshot.encodings):
         raise JaxploreError("reconstructions needs a learned space that decodes, such as VAE")
     rows = snapshot.samples(selection.members(snapshot, only), count)
     images = figures.as_images(np.concatenate(snapshot.views(snapshot.leaves[rows], rows)[1:]))
-    errors = snapshot.filled(state.encodings.error)[rows]
+    errors = snapshot.filled(snapshot.encodings.error)[rows]
     captions = [f"id {id}" for id in snapshot.ids[rows]] + [
         f"error {error:.4g}" for error in errors
     ]
@@ -145,23 +135,28 @@ def _or(title: str | None, usual: str) -> str:
     return usual if title is None else title
 
 
-def draw(folder: Path, explorer: Explorer, state: Any) -> None:
+def draw(folder: Path, snapshot: Snapshot) -> None:
     """Write each picture that applies to this system and this space."""
-    for name, figure in _applicable(explorer, state):
+    for name, figure in _applicable(snapshot):
         with hosts.together():
             if hosts.is_writer():
                 with files.whole(folder / name) as partial:
                     figure.savefig(partial)
 
 
-def _applicable(explorer: Explorer, state: Any) -> Iterator[tuple[str, Figure]]:
-    space, spec = space_of(explorer), explorer.system.spec
-    has_only_viable = offers(explorer.system, HasViability) and offers(explorer, KeepsElites)
-    for name in ([] if has_only_viable else as_words(classes_of(explorer.system))) or [""]:
-        yield GALLERY.format(f"-{name}" if name else ""), gallery(explorer, state, name or None)
-    if offers(explorer.system, HasPositions):
-        yield POSITIONS, positions(explorer, state)
-    if offers(space, Hierarchical):
-        yield TREE, tree(explorer, state)
-    elif offers(space, Reconstructs) and len(spec.shape) > 1:
-        yield RECONSTRUCTIONS, reconstructions(explorer, state)
+def _applicable(snapshot: Snapshot) -> Iterator[tuple[str, Figure]]:
+    # If only viable outcomes become elites, those are all of one class.
+    is_screened = (
+        snapshot.archive.ledger and snapshot.system and snapshot.system.defines("is_viable")
+    )
+    if is_screened or not snapshot.classes:
+        yield GALLERY.format(""), gallery(None, snapshot)
+    else:
+        for name in snapshot.classes:
+            yield GALLERY.format(f"-{name}"), gallery(None, snapshot, name)
+    if snapshot.outline.position_bounds:
+        yield POSITIONS, positions(None, snapshot)
+    if offers(snapshot.goal_space, Hierarchical):
+        yield TREE, tree(None, snapshot)
+    elif snapshot.reconstructs and snapshot.archive.observation.ndim > 2:
+        yield RECONSTRUCTIONS, reconstructions(None, snapshot)

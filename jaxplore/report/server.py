@@ -7,13 +7,12 @@ import threading
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from flask import Flask, Response, abort, request
 from werkzeug.exceptions import HTTPException
 from werkzeug.serving import WSGIRequestHandler, make_server
 
-from jaxplore.core.settings import JaxploreError
+from jaxplore.core.settings import JaxploreError, Json
 from jaxplore.report import page
 from jaxplore.report.live import Live
 
@@ -39,7 +38,7 @@ def application(live: Live, title: str) -> Flask:
         return Response(live.data, mimetype="application/json")
 
     @app.get("/status")
-    def status() -> dict[str, Any]:
+    def status() -> Json:
         return live.status()
 
     @app.get("/picture/<int:id>")
@@ -47,7 +46,7 @@ def application(live: Live, title: str) -> Flask:
         return Response(live.pictures.get(id) or abort(404), mimetype="image/webp")
 
     @app.post("/<any(scores, star, switches):what>")
-    def change(what: str) -> dict[str, Any]:
+    def change(what: str) -> Json:
         if request.origin not in (None, request.host_url.rstrip("/")):
             abort(403, "changes must come from this page, not from another origin")
         if not isinstance(request.json, dict):
@@ -58,7 +57,7 @@ def application(live: Live, title: str) -> Flask:
     @app.errorhandler(HTTPException)
     @app.errorhandler(JaxploreError)
     @app.errorhandler(OSError)
-    def refuse(error: Exception) -> tuple[dict[str, Any], int]:
+    def refuse(error: Exception) -> tuple[Json, int]:
         if isinstance(error, HTTPException):
             return {"error": error.description}, error.code or 400
         return {"error": str(error)}, 500 if isinstance(error, OSError) else 400
@@ -100,5 +99,5 @@ def serving(listener: socket.socket, live: Live, title: str) -> Iterator[str]:
 
 
 class _Quiet(WSGIRequestHandler):
-    def log(self, type: str, message: str, *args: Any) -> None:
+    def log(self, type: str, message: str, *args: object) -> None:
         """A line for each request would bury the progress bar."""

@@ -1,29 +1,29 @@
-"""What every picture of a search is made from: its discoveries, on the host."""
+"""What every table and picture of a search is made from: its discoveries, as data."""
 
 import dataclasses
 import functools
-from typing import Any
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array
+from jaxtyping import Array, PyTree
 
-from jaxplore.core.classes import classes_of
-from jaxplore.core.control import in_blocks, take
+from jaxplore.core.archive import Archive
+from jaxplore.core.classes import as_words
+from jaxplore.core.control import in_blocks, spread, take
+from jaxplore.core.explorer import ExplorerState, as_explorer
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.offers import (
-    HasScenery,
-    Reconstructs,
-    ShowsOutcomes,
-    hardware_of,
-    offers,
-    space_of,
-)
-from jaxplore.core.protocols import View
+from jaxplore.core.offers import Reconstructs, offers
+from jaxplore.core.rollout import example_of
+from jaxplore.core.settings import JaxploreError, Number
+from jaxplore.core.space import Encoding, GoalSpace, View, node_names
+from jaxplore.core.system import System
 from jaxplore.report import figures
-from jaxplore.runs.storage import transfer
-from jaxplore.runs.storage.exports import as_words
+from jaxplore.runs.storage import discoveries, transfer
+from jaxplore.runs.storage.files import Columns
+from jaxplore.runs.storage.record import Outline
+from jaxplore.runs.storage.saves import Saves
 
 _ROWS_AT_ONCE = 40  # one shape, one program
 _SCENERY_SIDE = 600
@@ -31,55 +31,100 @@ _SCENERY_SIDE = 600
 
 @dataclasses.dataclass
 class Snapshot:
-    """An explorer's state, read onto the host as the pictures ask for it."""
+    """The discoveries of a search, from an explorer's state or from a folder's saves."""
 
-    explorer: Any
-    state: Any
+    outline: Outline
+    archive: Archive
+    step: int
+    names: list[str]
+    """Of the nodes of its space, by index. A search without a space has just a root."""
+    encodings: Encoding | None
+    system: System | None = None
+    """Without it, nothing can be run again, and observations are shown as they are stored."""
+    goal_space: GoalSpace | None = None
+    space: PyTree = None
+    """The state of `goal_space`. Without the two, there are no reconstructions."""
+    hardware: Hardware = dataclasses.field(default_factory=Hardware)
+
+    @staticmethod
+    def of(explorer: object, state: ExplorerState) -> "Snapshot":
+        """From an explorer and its state. A run that has no explorer has this as its state."""
+        if isinstance(state, Snapshot):
+            return state
+        search = as_explorer(explorer)
+        steps = getattr(state, "step", search.steps)  # a user's own state need not count them
+        found = Snapshot(Outline.of(search), state.archive, int(steps), ["0"], None, search.system)
+        found.hardware = search.hardware
+        if space := search.goal_space:
+            found.names, found.encodings = space.nodes(state.space).names(), state.encodings
+            found.goal_space, found.space = space, state.space
+        return found
+
+    @staticmethod
+    def stored(outline: Outline, saves: Saves, rows: Columns, system: System | None) -> "Snapshot":
+        """From a run's saves, and the rows that were `gathered` from them."""
+        if "observation" not in rows:
+            raise JaxploreError(f"{saves.folder} has no discovery yet: resume it")
+        archive = discoveries.as_archive(rows, example_of(system)[0] if system else None)
+        encodings = None
+        if "encodings.code" in saves.state:
+            places: PyTree = [saves.state[f"encodings.{n}"] for n in ("code", "leaf", "error")]
+            encodings = Encoding(*places)
+        # If the save does not list the nodes, every discovery is shown under the root.
+        if encodings and not (parents := saves.notes[-1].get("nodes")):
+            encodings = encodings._replace(leaf=0 * encodings.leaf)
+        names = node_names(parents or []) if encodings else ["0"]
+        outline = outline.with_system(system) if system else outline
+        return Snapshot(outline, archive, saves.step, names, encodings, system)
 
     @functools.cached_property
     def count(self) -> int:
-        return int(self.state.archive.count)
+        return int(self.archive.count)
 
     @functools.cached_property
     def ids(self) -> np.ndarray:
         """The id in each row. Pictures are made by row, and named by id."""
-        return self.state.archive.ids()
+        return self.archive.ids()
 
     @functools.cached_property
     def fitness(self) -> np.ndarray | None:
-        ledger = self.state.archive.ledger
-        return ledger and self.filled(ledger.fitness)
+        return self.filled(self.archive.ledger.fitness) if self.archive.ledger else None
 
     @functools.cached_property
     def labels(self) -> np.ndarray | None:
-        return self.filled(self.state.archive.measures["label"]) if self.classes else None
+        return self.filled(self.archive.measures["label"]) if self.classes else None
 
     @property
     def classes(self) -> list[str]:
-        return as_words(classes_of(self.explorer.system))
+        return as_words(self.outline.class_names)
 
     @property
-    def space(self) -> Any:
-        return space_of(self.explorer)
-
-    @functools.cached_property
-    def names(self) -> list[str]:
-        """Of the nodes, by index. An explorer without a space has just a root."""
-        return self.space.nodes(self.state.space).names() if self.space else ["0"]
+    def fates(self) -> tuple[str, ...]:
+        return self.system.fates if self.system else ()
 
     @functools.cached_property
     def leaves(self) -> np.ndarray:
         """The index of each discovery's leaf."""
-        if self.space is None:
-            return np.zeros(self.count, np.int32)
-        return self.filled(self.state.encodings.leaf)
+        return (
+            self.filled(self.encodings.leaf) if self.encodings else np.zeros(self.count, np.int32)
+        )
+
+    @property
+    def codes(self) -> np.ndarray:
+        assert self.encodings is not None
+        return self.filled(self.encodings.code)
+
+    @property
+    def shown_params(self) -> PyTree:
+        """The part of the archive's parameters that a person reads."""
+        return self.system.shown_params(self.archive.params) if self.system else self.archive.params
 
     @property
     def reconstructs(self) -> bool:
-        return offers(self.space, Reconstructs)
+        return offers(self.goal_space, Reconstructs)
 
-    def filled(self, column: Array) -> np.ndarray:
-        """A copy: the next step may take over the state's memory."""
+    def filled(self, column: Array | np.ndarray) -> np.ndarray:
+        """A copy of the filled rows, as the next step may take over the state's memory."""
         return np.asarray(column)[: self.count].copy()
 
     def members(self, node: str) -> np.ndarray:
@@ -88,62 +133,62 @@ class Snapshot:
 
     def samples(self, members: np.ndarray, most: int) -> np.ndarray:
         """Rows that stand for the members: trainable ones, if there are any."""
-        live = members & self.filled(self.state.archive.trainable)
+        live = members & self.filled(self.archive.trainable)
         return spread(live if live.any() else members, most)
 
     def images(self, rows: np.ndarray) -> np.ndarray:
         """Observations to look at, as the system would have them shown."""
 
-        def block(rows: np.ndarray) -> Array:
-            if not offers(system := self.explorer.system, ShowsOutcomes):
+        def block(rows: np.ndarray) -> Array | np.ndarray:
+            if not (self.system and self.system.defines("shown")):
                 return self._read(rows)
-            return _shown(system.shown, self._read(rows), self.state.archive.measures, rows)
+            return _shown(self.system.shown, self._read(rows), self.archive.measures, rows)
 
         return figures.as_images(in_blocks(block, _ROWS_AT_ONCE, rows.astype(np.int32)))
 
     def views(self, nodes: np.ndarray, rows: np.ndarray) -> View:
         """What each of these nodes makes of the discovery beside it."""
+        shape = self.archive.observation.shape[1:]
 
         def block(nodes: np.ndarray, rows: np.ndarray) -> View:
-            hardware = hardware_of(self.explorer)
-            return _views(self.space, hardware, self.state.space, nodes, self._read(rows))
+            return _views(self.goal_space, self.hardware, self.space, nodes, self._read(rows))
 
         def as_observed(inputs: np.ndarray) -> np.ndarray:
-            if not (spec := self.explorer.system.spec).is_video:
-                return inputs if spec.is_image else inputs.reshape(len(inputs), *spec.shape)
-            frames, _, _, channels = spec.shape
+            if len(shape) < 4:
+                return inputs if len(shape) == 3 else inputs.reshape(len(inputs), *shape)
+            frames, _, _, channels = shape
             return np.moveaxis(inputs.reshape(*inputs.shape[:3], frames, channels), 3, 1)
 
         code, *both = in_blocks(block, _ROWS_AT_ONCE, nodes.astype(np.int32), rows.astype(np.int32))
         return View(code, *map(as_observed, both))
 
-    def scenery(self) -> tuple[np.ndarray, tuple[Any, ...]]:
+    def scenery(self) -> tuple[np.ndarray, tuple[Number, ...]]:
         """The world of a system that has positions; and its left, right, bottom and top."""
-        system = self.explorer.system
-        if not offers(system, HasScenery):
-            return np.zeros((1, 1, 3)), tuple(np.ravel(system.position_bounds).tolist())
-        return np.asarray(jax.jit(system.scenery, static_argnums=0)(_SCENERY_SIDE)), system.view
+        system = self.system
+        if system is None or system.view is None or not system.defines("scenery"):
+            return np.zeros((1, 1, 3)), tuple(np.ravel(self.outline.position_bounds or []).tolist())
+        picture = jax.jit(system.scenery, static_argnums=0)(_SCENERY_SIDE)
+        return np.asarray(picture), tuple(system.view)
 
-    def _read(self, rows: np.ndarray) -> Array:
-        return transfer.observations(self.state.archive, rows, hardware_of(self.explorer))
-
-
-def spread(members: np.ndarray, most: int) -> np.ndarray:
-    """Up to `most` rows, evenly spaced among the members."""
-    rows = np.flatnonzero(members)
-    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)]
+    def _read(self, rows: np.ndarray) -> Array | np.ndarray:
+        if isinstance(self.archive.observation, np.ndarray):
+            return self.archive.observation[rows]
+        return transfer.observations(self.archive, rows, self.hardware)
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def _shown(show: Any, stored: Array, measures: dict[str, Array], rows: Array) -> Array:
+def _shown(show: Callable, stored: Array, measures: dict[str, Array], rows: Array) -> Array:
     return jax.lax.map(lambda pair: show(*pair), (stored, take(measures, rows)))
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))
-def _views(space: Any, hardware: Hardware, state: Any, nodes: Array, stored: Array) -> View:
+def _views(
+    space: GoalSpace, hardware: Hardware, state: PyTree, nodes: Array, stored: Array
+) -> View:
     """Images come with their channels last, as uint8."""
+    assert offers(space, Reconstructs)
 
-    def shown(values: Array) -> Array:
+    def shown(values: PyTree) -> Array:
         if values.ndim == 1:
             return values
         return jnp.round(255 * values.clip(0, 1)).astype(jnp.uint8).transpose(1, 2, 0)

@@ -8,10 +8,11 @@ import sys
 import time
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
 import jax
 import joblib
+
+from jaxplore.core.settings import Json
 
 _LIBRARIES = "jax", "jaxlib", "flax", "optax", "numpy", "scikit-learn", "orbax-checkpoint"
 _CACHE_SECONDS = 14 * 24 * 3600
@@ -20,7 +21,7 @@ REPRODUCIBLE_ON_A_GPU = {"xla_gpu_exclude_nondeterministic_ops": True}
 """Without this, XLA chooses a GPU's kernels by timing them, and lets some sums take any order."""
 
 
-def compiler_options() -> dict[str, Any]:
+def compiler_options() -> Json:
     """The options with which a run's steps are compiled, so that a seed gives the same run."""
     return REPRODUCIBLE_ON_A_GPU if jax.default_backend() == "gpu" else {}
 
@@ -31,7 +32,7 @@ def versions() -> dict[str, str]:
     return own | {name: metadata.version(name) for name in (*_LIBRARIES, *physics)}
 
 
-def conditions() -> dict[str, Any]:
+def conditions() -> Json:
     """What else, beside settings and versions, changes a result."""
     flags = jax.config.values
     return {
@@ -41,8 +42,9 @@ def conditions() -> dict[str, Any]:
     }
 
 
-def describe_devices() -> str:
-    return f"{jax.device_count()} × {jax.devices()[0].device_kind}"
+def describe_devices(count: int | None = None) -> str:
+    """Such as `2 × cpu`. By default, all the devices count."""
+    return f"{count or jax.device_count()} × {jax.devices()[0].device_kind}"
 
 
 def describe_hardware() -> str:

@@ -13,8 +13,8 @@ from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec
-from jaxplore.core.protocols import Encoding, FlatSpace, TrainingStats, View, Workload
 from jaxplore.core.settings import Validated, setting
+from jaxplore.core.space import Encoding, GoalSpace, TrainingStats, View, Workload
 from jaxplore.spaces.convolutions import double, halve
 from jaxplore.spaces.descent import (
     PRECISION_MEANING,
@@ -104,7 +104,7 @@ class AutoencoderState(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class Autoencoder(Validated, FlatSpace):
+class Autoencoder(Validated, GoalSpace):
     """A space of one leaf, whose error is the mean squared one. The defaults are the paper's.
 
     Examples:

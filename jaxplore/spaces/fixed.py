@@ -2,7 +2,7 @@
 
 import abc
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -13,30 +13,31 @@ from jaxtyping import Array, PRNGKeyArray, PyTree
 from jaxplore.core import draws
 from jaxplore.core.checks import require_vector, traced
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.outcome import Outcome, Spec, check_measure_name, measure, unpack
-from jaxplore.core.protocols import Encoding, FlatSpace, TrainingStats
+from jaxplore.core.outcome import Outcome, Spec, measure, unpack
 from jaxplore.core.settings import JaxploreError
+from jaxplore.core.space import Encoding, GoalSpace
 
 
-class _Unlearned(FlatSpace, abc.ABC):
+class _Unlearned(GoalSpace):
     """A space of one leaf that never changes."""
 
-    learns = False
+    @property
+    def learns(self) -> bool:
+        return False
 
     @abc.abstractmethod
-    def _code(self, key: PRNGKeyArray, state: Any, params: PyTree, outcome: Outcome) -> Array: ...
+    def _code(
+        self, key: PRNGKeyArray, state: PyTree, params: PyTree, outcome: Outcome
+    ) -> Array: ...
 
     def init(self, key: PRNGKeyArray, spec: Spec) -> PyTree:
         return None
 
     def encode(
-        self, key: PRNGKeyArray, state: Any, params: PyTree, outcome: Outcome, hardware: Hardware
+        self, key: PRNGKeyArray, state: PyTree, params: PyTree, outcome: Outcome, hardware: Hardware
     ) -> Encoding:
         code = self._code(key, state, params, outcome).astype(jnp.float32).ravel()
         return Encoding(code, jnp.int32(0), jnp.float32(0))
-
-    def learn(self, key: Any, state: Any, *examples: Any) -> Any:
-        return state, TrainingStats.none()
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -54,7 +55,7 @@ class Fixed(_Unlearned):
     """
 
     describe: Callable[..., Array]
-    weights: Any = dataclasses.field(default=None, repr=False)
+    weights: PyTree = dataclasses.field(default=None, repr=False)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Fixed) and self._identity == other._identity
@@ -75,10 +76,10 @@ class Fixed(_Unlearned):
     def init(self, key: PRNGKeyArray, spec: Spec) -> PyTree:
         return jax.tree.map(jnp.array, self.weights)  # a copy, as a step may take over its state
 
-    def _code(self, key: PRNGKeyArray, state: Any, params: PyTree, outcome: Outcome) -> Array:
+    def _code(self, key: PRNGKeyArray, state: PyTree, params: PyTree, outcome: Outcome) -> Array:
         return self._described(state, unpack(outcome.observation))
 
-    def _described(self, weights: Any, observation: Array) -> Any:
+    def _described(self, weights: PyTree, observation: Array) -> Any:
         return (
             self.describe(observation) if weights is None else self.describe(weights, observation)
         )
@@ -86,31 +87,31 @@ class Fixed(_Unlearned):
 
 @dataclasses.dataclass(frozen=True)
 class Measured(_Unlearned):
-    """The space of one of the system's own measures, such as a robot's true `position`.
+    """The space of the system's own measures, such as a robot's true `position`.
+
+    Attributes:
+        name: that of one measure; or several, whose values then stand side by side in a code.
 
     Examples:
         >>> explorer = jx.IMGEP(jx.Maze(), jx.Measured("position"))
+        >>> explorer = jx.IMGEP(jx.Lenia(), jx.Measured(["mass", "contrast"]))
     """
 
-    name: str
+    name: str | Sequence[str]
     ignores_observations = True
 
     def __post_init__(self) -> None:
-        check_measure_name(self.name)
+        names = tuple(self.name) if isinstance(self.name, list | tuple) else (self.name,)
+        if not (names and all(isinstance(name, str) for name in names)):
+            raise JaxploreError(f"name must be that of a measure, or a list, not {self.name!r:.60}")
+        object.__setattr__(self, "name", names if len(names) > 1 else names[0])
 
-    def _code(self, key: PRNGKeyArray, state: Any, params: PyTree, outcome: Outcome) -> Array:
-        return measure(outcome.measures, self.name)
+    @property
+    def axis_names(self) -> tuple[str, ...]:
+        return (self.name,) if isinstance(self.name, str) else tuple(self.name)
 
-
-@dataclasses.dataclass(frozen=True)
-class SeveralMeasured(_Unlearned):
-    """The space of some measures, side by side."""
-
-    names: tuple[str, ...]
-    ignores_observations = True
-
-    def _code(self, key: PRNGKeyArray, state: Any, params: PyTree, outcome: Outcome) -> Array:
-        return jnp.hstack([measure(outcome.measures, name).ravel() for name in self.names])
+    def _code(self, key: PRNGKeyArray, state: PyTree, params: PyTree, outcome: Outcome) -> Array:
+        return jnp.hstack([measure(outcome.measures, name).ravel() for name in self.axis_names])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -123,7 +124,7 @@ class Parameters(_Unlearned):
 
     ignores_observations = True
 
-    def _code(self, key: PRNGKeyArray, state: Any, params: PyTree, outcome: Outcome) -> Array:
+    def _code(self, key: PRNGKeyArray, state: PyTree, params: PyTree, outcome: Outcome) -> Array:
         return ravel_pytree(params)[0]
 
 
@@ -137,5 +138,5 @@ class Noise(_Unlearned):
 
     ignores_observations = True
 
-    def _code(self, key: PRNGKeyArray, state: Any, params: PyTree, outcome: Outcome) -> Array:
+    def _code(self, key: PRNGKeyArray, state: PyTree, params: PyTree, outcome: Outcome) -> Array:
         return draws.uniform(key, 10)

@@ -2,7 +2,7 @@
 
 import abc
 import dataclasses
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,8 +16,8 @@ from jaxplore.core.hardware import Hardware
 from jaxplore.core.magnitudes import unit_of
 from jaxplore.core.outcome import Outcome, Spec
 from jaxplore.core.plain_space import as_goal_space
-from jaxplore.core.protocols import Encoding, FlatSpace, TrainingStats
 from jaxplore.core.settings import JaxploreError, Validated, setting
+from jaxplore.core.space import Encoding, GoalSpace, TrainingStats
 
 COMPONENTS = "principal axes that a code is projected onto; 0: keep it whole"
 _ITERATIONS = 30
@@ -52,7 +52,7 @@ def principal_axes(
         return centre, axes, jnp.sum(offsets**2) - jnp.sum((offsets @ axes) ** 2)
 
 
-class Projecting(FlatSpace, abc.ABC):
+class Projecting(GoalSpace):
     """A base for spaces whose long codes never change, and are projected onto `components` axes."""
 
     components: int
@@ -61,7 +61,7 @@ class Projecting(FlatSpace, abc.ABC):
     def _inner_state(self, key: PRNGKeyArray, spec: Spec) -> PyTree: ...
 
     @abc.abstractmethod
-    def _features(self, key: Array, inner: Any, params: PyTree, outcome: Outcome) -> Array: ...
+    def _features(self, key: Array, inner: PyTree, params: PyTree, outcome: Outcome) -> Array: ...
 
     @property
     def learns(self) -> bool:
@@ -75,7 +75,7 @@ class Projecting(FlatSpace, abc.ABC):
         return Projection(jnp.zeros(length, jnp.float32), axes, inner)
 
     def encode(
-        self, key: PRNGKeyArray, state: Any, params: PyTree, outcome: Outcome, hardware: Hardware
+        self, key: PRNGKeyArray, state: PyTree, params: PyTree, outcome: Outcome, hardware: Hardware
     ) -> Encoding:
         features = self._features(key, state.inner, params, outcome).astype(jnp.float32)
         whole = Encoding(features, jnp.int32(0), jnp.float32(0))
@@ -119,13 +119,13 @@ class Projected(Validated, Projecting):
         >>> space = jx.Projected(jx.Fixed(jnp.ravel), components=6)
     """
 
-    space: Any
+    space: object
     components: int = setting(8, COMPONENTS, high=1024)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         inner = as_goal_space(self.space)
-        if inner.learns or getattr(inner, "ignores_observations", False):
+        if inner.learns or inner.ignores_observations:
             raise JaxploreError(
                 "only a space of observations that does not learn can be projected, such as "
                 f"Fixed(...), not {self.space!r:.60}"
@@ -137,5 +137,5 @@ class Projected(Validated, Projecting):
     def _inner_state(self, key: PRNGKeyArray, spec: Spec) -> PyTree:
         return as_goal_space(self.space).init(key, spec)
 
-    def _features(self, key: Array, inner: Any, params: PyTree, outcome: Outcome) -> Array:
+    def _features(self, key: Array, inner: PyTree, params: PyTree, outcome: Outcome) -> Array:
         return as_goal_space(self.space).encode(key, inner, params, outcome, Hardware()).code

@@ -11,8 +11,8 @@ from jaxtyping import Array, PRNGKeyArray, PyTree
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec
-from jaxplore.core.protocols import Encoding, FlatSpace, TrainingStats, View, Workload
 from jaxplore.core.settings import JaxploreError, Validated, setting
+from jaxplore.core.space import Encoding, GoalSpace, TrainingStats, View, Workload
 from jaxplore.spaces.descent import Learner
 from jaxplore.spaces.inputs import (
     Scale,
@@ -29,7 +29,7 @@ from jaxplore.spaces.training import Training, train
 
 
 @dataclasses.dataclass(frozen=True)
-class LearnedSpace(Validated):
+class LearnedSpace(Validated, GoalSpace):
     """What the spaces that are made of VAEs share."""
 
     input_size: int = setting(
@@ -39,8 +39,6 @@ class LearnedSpace(Validated):
     hidden: int = setting(256, "width of the dense layers", low=1, high=8192)
     latents: int = setting(16, "length of a code", low=1, high=1024)
     training: Training = dataclasses.field(default_factory=Training)
-
-    learns = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -69,7 +67,7 @@ class VAEState(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class VAE(LearnedSpace, FlatSpace):
+class VAE(LearnedSpace):
     """A space of one leaf, whose code is the encoder's mean. The defaults are the paper's.
 
     Examples:

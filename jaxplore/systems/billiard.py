@@ -5,6 +5,7 @@ has x and y on its first axis. The mechanics work with any trailing axes: see `D
 """
 
 import dataclasses
+import functools
 import math
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from jaxplore.core import draws
 from jaxplore.core.dynamics import SNAPSHOTS, Dynamics
 from jaxplore.core.outcome import Outcome
 from jaxplore.core.settings import Validated, setting
+from jaxplore.core.system import System
 from jaxplore.systems import planar
 
 Vector = Float[Array, "2 ..."]
@@ -155,7 +157,7 @@ def _dot(a: Array, b: Array) -> Array:
 
 
 @dataclasses.dataclass(frozen=True)
-class Billiard(Validated):
+class Billiard(Validated, System):
     """A 3×3 table with two holes, on which an arm moves a ball.
 
     The observation is a 64×64 picture of the end, without the arm, and the measure `position` is
@@ -174,7 +176,6 @@ class Billiard(Validated):
     """Of x and of y, for coverage."""
     view = (*_TABLE, *_TABLE)
     """The left, right, bottom and top of a picture."""
-    later_measures = ("reward",)
 
     def sample(self, key: PRNGKeyArray) -> Policy:
         weights = jnp.clip(draws.normal(key, 2, 6), -planar.MAX_WEIGHT, planar.MAX_WEIGHT)
@@ -193,7 +194,7 @@ class Billiard(Validated):
     def fitnesses(self) -> dict[str, float]:
         return {"reward": -2.0 * self.episode_steps}
 
-    @property
+    @functools.cached_property
     def dynamics(self) -> Dynamics:
         functions = self._first_state, self._advance, self._observe
         return Dynamics(
@@ -203,12 +204,6 @@ class Billiard(Validated):
             population_last=True,
             snapshots=self.snapshots,
         )
-
-    def rollout(self, key: PRNGKeyArray, params: Policy) -> Outcome:
-        return self.dynamics.rollout(key, params)
-
-    def film(self, key: PRNGKeyArray, params: Policy, count: int) -> Float[Array, "_ 64 64 3"]:
-        return self.dynamics.film(key, params, count)
 
     def scenery(self, side: int) -> Float[Array, "side side 3"]:
         """The empty table: black, with red holes and grey walls."""

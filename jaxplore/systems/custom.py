@@ -1,28 +1,30 @@
 """A system from plain functions."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import jax
-from jaxtyping import Array
+from jaxtyping import Array, PyTree
 
 from jaxplore.core.checks import traced
 from jaxplore.core.classes import classes_of
 from jaxplore.core.dynamics import Dynamics
 from jaxplore.core.outcome import Outcome, Spec, as_outcome, has_channels_first, with_channels
-from jaxplore.core.settings import JaxploreError, Setting
+from jaxplore.core.plain_system import ABILITIES
+from jaxplore.core.settings import JaxploreError, Setting, nearest_name
 from jaxplore.core.starts import as_starts
-from jaxplore.systems.parameters import Box, Ranges
+from jaxplore.core.system import System
+from jaxplore.systems.parameters import Ranges
 
 _MUTATION = 0.05
 _AXES = {"auto": 3, "trajectory": 2, "video": 4}
 _OBSERVATION = Setting("auto", "", choices=tuple(_AXES))
 
 
-class Custom:
+class Custom(System):
     """Your own system: how it runs, and the bounds `low` and `high` or `sample` and `mutate`.
 
-    Each function is pure JAX, and for one individual.
+    Each function is pure JAX, and for one individual. Any other ability of a `System` may be set
+    as an attribute afterwards.
 
     Args:
         rollout: `(key, params) -> Outcome`, or just its observation. Leave it out for a stepped
@@ -56,98 +58,142 @@ class Custom:
         (9,)
     """
 
+    made_from: dict[str, object]
+    """Its arguments and the abilities that were added, by which a run describes it."""
+
     def __init__(
         self,
-        rollout: Callable[..., Any] | None = None,
-        sample: Callable[..., Any] | None = None,
-        mutate: Callable[..., Any] | None = None,
+        rollout: Callable[..., PyTree] | None = None,
+        sample: Callable[..., PyTree] | None = None,
+        mutate: Callable[..., PyTree] | None = None,
         *,
-        low: Any = None,
-        high: Any = None,
-        mutation: Any = _MUTATION,
+        low: PyTree = None,
+        high: PyTree = None,
+        mutation: PyTree = _MUTATION,
         spec: Spec | None = None,
         film: Callable[..., Array] | None = None,
-        start: Callable[..., Any] | None = None,
-        advance: Callable[..., Any] | None = None,
-        observe: Callable[..., Any] | None = None,
+        start: Callable[..., PyTree] | None = None,
+        advance: Callable[..., PyTree] | None = None,
+        observe: Callable[..., PyTree] | None = None,
         steps: int | None = None,
-        settled: Callable[..., Any] | None = None,
+        settled: Callable[..., PyTree] | None = None,
         classes: Sequence[str] | None = None,
-        ranges: Any = None,
+        ranges: PyTree = None,
         observation: str = "auto",
         snapshots: int = 0,
-        starts: Any = None,
+        starts: PyTree = None,
     ) -> None:
-        functions = {"rollout": rollout, "sample": sample, "mutate": mutate, "film": film}
-        stepping = {"start": start, "advance": advance, "observe": observe, "settled": settled}
-        for name, function in (functions | stepping).items():
+        arguments: dict[str, object] = {"rollout": rollout, "film": film}
+        arguments |= {"sample": sample, "mutate": mutate}
+        arguments |= {"start": start, "advance": advance, "observe": observe, "settled": settled}
+        for name, function in arguments.items():
             if not (function is None or callable(function)):
                 raise JaxploreError(f"{name} must be a function, not {function!r:.60}")
         if not isinstance(spec, Spec | None):
             raise JaxploreError(f"spec must be a Spec(shape), not {spec!r:.60}")
-        if mutate is not None and mutation is not _MUTATION:
-            raise JaxploreError("give either mutate or mutation, which sizes the default mutate")
-        if sample is not None and mutate is not None and not (low is None and high is None):
-            raise JaxploreError(
-                "low and high would not bound your own sample and mutate: leave them out, and "
-                "keep to the bounds in those functions"
-            )
         _OBSERVATION.check("observation", observation)
-        box: Box | Ranges | None = None
-        if ranges is not None:
-            if not (low is None and high is None):
-                raise JaxploreError("give either ranges, or low and high")
-            box = Ranges.of(ranges, mutation)
-            self.options = box.options
-        elif low is not None and high is not None:
-            box = Box.of((low, high), mutation)
-        if box:
-            if not (sample and mutate):
-                self.clipped = box.clipped
-            sample, mutate = sample or box.sample, mutate or box.mutate
-        if sample is None or mutate is None:
-            raise JaxploreError(
-                "a system needs the bounds low and high, or ranges, or both sample and mutate"
-            )
-        self.sample, self.mutate, self.film = sample, mutate, film
 
+        # These go past `__setattr__`, which is for the abilities that a user adds.
+        own = vars(self)
+        own |= _drawing(sample, mutate, low, high, ranges, mutation)
+        own |= {"class_names": () if classes is None else classes, "dynamics": None}
+        if film:
+            own["film"] = film
         axes = len(spec.shape) if spec else _AXES[observation]
-        self.rollout, self.dynamics = rollout and _giving_outcomes(rollout, axes), None
         key = jax.eval_shape(lambda: jax.random.key(0))
-        if steps is not None or any(stepping.values()):
+        params = traced("sample", self.sample, key)
+
+        if steps is not None or start or advance or observe or settled:
             if rollout or not (start and advance) or steps is None:
                 raise JaxploreError(
                     "a stepped system needs start, advance and steps, and no rollout"
                 )
-            observe = _giving_outcomes(
-                observe or (lambda params, state: state), 3 if snapshots else axes
-            )
-            self.dynamics = Dynamics(start, advance, observe, steps, settled, snapshots=snapshots)
-            self.dynamics.check(key, traced("sample", sample, key))
-            self.rollout = self.dynamics.rollout
+            look = _giving_outcomes(observe or _the_state_itself, 3 if snapshots else axes)
+            own["dynamics"] = Dynamics(start, advance, look, steps, settled, snapshots=snapshots)
+            own["dynamics"].check(key, params)
         elif snapshots:
             raise JaxploreError("snapshots needs a stepped system, with start, advance and steps")
-        if spec is None:
-            if self.rollout is None:
-                raise JaxploreError("a system without rollout needs spec=Spec(observation_shape)")
-            example = traced("rollout", self.rollout, key, traced("sample", sample, key))
-            shape = example.observation.shape
-            if has_channels_first(image := shape[1:] if snapshots else shape):
-                raise JaxploreError(
-                    f"an image of shape {image} seems to have its channels first: move them to the "
-                    "last axis, or if they are there, say so with spec=Spec(shape)"
-                )
-            spec = Spec(shape[1:]).over_time(snapshots) if snapshots else Spec(shape)
-        if observation != "auto" and len(spec.shape) != _AXES[observation]:
-            raise JaxploreError(f"an observation of shape {spec.shape} is no {observation}")
+        elif rollout:
+            own["rollout"] = _giving_outcomes(rollout, axes)
+
+        if spec is None and not self.can_make("rollout"):
+            raise JaxploreError("a system without rollout needs spec=Spec(observation_shape)")
+        own["spec"] = spec or _spec_of(traced("rollout", self.rollout, key, params), snapshots)
+        if observation != "auto" and len(self.spec.shape) != _AXES[observation]:
+            raise JaxploreError(f"an observation of shape {self.spec.shape} is no {observation}")
         if starts is not None:
-            self.starts = as_starts(starts, self)
-        self.spec, self.class_names = spec, classes
+            own["starts"] = as_starts(starts, self)
         classes_of(self)  # which checks them
 
+        arguments |= {"low": low, "high": high, "ranges": ranges, "mutation": mutation}
+        arguments |= {"spec": self.spec, "steps": steps, "snapshots": snapshots}
+        arguments |= {"class_names": self.class_names, "starts": self.starts}
+        own["made_from"] = own.get("made_from", {}) | arguments
 
-def _giving_outcomes(function: Callable[..., Any], axes: int) -> Callable[..., Outcome]:
-    def outcome(*arguments: Any) -> Outcome:
+    def __setattr__(self, name: str, value: object) -> None:
+        """Add an ability. A subclass may also keep attributes of its own."""
+        if type(self) is Custom and name not in ABILITIES:
+            raise JaxploreError(
+                f"{name} is no ability of a system; the nearest is {nearest_name(name, ABILITIES)}"
+            )
+        vars(self)[name] = value
+        vars(self)["made_from"] = vars(self).get("made_from", {}) | {name: value}
+
+
+def _drawing(
+    sample: Callable[..., PyTree] | None,
+    mutate: Callable[..., PyTree] | None,
+    low: PyTree,
+    high: PyTree,
+    ranges: PyTree,
+    mutation: PyTree,
+) -> dict[str, object]:
+    """A system's `sample` and `mutate`, and with ranges or bounds also `clipped` and `options`."""
+    has_bounds = not (low is None and high is None)
+    if mutate and mutation is not _MUTATION:
+        raise JaxploreError("give either mutate or mutation, which sizes the default mutate")
+    if sample and mutate and has_bounds:
+        raise JaxploreError(
+            "low and high would not bound your own sample and mutate: leave them out, and "
+            "keep to the bounds in those functions"
+        )
+    if ranges is not None and has_bounds:
+        raise JaxploreError("give either ranges, or low and high")
+
+    if ranges is not None:
+        allowed = Ranges.named(ranges, mutation)
+    elif low is not None and high is not None:
+        allowed = Ranges.between(low, high, mutation)
+    elif sample and mutate:
+        return {"sample": sample, "mutate": mutate}
+    else:
+        raise JaxploreError(
+            "a system needs the bounds low and high, or ranges, or both sample and mutate"
+        )
+    abilities: dict[str, object] = {
+        "sample": sample or allowed.sample,
+        "mutate": mutate or allowed.mutate,
+        "options": allowed.options,
+    }
+    return abilities if sample and mutate else abilities | {"clipped": allowed.clipped}
+
+
+def _spec_of(example: Outcome, snapshots: int) -> Spec:
+    shape = example.observation.shape
+    if has_channels_first(image := shape[1:] if snapshots else shape):
+        raise JaxploreError(
+            f"an image of shape {image} seems to have its channels first: move them to the "
+            "last axis, or if they are there, say so with spec=Spec(shape)"
+        )
+    return Spec(shape[1:]).over_time(snapshots) if snapshots else Spec(shape)
+
+
+def _the_state_itself(params: PyTree, state: PyTree) -> PyTree:
+    return state
+
+
+def _giving_outcomes(function: Callable[..., PyTree], axes: int) -> Callable[..., Outcome]:
+    def outcome(*arguments: PyTree) -> Outcome:
         result = as_outcome(function(*arguments))
         return result._replace(observation=with_channels(result.observation, axes))
 

@@ -7,26 +7,26 @@ import dataclasses
 import functools
 import itertools
 from collections.abc import Iterator
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 
 from jaxplore.core import draws
 from jaxplore.core.dynamics import SNAPSHOTS, Dynamics, check_snapshots
 from jaxplore.core.outcome import Outcome, Spec
 from jaxplore.core.ranges import MEANING, as_text, parsed
-from jaxplore.core.settings import Validated, setting
+from jaxplore.core.settings import setting
 from jaxplore.systems.lenia.convolution import convolve_transformed, spectrum_of, transform
 from jaxplore.systems.lenia.torus import distance_from_origin
 from jaxplore.systems.morphology import morphology
-from jaxplore.systems.parameters import Box
+from jaxplore.systems.parameters import Ranges, WithRanges
 
 Planes = Float[Array, "channels side side"]
-Params = dict[str, Any]
+Params = dict[str, PyTree]
 
 TIME_STEP, REACH, SPREAD, BUMPS = 0.2, 5, 0.65, 3
 """The paper's dt; dd, the furthest that mass goes; and σ, the half-width of its square."""
@@ -43,7 +43,6 @@ RANGES = {
 _SYMBOLS = dict(zip("Rrmshabw", RANGES, strict=True))
 _LIMITS = {name: (min(low, 1e-4), 1000) for name, (low, _) in RANGES.items()}
 _MUTATION, _PATCH_SHARE, _MUTANT_SIDE = 0.05, 40 / 128, 20
-_LIGHT = {"size": 64, "frames": 100, "kernels": 4}
 
 
 class State(NamedTuple):
@@ -105,7 +104,7 @@ def _padded(planes: Any, width: int, is_torus: bool) -> Array:
 
 
 @dataclasses.dataclass(frozen=True)
-class FlowLenia(Validated):
+class FlowLenia(WithRanges):
     """Flow Lenia from a patch of noise, with the ranges and defaults of its authors' code.
 
     The parameters are a dict with the names of `ranges`, most with a value for each kernel. The
@@ -129,15 +128,9 @@ class FlowLenia(Validated):
     ranges: Any = setting("", MEANING, or_object=True)
     snapshots: int = setting(0, SNAPSHOTS)
 
-    descriptors: ClassVar = {"morphology": morphology}
-    fitnesses: ClassVar = {"peak": 0, "area": 0}
-    grid_axes: ClassVar = {"area": (0, 1), "peak": (0, 10)}
-    presets: ClassVar = {
-        "smoke": {"size": 32, "frames": 20, "kernels": 2},
-        "quick": _LIGHT | {"budget": 1500, "learn_every": 200, "novelty_first": 200},
-        "standard": _LIGHT | {"budget": 5000, "learn_every": 400, "novelty_first": 400},
-        "paper": {"budget": 5000, "learn_every": 400, "novelty_first": 400},
-    }
+    descriptors = {"morphology": morphology}
+    fitnesses = {"peak": 0, "area": 0}
+    grid_axes = {"area": (0, 1), "peak": (0, 10)}
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -150,19 +143,7 @@ class FlowLenia(Validated):
         shape, is_torus = (self.size, self.size, self.world_channels), self.border == "torus"
         return Spec(shape, periodic=is_torus, symmetric=True).over_time(self.snapshots)
 
-    def sample(self, key: PRNGKeyArray) -> Params:
-        return self._box.sample(key)
-
-    def mutate(self, key: PRNGKeyArray, params: Params) -> Params:
-        return self._box.mutate(key, params)
-
-    def clipped(self, params: Params) -> Params:
-        return self._box.clipped(params)
-
-    def rollout(self, key: PRNGKeyArray, params: Params) -> Outcome:
-        return self.dynamics.rollout(key, params)
-
-    @property
+    @functools.cached_property
     def dynamics(self) -> Dynamics:
         functions = self._start, self._advance, self._observe
         return Dynamics(*functions, self.frames - 1, snapshots=self.snapshots)
@@ -175,13 +156,13 @@ class FlowLenia(Validated):
         return [(channel, channel) for channel in range(count)] * self.kernels + onward
 
     @functools.cached_property
-    def _box(self) -> Box:
+    def _ranges(self) -> Ranges:
         def shape(name: str) -> tuple[int, ...]:
             return () if name == "radius" else (len(self._wiring), BUMPS)[: 1 + ("bump" in name)]
 
         ends = (RANGES | parsed(self.ranges, _LIMITS)).items()
-        sides = [{name: np.full(shape(name), pair[end]) for name, pair in ends} for end in (0, 1)]
-        return Box.of(sides, _MUTATION)
+        low, high = ({n: np.full(shape(n), pair[end]) for n, pair in ends} for end in (0, 1))
+        return Ranges.between(low, high, _MUTATION)
 
     def _start(self, key: PRNGKeyArray, params: Params) -> State:
         own = [params[name] for name in ("reach", "bump_place", "bump_height", "bump_width")]

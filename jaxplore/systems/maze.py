@@ -18,6 +18,7 @@ from jaxplore.core import draws
 from jaxplore.core.dynamics import SNAPSHOTS, Dynamics
 from jaxplore.core.outcome import Outcome
 from jaxplore.core.settings import JaxploreError, Validated, finite_numbers, setting
+from jaxplore.core.system import System
 from jaxplore.systems import planar
 
 SIDE = 600
@@ -176,7 +177,7 @@ def drive(walls: Walls, robot: Robot, left: Array, right: Array) -> Robot:
 
 
 @dataclasses.dataclass(frozen=True)
-class Maze(Validated):
+class Maze(Validated, System):
     """A robot of radius 10 in a walled square of side 600, steered by a small network.
 
     The observation is a 64×64 picture of the end, and the measure `position` is the robot's (x, y).
@@ -200,7 +201,6 @@ class Maze(Validated):
     """Of x and of y, for coverage."""
     view = (0, SIDE, SIDE, 0)
     """The left, right, bottom and top of a picture."""
-    later_measures = ("reward",)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -233,18 +233,12 @@ class Maze(Validated):
     def fitnesses(self) -> dict[str, float]:
         return {"reward": -2 * _TOP_SPEED**2 * self.episode_steps}
 
-    @property
+    @functools.cached_property
     def dynamics(self) -> Dynamics:
         functions = self._first_state, self._advance, self._observe
         return Dynamics(
             *functions, self.episode_steps, population_last=True, snapshots=self.snapshots
         )
-
-    def rollout(self, key: PRNGKeyArray, params: Policy) -> Outcome:
-        return self.dynamics.rollout(key, params)
-
-    def film(self, key: PRNGKeyArray, params: Policy, count: int) -> Float[Array, "_ 64 64 3"]:
-        return self.dynamics.film(key, params, count)
 
     def scenery(self, side: int) -> Float[Array, "side side 3"]:
         """The empty maze, white on black."""

@@ -1,5 +1,6 @@
-"""The parameters of a system: floats in a box, or named ranges of several kinds."""
+"""The ranges of a system's parameters, within which they are drawn and mutated."""
 
+import contextlib
 import dataclasses
 import math
 import numbers
@@ -9,12 +10,12 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.flatten_util import ravel_pytree
-from jaxtyping import Array, PRNGKeyArray, PyTree
+from jaxtyping import Array, ArrayLike, PRNGKeyArray, PyTree
 
 from jaxplore.core import draws
 from jaxplore.core.magnitudes import resolution
-from jaxplore.core.settings import JaxploreError, finite_numbers
+from jaxplore.core.settings import JaxploreError, Number, Validated, finite_numbers
+from jaxplore.core.system import System
 
 _LARGEST_WHOLE = 2**23  # float32 holds the halves between whole numbers up to here
 _FEWEST_VALUES = 100  # in a range of floats, so that a mutation can move within it
@@ -36,6 +37,10 @@ class Uniform:
     high: Any
     mutation: Any = None
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return np.shape(self.low)
+
     def check(self, name: str) -> None:
         low, high = self._ends(name)
         if low < high and isinstance(self.high, bool | np.bool_):
@@ -52,13 +57,21 @@ class Uniform:
         return ends
 
     def sample(self, uniform: Array) -> Array:
-        return self.clipped(float(self.low) + uniform * float(self.high - self.low))
+        return self.clipped(_rounded(self.low) + uniform * _rounded(self._width))
 
-    def mutate(self, value: Array, size: Any, normal: Array, uniform: Array) -> Array:
-        return self.clipped(value + size * float(self.high - self.low) * normal)
+    def mutate(self, value: ArrayLike, normal: Array, uniform: Array) -> Array:
+        return self.clipped(value + _rounded(self._size * self._width) * normal)
 
-    def clipped(self, value: Array) -> Array:
-        return jnp.clip(value, float(self.low), float(self.high)).astype(jnp.float32)
+    def clipped(self, value: ArrayLike) -> Array:
+        return jnp.clip(value, _rounded(self.low), _rounded(self.high)).astype(jnp.float32)
+
+    @property
+    def _width(self) -> np.ndarray:
+        return np.asarray(np.subtract(self.high, self.low, dtype=np.float64))
+
+    @property
+    def _size(self) -> np.ndarray:
+        return np.asarray(self.mutation, np.float64)
 
 
 class LogUniform(Uniform):
@@ -79,8 +92,9 @@ class LogUniform(Uniform):
     def sample(self, uniform: Array) -> Array:
         return self.clipped(jnp.exp(math.log(self.low) + uniform * math.log(self.high / self.low)))
 
-    def mutate(self, value: Array, size: Any, normal: Array, uniform: Array) -> Array:
-        return self.clipped(value * jnp.exp(size * math.log(self.high / self.low) * normal))
+    def mutate(self, value: ArrayLike, normal: Array, uniform: Array) -> Array:
+        deviation = _rounded(self._size * math.log(self.high / self.low))
+        return self.clipped(value * jnp.exp(deviation * normal))
 
 
 class Integer(Uniform):
@@ -97,12 +111,13 @@ class Integer(Uniform):
             raise JaxploreError(f"the range of {name} must be of whole numbers within ±2²³")
 
     def sample(self, uniform: Array) -> Array:
-        return self.clipped(jnp.floor(uniform * (self.high - self.low + 1)) + self.low)
+        return self.clipped(jnp.floor(uniform * _rounded(self._width + 1)) + _rounded(self.low))
 
-    def mutate(self, value: Array, size: Any, normal: Array, uniform: Array) -> Array:
-        return self.clipped(value + jnp.floor(size * (self.high - self.low + 1) * normal + uniform))
+    def mutate(self, value: ArrayLike, normal: Array, uniform: Array) -> Array:
+        deviation = _rounded(self._size * (self._width + 1))
+        return self.clipped(value + jnp.floor(deviation * normal + uniform))
 
-    def clipped(self, value: Array) -> Array:
+    def clipped(self, value: ArrayLike) -> Array:
         return super().clipped(value).astype(jnp.int32)
 
 
@@ -123,6 +138,7 @@ class Choice:
 
     options: Sequence[Any]
     mutation: Any = None
+    shape = ()
 
     def check(self, name: str) -> None:
         options = self.options if isinstance(self.options, list | tuple) else ()
@@ -136,124 +152,149 @@ class Choice:
     def sample(self, uniform: Array) -> Array:
         return self.clipped(uniform * len(self.options))
 
-    def mutate(self, value: Array, size: Any, normal: Array, uniform: Array) -> Array:
+    def mutate(self, value: ArrayLike, normal: Array, uniform: Array) -> Array:
         count = len(self.options)
         onward = 1 + jnp.floor(jax.scipy.special.ndtr(normal) * (count - 1)).astype(jnp.int32)
-        return jnp.where(uniform < size, (value + onward) % count, value)
+        return jnp.where(uniform < (self.mutation or 0), (value + onward) % count, value)
 
-    def clipped(self, value: Array) -> Array:
+    def clipped(self, value: ArrayLike) -> Array:
         return jnp.clip(value, 0, len(self.options) - 1).astype(jnp.int32)
+
+
+Range = Uniform | Choice
 
 
 @dataclasses.dataclass(frozen=True)
 class Ranges:
-    """Parameters as a dict, each with a range of its own kind."""
+    """A pytree with a range in the place of each parameter, which is a number or an array."""
 
-    ranges: dict[str, Uniform | Choice]
+    ranges: PyTree
 
     @staticmethod
-    def of(given: Any, mutation: Any) -> "Ranges":
-        """A pair stands for a `Uniform`, and a number for a value that is fixed."""
+    def named(given: object, mutation: PyTree) -> "Ranges":
+        """From a dict, in which a pair stands for a `Uniform`, and a number for a fixed value."""
         if not (isinstance(given, Mapping) and given and all(type(name) is str for name in given)):
             raise JaxploreError(f"ranges must be a dict from names to ranges, not {given!r:.60}")
-
-        def checked(name: str, one: Any) -> Uniform | Choice:
-            one = Integer(one, one) if type(one) is int else one
-            one = (one, one) if isinstance(one, numbers.Real) else one
-            one = Uniform(*one) if isinstance(one, list | tuple) and len(one) == 2 else one
-            if not isinstance(one, Uniform | Choice):
-                raise JaxploreError(
-                    f"the range of {name} must be a number, (low, high), or a Uniform, LogUniform, "
-                    f"Integer or Choice, not {one!r:.60}"
-                )
-            one.check(name)
-            if not _is_share(size := mutation if one.mutation is None else one.mutation):
-                raise JaxploreError(
-                    f"the mutation of {name} must be one number of at least 0, not {size!r:.60}"
-                )
-            return dataclasses.replace(one, mutation=size)
-
-        return Ranges({name: checked(name, one) for name, one in given.items()})
-
-    @property
-    def options(self) -> dict[str, Sequence[Any]]:
-        return {name: one.options for name, one in self.ranges.items() if isinstance(one, Choice)}
-
-    def sample(self, key: PRNGKeyArray) -> dict[str, Array]:
-        drawn = zip(self.ranges.items(), draws.uniform(key, len(self.ranges)), strict=True)
-        return {name: one.sample(uniform) for (name, one), uniform in drawn}
-
-    def mutate(self, key: PRNGKeyArray, params: dict[str, Any]) -> dict[str, Array]:
-        (first, second), count = jax.random.split(key), len(self.ranges)
-        noises = zip(draws.normal(first, count), draws.uniform(second, count), strict=True)
-        return {
-            name: one.mutate(params[name], one.mutation, *noise)
-            for (name, one), noise in zip(self.ranges.items(), noises, strict=True)
-        }
-
-    def clipped(self, params: dict[str, Any]) -> dict[str, Array]:
-        return {name: one.clipped(params[name]) for name, one in self.ranges.items()}
-
-
-@dataclasses.dataclass(frozen=True)
-class Box:
-    """Floats between two pytrees."""
-
-    low: PyTree
-    high: PyTree
-    mutation: Any
-    """A share of each range: one number, or a vector with one for each parameter."""
+        return Ranges({name: _as_range(name, one, mutation) for name, one in given.items()})
 
     @staticmethod
-    def of(bounds: Any, mutation: Any) -> "Box":
-        def as_array(values: Any) -> np.ndarray:
-            if np.iscomplexobj(values):
-                raise TypeError("a bound is complex")
-            return np.asarray(values, np.float64)
-
-        try:
-            low, high = (jax.tree.map(as_array, side, is_leaf=_is_an_array) for side in bounds)
-            low = jax.tree.map(lambda low, high: low + np.zeros_like(high), low, high)
-            high = jax.tree.map(lambda low, high: high + np.zeros_like(low), low, high)
-        except (TypeError, ValueError) as error:
-            raise JaxploreError(
-                "low and high must be of the same form, such as [0, 0] and [1, 5], or {'a': 0} "
-                f"and {{'a': 1}}, not {bounds[0]!r} and {bounds[1]!r}"
-            ) from error
+    def between(low: PyTree, high: PyTree, mutation: PyTree) -> "Ranges":
+        """Floats between two pytrees of bounds. `mutation` is one number, or has their form."""
+        low, high = _as_bounds(low, high)
         for (path, least), most in zip(
             jax.tree.leaves_with_path(low), jax.tree.leaves(high), strict=True
         ):
             _check_range(f"bounds{jax.tree_util.keystr(path)}", least, most)
-        mutation = mutation if _is_share(mutation) else _shares(mutation, low)
-        low, high = jax.tree.map(lambda bound: np.asarray(bound, np.float32), (low, high))
-        return Box(low, high, mutation)
+        return Ranges(jax.tree.map(Uniform, low, high, _shares(mutation, low)))
+
+    @property
+    def options(self) -> dict[str, Sequence[str | Number]]:
+        """Those of each `Choice`, by its name."""
+        named = self.ranges.items() if isinstance(self.ranges, dict) else ()
+        return {name: one.options for name, one in named if isinstance(one, Choice)}
 
     def sample(self, key: PRNGKeyArray) -> PyTree:
-        (low, unravel), (high, _) = ravel_pytree(self.low), ravel_pytree(self.high)
-        return unravel(jnp.minimum(low + (high - low) * draws.uniform(key, len(low)), high))
+        uniform = self._dealt(draws.uniform(key, self._count))
+        return jax.tree.map(lambda one, *given: one.sample(*given), self.ranges, uniform)
 
     def mutate(self, key: PRNGKeyArray, params: PyTree) -> PyTree:
-        (low, unravel), (high, _) = ravel_pytree(self.low), ravel_pytree(self.high)
-        noise = self.mutation * (high - low) * draws.normal(key, len(low))
-        return unravel(jnp.clip(ravel_pytree(params)[0] + noise, low, high))
+        normal = self._dealt(draws.normal(key, self._count))
+        uniform = self._dealt(draws.uniform(jax.random.fold_in(key, 1), self._count))
+        given = params, normal, uniform
+        return jax.tree.map(lambda one, *given: one.mutate(*given), self.ranges, *given)
 
     def clipped(self, params: PyTree) -> PyTree:
-        return jax.tree.map(jnp.clip, params, self.low, self.high)
+        return jax.tree.map(lambda one, value: one.clipped(value), self.ranges, params)
+
+    @property
+    def _count(self) -> int:
+        return sum(math.prod(one.shape) for one in jax.tree.leaves(self.ranges))
+
+    def _dealt(self, numbers: Array) -> PyTree:
+        """A vector with a number for each parameter, in the form of the parameters."""
+        ranges, form = jax.tree.flatten(self.ranges)
+        parts = jnp.split(numbers, np.cumsum([math.prod(one.shape) for one in ranges])[:-1])
+        return jax.tree.unflatten(form, map(jnp.reshape, parts, (one.shape for one in ranges)))
 
 
-def _is_an_array(node: Any) -> bool:
+class WithRanges(Validated, System):
+    """A base for our systems whose parameters are those of their `_ranges`."""
+
+    @property
+    def _ranges(self) -> Ranges:
+        raise NotImplementedError
+
+    def sample(self, key: PRNGKeyArray) -> PyTree:
+        return self._ranges.sample(key)
+
+    def mutate(self, key: PRNGKeyArray, params: PyTree) -> PyTree:
+        return self._ranges.mutate(key, params)
+
+    def clipped(self, params: PyTree) -> PyTree:
+        return self._ranges.clipped(params)
+
+
+def _as_range(name: str, given: PyTree, mutation: PyTree) -> Range:
+    if type(given) is int:
+        given = Integer(given, given)
+    elif isinstance(given, numbers.Real):
+        given = Uniform(float(given), float(given))
+    elif isinstance(given, list | tuple) and len(given) == 2:
+        given = Uniform(*given)
+    if not isinstance(given, Range):
+        raise JaxploreError(
+            f"the range of {name} must be a number, (low, high), or a Uniform, LogUniform, "
+            f"Integer or Choice, not {given!r:.60}"
+        )
+    given.check(name)
+    size = mutation if given.mutation is None else given.mutation
+    if not _is_share(size):
+        raise JaxploreError(
+            f"the mutation of {name} must be one number of at least 0, not {size!r:.60}"
+        )
+    return dataclasses.replace(given, mutation=np.asarray(size).item())
+
+
+def _as_bounds(low: PyTree, high: PyTree) -> tuple[PyTree, PyTree]:
+    """Two pytrees of float64 arrays with the same shapes."""
+
+    def as_array(values: PyTree) -> np.ndarray:
+        if np.iscomplexobj(values):
+            raise TypeError("a bound is complex")
+        return np.asarray(values, np.float64)
+
+    def broadcast(own: np.ndarray, other: np.ndarray) -> np.ndarray:
+        return np.asarray(own + np.zeros_like(other))
+
+    try:
+        least, most = (jax.tree.map(as_array, side, is_leaf=_is_an_array) for side in (low, high))
+        return jax.tree.map(broadcast, least, most), jax.tree.map(broadcast, most, least)
+    except (TypeError, ValueError) as error:
+        raise JaxploreError(
+            "low and high must be of the same form, such as [0, 0] and [1, 5], or {'a': 0} "
+            f"and {{'a': 1}}, not {low!r} and {high!r}"
+        ) from error
+
+
+def _rounded(value: PyTree) -> np.ndarray:
+    return np.asarray(value, np.float32)
+
+
+def _is_an_array(node: PyTree) -> bool:
     """Whether a node is a number, an array, or a list or a tuple of those in one shape."""
     if type(node) not in (list, tuple):
         return isinstance(node, numbers.Number | np.ndarray | np.generic | jax.Array)
     return all(map(_is_an_array, node)) and len(set(map(np.shape, node))) == 1
 
 
-def _is_share(value: Any) -> bool:
-    is_number = isinstance(value, numbers.Real) or getattr(value, "size", 0) == 1
-    return is_number and bool(0 <= value < np.inf)
+def _is_share(value: object) -> bool:
+    if not isinstance(value, numbers.Real | np.ndarray | jax.Array):
+        return False
+    number = np.asarray(value)
+    return number.size == 1 and bool(0 <= number.item() < np.inf)
 
 
-def _check_range(name: str, low: Any, high: Any) -> None:
+def _check_range(name: str, low: PyTree, high: PyTree) -> None:
     """Parameters are float32, which must hold both ends, their difference and values between."""
     is_finite = np.all(np.abs([low, high, high - low]) <= np.finfo(np.float32).max)
     if not (is_finite and np.all(low <= high)):
@@ -267,16 +308,19 @@ def _check_range(name: str, low: Any, high: Any) -> None:
         )
 
 
-def _shares(mutation: Any, like: PyTree) -> np.ndarray:
-    """A mutation size for each parameter, ravelled as they are."""
-    try:
-        sizes = jax.tree.map(lambda low, size: np.broadcast_to(size, low.shape), like, mutation)
-        shares = np.hstack([size.ravel() for size in jax.tree.leaves(sizes)]).astype(np.float32)
-    except (TypeError, ValueError):
-        shares = np.array([np.nan])
-    if not all(map(_is_share, shares)):
-        raise JaxploreError(
-            "mutation must be one number of at least 0, or such numbers in the form of low, "
-            f"not {mutation!r:.60}"
-        )
-    return shares
+def _shares(mutation: PyTree, like: PyTree) -> PyTree:
+    """The size of a mutation for each parameter, in the form of the bounds."""
+    if _is_share(mutation):
+        return jax.tree.map(lambda _: np.asarray(mutation).item(), like)
+
+    def broadcast(low: np.ndarray, size: PyTree) -> np.ndarray:
+        return np.broadcast_to(np.asarray(size, np.float64), low.shape)
+
+    with contextlib.suppress(TypeError, ValueError):
+        sizes = jax.tree.map(broadcast, like, mutation)
+        if all(((size >= 0) & (size < np.inf)).all() for size in jax.tree.leaves(sizes)):
+            return sizes
+    raise JaxploreError(
+        "mutation must be one number of at least 0, or such numbers in the form of low, "
+        f"not {mutation!r:.60}"
+    )

@@ -7,21 +7,21 @@ the growth `G = exp(−(U − μ_G)²/σ_G²)`, the repulsion `R = c/2 Σ max(1 
 import dataclasses
 import functools
 import math
-from typing import Any, ClassVar
+from typing import Any
 
 import jax.numpy as jnp
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 
 from jaxplore.core import draws
 from jaxplore.core.dynamics import SNAPSHOTS, Dynamics, check_snapshots
 from jaxplore.core.outcome import Outcome, Spec
 from jaxplore.core.ranges import MEANING, as_text, parsed
-from jaxplore.core.settings import Validated, setting
+from jaxplore.core.settings import setting
 from jaxplore.systems.morphology import morphology
-from jaxplore.systems.parameters import LogUniform, Ranges
+from jaxplore.systems.parameters import LogUniform, Ranges, WithRanges
 
 Places = Float[Array, "axes particles"]
-Params = dict[str, Any]
+Params = dict[str, PyTree]
 
 ARTICLE = {
     "kernel_centre": 4.0,
@@ -36,7 +36,6 @@ TIME_STEP = 0.1
 _FACTOR = math.exp(math.sqrt(3))  # so that each logarithm has a variance of 1, as in ASAL
 _LIMITS = dict.fromkeys(ARTICLE, (1e-6, 1e3))
 _MUTATION, _VIEW, _DOT = 0.05, 3.5, 0.4
-_LIGHT = {"particles": 80, "frames": 400}
 
 
 def energy_and_velocity(
@@ -61,7 +60,7 @@ def energy_and_velocity(
 
 
 @dataclasses.dataclass(frozen=True)
-class ParticleLenia(Validated):
+class ParticleLenia(WithRanges):
     """Particle Lenia in the plane, from particles that lie at random in a square.
 
     The parameters are a dict with the names of `ranges`. Each is drawn on a logarithmic scale,
@@ -79,15 +78,9 @@ class ParticleLenia(Validated):
     ranges: Any = setting("", MEANING, or_object=True)
     snapshots: int = setting(0, SNAPSHOTS)
 
-    descriptors: ClassVar = {"morphology": morphology}
-    fitnesses: ClassVar = {"speed": 0}
-    grid_axes: ClassVar = {"spread": (0, 20), "energy": (-1, 2)}
-    presets: ClassVar = {
-        "smoke": {"particles": 16, "frames": 30, "size": 32},
-        "quick": _LIGHT | {"budget": 1500, "learn_every": 200, "novelty_first": 200},
-        "standard": _LIGHT | {"budget": 5000, "learn_every": 400, "novelty_first": 400},
-        "paper": {"budget": 5000, "learn_every": 400, "novelty_first": 400},
-    }
+    descriptors = {"morphology": morphology}
+    fitnesses = {"speed": 0}
+    grid_axes = {"spread": (0, 20), "energy": (-1, 2)}
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -98,19 +91,7 @@ class ParticleLenia(Validated):
     def spec(self) -> Spec:
         return Spec((self.size, self.size, 1), symmetric=True).over_time(self.snapshots)
 
-    def sample(self, key: PRNGKeyArray) -> Params:
-        return self._ranges.sample(key)
-
-    def mutate(self, key: PRNGKeyArray, params: Params) -> Params:
-        return self._ranges.mutate(key, params)
-
-    def clipped(self, params: Params) -> Params:
-        return self._ranges.clipped(params)
-
-    def rollout(self, key: PRNGKeyArray, params: Params) -> Outcome:
-        return self.dynamics.rollout(key, params)
-
-    @property
+    @functools.cached_property
     def dynamics(self) -> Dynamics:
         functions = self._start, self._advance, self._observe
         return Dynamics(*functions, self.frames - 1, snapshots=self.snapshots)
@@ -119,7 +100,7 @@ class ParticleLenia(Validated):
     def _ranges(self) -> Ranges:
         usual = {name: (value / _FACTOR, value * _FACTOR) for name, value in ARTICLE.items()}
         ends = usual | parsed(self.ranges, _LIMITS)
-        return Ranges.of({name: LogUniform(*pair) for name, pair in ends.items()}, _MUTATION)
+        return Ranges.named({name: LogUniform(*pair) for name, pair in ends.items()}, _MUTATION)
 
     @property
     def _half_side(self) -> float:

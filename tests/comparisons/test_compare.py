@@ -19,6 +19,7 @@ from jaxplore.cli import main
 from jaxplore.runs.running import runner
 from jaxplore.systems.lenia import shape_statistics
 from tests.commands import contents, refusal, succeed
+from tests.runs.stored_systems import waves
 from tests.toys import Needle
 
 NAME = "tests.toys:Needle"
@@ -157,7 +158,7 @@ def test_a_damaged_result_is_named_and_made_again_from_its_run(done, copy, capsy
     for text, words in (
         ("{", "is damaged"),
         ('{"format": 1}', "is damaged"),
-        ('{"format": 2}', "upgrade"),
+        ('{"format": 3}', "upgrade"),
     ):
         result.write_text(text)
         assert words in refusal(capsys, *COMMAND, "--seeds", 2, "--out", copy)
@@ -178,9 +179,9 @@ def test_own_explorers_and_measures_join_with_the_same_budget_and_seeds(copy, me
     for name in "reach", "diversity", "mean_luck", "discoveries":
         np.testing.assert_allclose(finals["twin"][name], finals["random"][name], rtol=1e-6)
     np.testing.assert_allclose(finals["my way"]["reach"], 0.4, atol=0.02)  # four batches of 50
-    assert len(np.load(copy / "my way" / "seed-1.npz")["observation"]) == 200
+    assert len(jx.load(copy / "my way" / "seed-1").discoveries["observation"]) == 200
 
-    with pytest.raises(jx.JaxploreError, match=r"with explorer\.pace 1, not 2"):
+    with pytest.raises(jx.JaxploreError, match=r"with pace 1, not 2"):
         jx.compare(NAME, ["random", ("my way", Outwards(Needle(), pace=2))], **given)
     with pytest.raises(jx.JaxploreError, match="diversity must have another name"):
         jx.compare(NAME, ["random"], measures={"diversity": len}, **given)
@@ -221,7 +222,7 @@ def test_a_system_that_has_changed_or_is_unsound_is_refused(tmp_path):
     for _ in range(2):
         found = compare(lambda key, x: jx.Outcome(x, {"tiny": 1e-9 + 0 * x}))
         assert found.finals["random"]["mean_tiny"] == pytest.approx(1e-9)
-    with pytest.raises(jx.JaxploreError, match="the system has changed"):
+    with pytest.raises(jx.JaxploreError, match=r"with system\.high 1, not 2"):
         compare(lambda key, x: jx.Outcome(x, {"tiny": 1e-9 + 0 * x}), high=2)
 
 
@@ -230,7 +231,8 @@ def test_a_robot_given_as_an_object_is_compared_by_coverage_on_the_least_budget(
     robot.position_bounds = (0, 1), (0, 1)
     found = jx.compare(robot, ["rs", "random"], seeds=1, out=tmp_path, progress=False)
     assert found.curves["rs"].rollouts[-1] == found.curves["random"].rollouts[-1] == 1500
-    cells = len(np.unique(np.load(tmp_path / "rs.all/seed-0.npz")["position"] * 50 // 1, axis=0))
+    positions = jx.load(tmp_path / "rs.all/seed-0").discoveries["position"]
+    cells = len(np.unique(positions * 50 // 1, axis=0))
     assert found.table["rs"]["coverage"].mean == cells / 2500
     assert f"| `rs` | {cells / 25:.1f} | 1,500 | 0 |" in str(found)
     assert "on all its valid rollouts" in str(found)
@@ -283,26 +285,38 @@ def test_a_stored_comparison_of_format_1_gives_its_table_and_runs_nothing(tmp_pa
     monkeypatch.delattr(runner, "explore")
     methods = ["random", ("mine", lambda system: jx.RandomSearch(system, batch_size=20))]
     jx.compare(NAME, methods, out=copy, seeds=1, **SMALL | {"patterns": 4})
-    monkeypatch.setattr(Needle, "mutate", lambda self, key, params: 2 * params)
-    with pytest.warns(UserWarning, match="perhaps the system of .* changed"):
-        jx.compare(NAME, methods, out=copy, seeds=1, **SMALL | {"patterns": 4})
+    other = [("mine", jx.RandomSearch(Needle(0.1), batch_size=20))]
+    with pytest.raises(jx.JaxploreError, match=r"system\.noise 0\.05, not 0\.1"):
+        jx.compare(Needle(0.1), other, out=copy, seeds=1, **SMALL | {"patterns": 4})
     assert rows(copy / "table.csv") == before
     assert (copy / "mine" / "seed-0.json").read_bytes() == kept
 
 
 def test_a_kept_result_of_an_explorer_whose_code_has_changed_is_refused(tmp_path, monkeypatch):
-    def compare():
+    def compare(**more):
         methods = [("mine", Outwards(Needle(), budget=40, batch_size=20))]
-        jx.compare(NAME, methods, out=tmp_path, seeds=1, **SMALL | {"patterns": 0})
+        return jx.compare(NAME, methods, out=tmp_path, seeds=1, **SMALL | {"patterns": 0}, **more)
 
     with warnings.catch_warnings(action="error", category=UserWarning):
         compare()
         compare()
     monkeypatch.setattr(Outwards, "ask", jx.RandomSearch.ask)
-    with pytest.raises(
-        jx.JaxploreError, match=r"the explorer of mine changed since .*seed-0\.json"
-    ):
+    with pytest.raises(jx.JaxploreError, match=r"0\.json is of .* other code in explorer \(ask\)"):
         compare()
+    compare(allow_changes=True)
+    assert "Seed 0 of `mine` was run, in whole or in part, with other code" in str(compare())
+
+
+def test_a_stored_comparison_of_objects_is_measured_anew_and_runs_nothing(tmp_path, monkeypatch):
+    copy = shutil.copytree(Path(__file__).parent / "format-1-with-choices", tmp_path / "copy")
+    before = rows(copy / "table.csv")
+    monkeypatch.delattr(runner, "explore")
+    methods = ["random", ("mine", jx.RandomSearch(waves, batch_size=10))]
+    given = SMALL | {"seeds": 1, "batch_size": 10, "patterns": 4}
+    top = {"top": lambda found: found["peak"].max()}
+    table = jx.compare(waves, methods, out=copy, measures=top, **given).table
+    assert table["mine"]["top"].mean == np.load(copy / "mine/seed-0.npz")["peak"].max()
+    assert rows(copy / "table.csv")[0].items() >= before[0].items()
 
 
 @pytest.mark.whole

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import jaxplore as jx
-from jaxplore.core.dynamics import function_of, repeat
-from jaxplore.core.offers import HasDescriptors, ShowsOutcomes, offers
+from jaxplore.core.dynamics import repeat
+from jaxplore.core.plain_system import as_system
 from jaxplore.testing import check_system
 
 KEY = jax.random.key(0)
@@ -37,13 +37,13 @@ class Walker:
 
 def test_a_rollout_ends_where_it_settled_alone_and_in_a_batch():
     check_system(Walker())
-    rollout, speeds = function_of(Walker(), "rollout"), jnp.array([[1.0], [4.0]])
+    rollout, speeds = as_system(Walker()).rollout, jnp.array([[1.0], [4.0]])
     assert [rollout(KEY, speed).observation[0] for speed in speeds] == [7, 12]
     assert jax.vmap(rollout, (None, 0))(KEY, speeds).observation[:, 0].tolist() == [7, 12]
 
 
 def test_a_film_goes_from_the_first_state_to_the_last_with_no_frame_twice():
-    film = function_of(Walker(), "film")
+    film = as_system(Walker()).film
     assert film(KEY, jnp.ones(1), 100)[:, 0].tolist() == list(range(8))
     assert film(KEY, jnp.full(1, 3.0), 4)[:, 0].tolist() == [0, 6, 12, 12]
 
@@ -114,8 +114,9 @@ def test_attributes_that_only_share_a_name_with_an_offer_are_left_alone():
             return self.start() + speed
 
     check_system(Helped())
-    assert function_of(Helped(), "film") is None
-    assert not any(offers(Helped(), each) for each in (HasDescriptors, ShowsOutcomes))
+    assert not as_system(Helped()).can_make("film")
+    assert not as_system(Helped()).descriptors
+    assert not as_system(Helped()).defines("shown")
     check_system(
         jx.Custom(lambda key, x: x * jnp.ones((8, 8)), low=0, high=1, spec=jx.Lenia(8).spec)
     )

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import jaxplore as jx
-from jaxplore.core.host_calls import on_the_host
+from jaxplore.core.host_calls import calls_a_users_python, on_the_host
 
 
 def summed(values, flags):
@@ -23,10 +23,13 @@ def test_numpy_code_is_called_for_each_of_a_population(hardware, random):
     np.testing.assert_array_equal(are_all, flags.all(axis=1))
 
 
-def test_on_jax_0_10_the_program_has_no_callback_that_would_keep_it_out_of_the_cache():
-    text = jax.jit(call).lower(np.ones((2, 3), np.float32), np.ones(2, bool)).as_text()
-    is_by_name = jax.__version_info__ < (0, 11) and jax.default_backend() == "cpu"
-    assert ("python_cpu_callback" in text or "python_gpu_callback" in text) != is_by_name
+def test_a_users_callback_is_told_from_our_own():
+    def theirs(values, flags):
+        return jax.lax.map(lambda row: jax.pure_callback(np.sin, row, row), values)
+
+    given = np.ones((4, 2, 3), np.float32), np.ones((4, 2), bool)
+    for function, is_theirs in (jax.vmap(call), False), (theirs, True):
+        assert calls_a_users_python(jax.make_jaxpr(jax.jit(function))(*given).jaxpr) == is_theirs
 
 
 def test_with_no_cpu_device_it_is_refused_before_the_program_runs():

@@ -81,5 +81,5 @@ def test_an_encoders_weights_are_state_and_not_constants(tmp_path):
     assert explorer == with_weights(weights) != with_weights(weights + 1)
     with warnings.catch_warnings(action="error", category=UserWarning):
         jx.load(tmp_path, with_weights(weights + 0))
-    with pytest.warns(UserWarning, match="the weights"):
+    with pytest.warns(UserWarning, match=r"saved with space\.weights"):
         assert (jx.load(tmp_path, with_weights(weights + 1)).state.space == weights).all()

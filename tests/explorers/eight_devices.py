@@ -21,7 +21,7 @@ assert (alone.archive.parent >= 0).sum() == 20
 unpadded = shared.archive._replace(observation=shared.archive.observation[:30])
 chex.assert_trees_all_equal(unpadded, alone.archive)
 
-assert alone_info.lesson.steps.tolist() == [0, 0, 1]
-np.testing.assert_allclose(shared_info.lesson.loss, alone_info.lesson.loss, rtol=1e-5)
+assert alone_info.training.steps.tolist() == [0, 0, 1]
+np.testing.assert_allclose(shared_info.training.loss, alone_info.training.loss, rtol=1e-5)
 chex.assert_trees_all_close(shared.space, alone.space, rtol=1e-3, atol=1e-5)
 assert any(leaf.any() for leaf in jax.tree.leaves(alone.space.learner.optimiser))

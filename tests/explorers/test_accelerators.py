@@ -17,7 +17,7 @@ from jax.flatten_util import ravel_pytree
 import jaxplore as jx
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.protocols import Encoding
+from jaxplore.core.space import Encoding
 from tests.toys import (
     SIZES,
     Blobs,

@@ -59,7 +59,7 @@ ON_VECTORS = [name for name in EXPLORERS if name.endswith("on vectors")]
 PLAIN = [*ON_VECTORS, "taxons on lenia", "holmes", "cma-mae"]
 
 
-@pytest.mark.parametrize("x64", [slow(False), True])
+@pytest.mark.parametrize("x64", [pytest.param(False, marks=pytest.mark.whole), True])
 @pytest.mark.parametrize("name", EXPLORERS)
 def test_a_step_keeps_the_shapes_dtypes_and_weak_types_of_the_state(name, x64):
     def describe(state):

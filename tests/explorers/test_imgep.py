@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import jaxplore as jx
-from jaxplore.core.protocols import Encoding, Nodes
+from jaxplore.core.space import Encoding, Nodes
 from tests.toys import Blobs, Needle, keys_for, optimised, run, slow, small_holmes, small_imgep
 
 AS_IT_IS = jx.Fixed(jnp.asarray)
@@ -95,6 +95,7 @@ def test_a_mesh_with_explicit_axes_works_too():
     )
 
 
+@pytest.mark.whole
 def test_on_a_mesh_observations_are_shared_out_and_the_step_compiles_once(mesh):
     explorer = small_imgep(Blobs(), small_holmes(), mesh=mesh)
     chex.clear_trace_counter()
@@ -133,6 +134,7 @@ def test_a_code_that_is_not_finite_makes_its_outcome_invalid():
 
 
 @pytest.mark.parametrize("trainable", [slow(False), True])
+@pytest.mark.whole
 def test_a_run_stays_finite_when_every_outcome_is_the_same(trainable):
     class Blank(Blobs):
         def rollout(self, key, params):
@@ -140,7 +142,7 @@ def test_a_run_stays_finite_when_every_outcome_is_the_same(trainable):
 
     state, info = run(small_imgep(Blank(), small_holmes()))
     chex.assert_tree_all_finite((state, info))
-    assert info.lesson.steps.any() == trainable
+    assert info.training.steps.any() == trainable
     assert info.leaves[-1] == 1
     assert len(set(state.archive.parent)) > 20
 

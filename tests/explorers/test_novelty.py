@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import jaxplore as jx
-from jaxplore.core.protocols import Encoding, TrainingStats
+from jaxplore.core.space import Encoding, TrainingStats
 from jaxplore.explorers.novelty import novelty
 from jaxplore.runs.experiments.experiment import Experiment
 from tests.toys import (
@@ -175,7 +175,7 @@ def test_a_stage_trains_on_what_came_since_the_last_and_on_the_repertoire_then_e
 def test_a_taxons_run_is_one_scan_that_equals_stepping_by_hand():
     explorer = small_search(Blobs(), small_autoencoder(), criterion="either")
     states, info = history(explorer, jit=optimised)
-    assert np.flatnonzero(info.lesson.steps).tolist() == [2, 5, 8, 11]
+    assert np.flatnonzero(info.training.steps).tolist() == [2, 5, 8, 11]
     scanned = optimised(
         lambda state, keys: jax.lax.scan(lambda s, k: explorer.step(k, s), state, keys)
     )

@@ -8,10 +8,9 @@ import numpy as np
 import pytest
 
 import jaxplore as jx
-from jaxplore.report import field_guide
 from jaxplore.systems.lenia import read_creatures, simulate, write_creatures
 from jaxplore.systems.lenia.creature_files import as_json
-from jaxplore.systems.lenia.hunt import specimens
+from jaxplore.systems.lenia.hunt import field_guide, specimens
 from tests.commands import succeed
 from tests.report.test_page import MARKUP
 from tests.runs.test_format import STORED

@@ -17,7 +17,7 @@ import jaxplore as jx
 from jaxplore.cli import Experiment
 from jaxplore.report.live import Live
 from jaxplore.runs.running.guide import Stop
-from jaxplore.runs.storage.folder import Record
+from jaxplore.runs.storage.record import Record
 from jaxplore.runs.storage.saves import Saves
 from jaxplore.runs.storage.steering import Steering
 from tests.commands import NEEDLE, load, refusal, succeed
@@ -38,8 +38,8 @@ class WithToken:
 
 @pytest.fixture
 def client(tmp_path):
-    record = Record(Experiment(preset="smoke"), False)
-    live = Live(record.experiment.explorer(), record, Saves(tmp_path), Stop())
+    explorer = Experiment(preset="smoke").explorer()
+    live = Live(explorer, Record.of(explorer, seed=0), Saves(tmp_path), Stop())
     live._names, live._count = ["0", "00", "01"], 5
     return WithToken(server.application(live, "title").test_client(), live.token)
 

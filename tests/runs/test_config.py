@@ -3,8 +3,8 @@ import pytest
 import jaxplore as jx
 from jaxplore.cli import flags
 from jaxplore.runs.experiments import config
-from jaxplore.runs.experiments.catalogue import METHODS
 from jaxplore.runs.experiments.experiment import Experiment
+from jaxplore.runs.experiments.methods import METHODS
 
 
 @pytest.fixture

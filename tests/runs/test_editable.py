@@ -7,7 +7,7 @@ import warnings
 import pytest
 
 import jaxplore as jx
-from jaxplore.runs.running import collection
+from jaxplore.runs.running import results
 from jaxplore.runs.storage import editable, folder
 from tests.runs.test_format import STORED
 
@@ -37,7 +37,7 @@ def test_the_names_and_the_settings_in_a_stored_hunt_are_kept(tmp_path):
     (hunt / "settings.toml").write_text("seed = 7")
     explorer, state, _ = jx.load(hunt)
     with pytest.warns(UserWarning, match="creatures.json may have been edited"):
-        collection.write(hunt, explorer.system, state.archive)
+        results.write_the_systems_files(explorer, state, folder.read(hunt)[1])
     with pytest.warns(UserWarning, match="settings.toml may have been edited"):
         folder.write(hunt, folder.read(hunt)[0])
     assert json.loads((hunt / "creatures.kept-1.json").read_text()) == entries

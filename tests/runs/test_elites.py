@@ -5,8 +5,6 @@ import json
 import shutil
 
 import chex
-import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 
@@ -116,19 +114,10 @@ def test_any_system_may_have_gained_a_measure_since_its_save(tmp_path):
         return jx.RandomSearch(system, budget=2, batch_size=2)
 
     jx.run(search(), tmp_path, progress=False)
-    with pytest.warns(UserWarning, match="changed"):
+    with pytest.warns(UserWarning, match="other code in system"):
         assert np.isnan(
             jx.load(tmp_path, search(reward=1.0)).state.archive.measures["reward"]
         ).all()
-
-
-def test_a_robots_outcomes_may_be_told_without_their_reward():
-    explorer, key = jx.RandomSearch(jx.Billiard(), budget=2, batch_size=2), jax.random.key(0)
-    state, outcomes = (
-        explorer.init(key),
-        jx.Outcome(jnp.zeros((2, 64, 64, 3)), {"position": jnp.eye(2)}),
-    )
-    assert explorer.tell(key, state, explorer.ask(key, state), outcomes)[1].stored == 2
 
 
 def test_a_comparison_scores_old_and_new_methods_on_one_grid(tmp_path):

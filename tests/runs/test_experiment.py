@@ -5,11 +5,11 @@ import pytest
 
 import jaxplore as jx
 from jaxplore.core.settings import settings_of
-from jaxplore.runs.experiments.catalogue import METHODS, SYSTEMS
+from jaxplore.runs.experiments.catalogue import SYSTEMS
 from jaxplore.runs.experiments.experiment import Experiment
-from jaxplore.runs.experiments.presets import BY_SYSTEM, PRESETS
-from jaxplore.runs.running import opening
-from jaxplore.runs.running.defaults import settings_to_resume
+from jaxplore.runs.experiments.methods import METHODS
+from jaxplore.runs.experiments.presets import BY_METHOD, BY_SYSTEM, PRESETS
+from jaxplore.runs.running import by_name, opening
 from jaxplore.systems.lenia import ANIMAL, NON_ANIMAL
 from tests.spaces.tiny_model import tiny_model
 from tests.toys import Needle, skip_without_brax
@@ -19,7 +19,7 @@ SENSELESS = {(system, "ns") for system in SYSTEMS if "lenia" in system}
 SENSELESS |= {
     (s, f"holmes-{kind}") for s in SYSTEMS.keys() - {"lenia"} for kind in ("animals", "non-animals")
 }
-SENSELESS |= {(s, m) for s in SYSTEMS.keys() - {"lenia-creatures"} for m in ("hunt", "hunt-holmes")}
+SENSELESS |= {(system, "hunt") for system in SYSTEMS.keys() - {"lenia-creatures"}}
 
 
 @functools.cache
@@ -36,9 +36,7 @@ def test_every_pair_builds_at_every_preset_or_is_refused_with_the_reason(system,
     if system in ON_BRAX:
         skip_without_brax()
     if (system, method) in SENSELESS:
-        with pytest.raises(
-            jx.JaxploreError, match=f"{method} needs .*, which {system} does not have"
-        ):
+        with pytest.raises(jx.JaxploreError, match=f"{method} needs .*, which .* does not have"):
             Experiment(system, method).explorer(system=traced_once(system))
         return
     has_no_grid = system == "brax" and method in ("map-elites", "cma-mae")
@@ -64,12 +62,24 @@ def test_taxons_and_its_relatives_get_the_papers_budget(system, generations):
 
 
 def test_presets_name_only_real_settings():
-    for preset in (
-        *PRESETS.values(),
-        *(table for each in BY_SYSTEM.values() for table in each.values()),
-    ):
-        for part, values in preset.items():
-            assert values.keys() <= settings_of(part).keys()
+    parts = {part for method in METHODS.values() for part in method.parts} | {*SYSTEMS.values()}
+    for tables in PRESETS, *BY_SYSTEM.values(), *BY_METHOD.values():
+        for classes, values in (entry for table in tables.values() for entry in table.items()):
+            names = {
+                name for part in parts if issubclass(part, classes) for name in settings_of(part)
+            }
+            assert values.keys() <= names
+
+
+def test_python_has_the_methods_and_the_presets_of_the_command_line():
+    assert jx.method("taxons", "maze", "smoke") == Experiment("maze", "taxons", "smoke").explorer()
+    explorer = jx.method("holmes", jx.Lenia(size=64), max_splits=3)
+    assert (explorer.system.size, explorer.space.max_splits, explorer.budget) == (64, 3, 1500)
+    assert jx.method("frontier", Needle(), "smoke").system == Needle()
+    with pytest.raises(jx.JaxploreError, match="size must be given to the system itself"):
+        jx.method("holmes", jx.Lenia(), size=64)
+    with pytest.raises(jx.JaxploreError, match="the nearest is budget"):
+        jx.method("random", Needle(), buget=64)
 
 
 def test_the_paper_preset_is_the_librarys_defaults_and_real_presets_keep_its_worlds():
@@ -97,9 +107,11 @@ def test_a_long_hunt_fills_an_accelerator_and_keeps_its_batch_when_it_goes_on(
 ):
     experiment = Experiment("lenia-creatures", "hunt", "standard", changes=changes)
     with contextlib.ExitStack() as held:
-        new, _, _ = opening.create(experiment, tmp_path / "run", None, held)
+        new, _, _ = by_name.create(experiment, tmp_path / "run", None, held)
     with contextlib.ExitStack() as held:
-        resumed, _, _ = opening.reopen(tmp_path / "run", experiment, None, held)
+        resumed, _, _ = by_name.run_again(
+            experiment, *opening.lock_and_read(tmp_path / "run", held), None, False
+        )
     assert new.batch_size == resumed.batch_size == batch_size
 
 
@@ -114,7 +126,7 @@ def test_a_long_hunt_fills_an_accelerator_and_keeps_its_batch_when_it_goes_on(
 )
 def test_a_default_wait_leaves_most_of_the_budget_to_the_search(kind, budget, waits):
     explorer = kind(Needle(), jx.Noise(), budget=budget)
-    for each in explorer, kind(Needle(), jx.Noise(), budget=10).with_budget(budget, None):
+    for each in explorer, kind(Needle(), jx.Noise(), budget=10).with_budget(budget):
         assert {name: getattr(each, name) for name in waits} == waits
     assert kind(Needle(), jx.Noise(), budget=budget, learn_every=9000).learn_every == 9000
 
@@ -126,8 +138,9 @@ def test_a_presets_waits_follow_a_small_budget_and_a_resume_keeps_them():
     assert quick().describe()["random_rollouts"] == 400
     assert quick(budget=300).describe()["random_rollouts"] == 100
     assert quick(budget=300, random_rollouts=400).describe()["random_rollouts"] == 400
-    assert settings_to_resume(quick(budget=900), quick(budget=300))["random_rollouts"] == 100
-    assert settings_to_resume(quick(random_rollouts=7), quick(budget=300))["random_rollouts"] == 7
+    had = quick(budget=300).describe()
+    assert by_name._with_the_runs_defaults(quick(budget=900), had)["random_rollouts"] == 100
+    assert by_name._with_the_runs_defaults(quick(random_rollouts=7), had)["random_rollouts"] == 7
 
 
 def test_a_small_search_breeds_and_resumes_with_the_waits_that_it_began_with(tmp_path):

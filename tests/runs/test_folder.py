@@ -44,7 +44,7 @@ def test_a_save_holds_only_what_is_new_and_two_states_are_kept(run):
 
 def test_a_run_records_its_format_and_library_versions(run):
     record = json.loads((run / "run.json").read_text())
-    assert (record["format"], record["settings"]["seed"]) == (2, 0)
+    assert (record["format"], record["settings"]["seed"]) == (3, 0)
     assert (
         record["versions"].items() >= {"jax": jax.__version__, "jaxplore": jx.__version__}.items()
     )
@@ -148,9 +148,9 @@ def test_a_missing_save_is_named(run, capsys):
 def test_no_run_and_a_newer_format_are_refused_untouched(command, run, monkeypatch, capsys):
     monkeypatch.chdir(run.parent)
     name, *rest = command.split()
-    (run / "run.json").write_text('{"format": 3}')
+    (run / "run.json").write_text('{"format": 4}')
     before = contents(run.parent)
-    assert "has format 3, but this jaxplore reads only up to 2" in refusal(capsys, name, run, *rest)
+    assert "has format 4, but this jaxplore reads only up to 3" in refusal(capsys, name, run, *rest)
     assert "not the folder of a run: it has no run.json" in refusal(capsys, name, ".", *rest)
     assert "it does not exist" in refusal(capsys, name, "nowhere", *rest)
     assert contents(run.parent) == before
@@ -168,13 +168,11 @@ def test_a_scripts_own_explorer_is_never_swapped_for_the_recipes(tmp_path, capsy
         return dataclasses.replace(experiment.explorer(), system=Needle(noise=0.5))
 
     succeed(*NEEDLE, "--budget", 80, "--out", tmp_path, build=build)
-    assert "a script built the explorer" in refusal(capsys, "resume", tmp_path)
-    assert "builds another explorer" in refusal(
-        capsys, "resume", tmp_path, build=Experiment.explorer
-    )
+    for other in None, Experiment.explorer:
+        assert "system.noise 0.5, not 0.05" in refusal(capsys, "resume", tmp_path, build=other)
     succeed("resume", tmp_path, "--budget", 100, build=build)
     explorer = build(folder.read(tmp_path)[0].experiment)
     assert load(tmp_path, explorer).state.step == 5
-    assert load(tmp_path).state.archive.count == 100
+    assert jx.load(tmp_path).state.archive.count == 100
     with pytest.raises(jx.JaxploreError, match=r"it has encodings.code as float32\[2\], where"):
         load(tmp_path, dataclasses.replace(explorer, space=jx.Noise()))

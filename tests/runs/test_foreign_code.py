@@ -70,12 +70,13 @@ def test_what_needs_the_code_says_how_to_name_it(sent, received, words, build, c
 
 def test_neither_an_object_nor_an_edited_record_makes_a_folder_run_its_code(received):
     system = jx.Custom(lambda key, x: x, low=[0.0, 0.0], high=[1.0, 1.0])
-    with pytest.raises(jx.JaxploreError, match="run only if you name it"):
+    with pytest.raises(jx.JaxploreError, match=r"other code in system\.rollout"):
         jx.run(jx.RandomSearch(system, budget=40, batch_size=20), received, resume=True)
     record = json.loads((received / "run.json").read_text())
-    record["own_explorer"] = record["outline"]["is_system_named"] = True
+    record["description"]["explorer"]["system"] = {"class": "Popen", "args": ["false"]}
     (received / "run.json").write_text(json.dumps(record))
-    assert jx.load(received).state.archive.count == 20
+    with pytest.warns(UserWarning, match="was edited"):
+        assert jx.load(received).state.archive.count == 20
 
 
 @pytest.mark.parametrize("name", ["format-1/vectors", "format-2/elites"])
@@ -93,8 +94,15 @@ def test_the_code_that_the_user_names_is_run_wherever_it_now_is(sent, tmp_path, 
     (tmp_path / "moved.py").write_text(SOURCE)
     moved = f"{tmp_path}/moved.py:system"
     assert isinstance(jx.load(sent[0], system=moved).explorer, jx.RandomSearch)
-    assert main(["resume", str(sent[0]), "--system", moved]) == 2
-    assert f"with system {sent[1]}, not" in capsys.readouterr().err
+    resume = ["resume", str(shutil.copytree(sent[0], tmp_path / "run")), "--quiet", "--no-report"]
+    assert main([*resume, "--budget=40", "--system", moved]) == 0
+
+    (tmp_path / "other.py").write_text(SOURCE.replace("0.5", "0.6"))
+    other = ["--budget=60", "--system", f"{tmp_path}/other.py:system"]
+    assert main([*resume, *other]) == 2
+    assert "other code in system.rollout: only the budget" in capsys.readouterr().err
+    assert main([*resume, *other, "--allow-changes"]) == 0
+    assert "changed after 40 rollouts" in repr(jx.load(tmp_path / "run"))
 
 
 def test_a_report_holds_no_path_of_this_machine(sent):

@@ -1,6 +1,7 @@
 """Stored runs of each format, which every release must open. Never make them again."""
 
 import csv
+import dataclasses
 import shutil
 import zlib
 from pathlib import Path
@@ -14,11 +15,13 @@ import pytest
 
 import jaxplore as jx
 from jaxplore.cli import Experiment
-from jaxplore.runs.running.defaults import with_recorded_defaults
+from jaxplore.core.options import with_indices
+from jaxplore.runs.running.opening import as_recorded
 from jaxplore.runs.storage import folder, formats
 from jaxplore.systems.brax import MLP, Sinusoids, Trajectories
-from jaxplore.systems.lenia import Creature, Kernel
-from tests.commands import load, succeed
+from jaxplore.systems.lenia import Creature, Kernel, read_creatures
+from tests.commands import load, refusal, succeed
+from tests.runs import stored_systems
 from tests.toys import Needle, small_elites
 
 STORED = Path(__file__).parent / "format-1"
@@ -38,8 +41,8 @@ def checksum(tree):
 
 @pytest.mark.parametrize("name", CHECKSUMS)
 def test_a_stored_run_opens_whole(name):
-    explorer, state, found = load(STORED / name)
-    for later in getattr(explorer.system, "later_measures", ()):
+    _, state, found = load(STORED / name)
+    for later in state.archive.measures.keys() - found.keys():  # which the system has gained since
         assert np.isnan(state.archive.measures.pop(later)[: state.archive.count]).all()
     assert (checksum(state), checksum(found)) == CHECKSUMS[name]
 
@@ -76,8 +79,7 @@ def test_a_stored_run_of_a_script_opens_and_resumes(tmp_path):
         return jx.IMGEP(Needle(), jx.Fixed(jnp.sin), random_rollouts=10, **sizes)
 
     copy = shutil.copytree(STORED / "script", tmp_path / "run")
-    with pytest.raises(jx.JaxploreError, match=r"call load\(path, explorer\)"):
-        load(copy)
+    assert checksum(jx.load(copy).discoveries) == 27960469878
     _, state, found = load(copy, build(folder.read(copy)[0].experiment))
     assert (checksum(state), checksum(found)) == (27576558368, 27960469878)
     succeed("resume", copy, "--budget", 40, "--quiet", "--no-report", build=build)
@@ -93,26 +95,75 @@ def test_stored_scores_still_steer_a_run_of_two_channels(tmp_path):
     assert found["observation"].shape == (60, 32, 32, 2)
 
 
-def test_stored_elites_of_format_2_open_whole():
-    _, state, found = load(STORED.with_name("format-2") / "elites")
-    assert state.floor == 0
-    assert (checksum(state._replace(floor=None)), checksum(found)) == (72729433182, 36864494491)
+FORMAT_2 = STORED.with_name("format-2")
+CHECKSUMS_2 = {
+    "elites": (72729433182, 36864494491),
+    "hunt": (114057876414, 85084690542),
+    "hunt-holmes": (312288473195, 89673050114),
+    "holmes-elites": (272658691980, 32708421760),
+    "choice": (39975630263, 37757997598),
+    "simulator": (26638873560, 25448263994),
+    "object-elites": (74914037795, 36379015382),
+    "object-maze": (50541857779, 41770501383),
+    "warm": (25029729773, 22211103217),
+}
+"""As the release that stored them loads them."""
+SCRIPTS = {
+    "simulator": stored_systems.with_a_simulator,
+    "object-elites": stored_systems.with_elites,
+    "object-maze": stored_systems.in_a_maze,
+    "warm": lambda budget=20: jx.RandomSearch(stored_systems.waves, budget=budget, batch_size=10),
+}
+
+
+@pytest.mark.parametrize("name", CHECKSUMS_2)
+def test_a_stored_run_of_format_2_opens_whole(name):
+    _, state, found = load(FORMAT_2 / name, SCRIPTS[name]() if name in SCRIPTS else None)
+    if hasattr(state, "floor"):  # which that release did not have
+        assert state.floor == 0
+        state = state._replace(floor=None)
+    found = with_indices(found, {"params.drive": stored_systems.RANGES["drive"].options})
+    assert (checksum(state), checksum(found)) == CHECKSUMS_2[name]
+
+
+@pytest.mark.parametrize("name", SCRIPTS)
+def test_a_stored_run_of_an_object_is_data_and_resumes_without_a_digest(name, tmp_path):
+    copy = shutil.copytree(FORMAT_2 / name, tmp_path / name)
+    before = jx.load(copy)
+    assert len(before.table()) == len(before.discoveries["step"])
+    given = {"simulate": stored_systems.simulate} if name == "simulator" else {}
+    changed = dataclasses.replace(SCRIPTS[name](40), batch_size=20)
+    with pytest.raises(jx.JaxploreError, match="batch_size 10, not 20"):
+        jx.run(changed, copy, resume=True, progress=False, **given)
+    with pytest.warns(UserWarning, match="changed since the last save: .*devices"):
+        after = jx.run(SCRIPTS[name](30), copy, resume=True, progress=False, **given)
+    assert after.summary["rollouts"] == 30
+    np.testing.assert_equal(jx.load(copy).discoveries, after.discoveries)
 
 
 def test_a_stored_run_keeps_the_step_and_the_waits_that_were_the_defaults():
-    record, _ = folder.read(STORED.with_name("format-2") / "elites")
-    today = jx.QualityDiversity(
-        Needle(), jx.Measured("luck"), emitter=jx.CMAMAE(), fitness="luck", budget=60
-    )
-    kept = with_recorded_defaults(today, record)
-    assert (kept.emitter.sigma, kept.random_rollouts, kept.learn_every) == (0.5, 100, 60)
-    of_an_object = record._replace(built={"emitter_object": repr(jx.CMAMAE(0.7))})
-    assert with_recorded_defaults(today, of_an_object).emitter.sigma == 0.7
+    kept = as_recorded(stored_systems.with_elites(), folder.read(FORMAT_2 / "object-elites")[0])
+    assert (kept.emitter.sigma, kept.learn_every) == (0.5, 3000)
 
 
-def test_a_stored_hunt_opens_whole():
-    _, state, found = load(STORED.with_name("format-2") / "hunt")
-    assert (checksum(state), checksum(found)) == (114057876414, 85084690542)
+@pytest.mark.whole
+@pytest.mark.parametrize(
+    ("name", "budget"), [("choice", 30), ("holmes-elites", 50), ("hunt", 1600)]
+)
+def test_a_stored_command_of_format_2_resumes(name, budget, tmp_path):
+    copy = shutil.copytree(FORMAT_2 / name, tmp_path / name)
+    succeed("resume", copy, "--budget", budget, "--quiet", "--no-report")
+    assert jx.load(copy).summary["rollouts"] == budget
+
+
+@pytest.mark.whole
+def test_a_stored_run_of_the_method_that_is_gone_exports_and_reports(tmp_path, capsys):
+    copy = shutil.copytree(FORMAT_2 / "hunt-holmes", tmp_path / "run")
+    succeed("export", copy, "--out", tmp_path / "found.json")
+    assert len(read_creatures(tmp_path / "found.json")) == 8
+    succeed("report", copy)
+    assert "hunt-holmes on lenia-creatures" in (copy / "report.html").read_text()
+    assert "hunt-holmes, no longer exists" in refusal(capsys, "resume", copy)
 
 
 @pytest.mark.whole
@@ -142,7 +193,10 @@ def test_each_of_our_tuples_in_a_state_is_in_the_table_of_stored_names():
     ]
     makers += [small_elites(emitter=jx.CMAMAE()).init, lambda key: jx.DominatedNovelty().init(2)]
     systems = jx.Lenia(), jx.Lenia(kernels=2), jx.Lenia(start_from=[blob]), jx.Maze(), jx.Billiard()
-    makers += [jx.LeniaCreatures().sample, jx.IMGEP(Needle(), jx.Projected(jx.Fixed(jnp.sin))).init]
+    makers += [
+        jx.method("hunt", "lenia-creatures", "smoke").init,
+        jx.IMGEP(Needle(), jx.Projected(jx.Fixed(jnp.sin))).init,
+    ]
     makers += [system.sample for system in systems]
     makers += [
         lambda key, kind=kind: kind().sample(key, 2, 2) for kind in (MLP, Sinusoids, Trajectories)
@@ -159,16 +213,3 @@ def test_a_renamed_field_keeps_its_stored_name():
     assert formats.named({"a": Scale(1, 2)}) == {"a.centre": 1, "a.width": 2}
     Scale.__module__ = "jaxplore.spaces.inputs"
     assert formats.named({"a": Scale(1, 2)}) == {"a.mean": 1, "a.spread": 2}
-
-
-def test_a_migration_is_applied_to_the_discoveries_and_to_the_state(monkeypatch):
-    def doubled(arrays):
-        return arrays | {
-            name: 2 * arrays[name] for name in arrays.keys() & {"params", "encodings.code"}
-        }
-
-    before = load(STORED / "vectors").discoveries
-    monkeypatch.setitem(formats.MIGRATIONS, 1, doubled)
-    after = load(STORED / "vectors").discoveries
-    for name in "params", "code":
-        np.testing.assert_array_equal(after[name], 2 * before[name])

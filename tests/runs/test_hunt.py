@@ -74,14 +74,6 @@ def test_breeding_for_speed_makes_a_given_creature_faster(tmp_path):
 
 
 @pytest.mark.whole
-def test_a_hunt_in_a_learned_tree_splits_and_keeps_only_creatures(tmp_path):
-    succeed("hunt", *SMALL, "--space=holmes", "--out", tmp_path)
-    summary = json.loads((tmp_path / "summary.json").read_text())
-    assert summary["leaves"] > 1
-    assert summary["creatures"] == summary["discoveries"] > 10
-
-
-@pytest.mark.whole
 def test_the_accelerators_path_confirms_the_same_creatures():
     """The paths round differently, which can decide a random mutant's fate. So there is none."""
 
@@ -102,11 +94,10 @@ def test_the_accelerators_path_confirms_the_same_creatures():
     assert on_a_cpu[0] == [0, 1, 2]
 
 
-@pytest.mark.parametrize("method", ["hunt", "hunt-holmes"])
 @pytest.mark.whole
-def test_a_step_keeps_the_form_of_its_state_with_x64(method):
+def test_a_step_keeps_the_form_of_its_state_with_x64():
     with jax.enable_x64():
-        explorer = Experiment("lenia-creatures", method, "smoke", changes={"size": 66}).explorer()
+        explorer = Experiment("lenia-creatures", "hunt", "smoke", changes={"size": 66}).explorer()
         state = jax.eval_shape(explorer.init, jax.random.key(0))
         later, _ = jax.eval_shape(explorer.step, jax.random.key(0), state)
     chex.assert_trees_all_equal_shapes_and_dtypes(state, later)
@@ -121,9 +112,8 @@ def test_a_hunt_can_be_traced_under_vmap_over_seeds():
 
 
 def test_the_command_names_a_run_and_refuses_what_does_not_fit(capsys, tmp_path):
-    named = flags.parse(["hunt", "--seed=3", "--space", "holmes"]).experiment
-    assert named == Experiment("lenia-creatures", "hunt-holmes", "quick", 3)
-    assert "space must be one of traits, holmes" in refusal(capsys, "hunt", "--space=vae")
+    named = flags.parse(["hunt", "--seed=3"]).experiment
+    assert named == Experiment("lenia-creatures", "hunt", "quick", 3)
     assert "there is no file" in refusal(capsys, "hunt", "--compare-with", tmp_path / "no.json")
     assert "needs kinds of outcome" in refusal(capsys, "run", "maze", "hunt")
     other = "run", "maze", "rs", "--compare-with", FILE, "--out", tmp_path / "maze"

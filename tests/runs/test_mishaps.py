@@ -2,12 +2,12 @@
 
 import contextlib
 import csv
+import itertools
 import json
 import os
 import shutil
 import subprocess
 import tempfile
-from functools import partial
 from pathlib import Path
 
 import chex
@@ -18,7 +18,7 @@ import pytest
 
 import jaxplore as jx
 from jaxplore.cli import Experiment
-from jaxplore.runs.running import opening, runner
+from jaxplore.runs.running import by_name, runner
 from jaxplore.runs.running.failures import InvalidStreak
 from jaxplore.runs.storage import folder
 from jaxplore.runs.storage.steering import Steering
@@ -83,15 +83,16 @@ def test_a_run_whose_folder_is_moved_stops_and_leaves_both_folders_whole(
 
 
 @pytest.mark.whole
-def test_a_users_error_is_shown_and_the_printed_command_goes_on(simulated, monkeypatch, capfd):
-    """It is raised on one device only, for which the others must not wait."""
+def test_a_users_error_is_shown_and_the_printed_command_goes_on(
+    simulated, monkeypatch, capfd, caplog
+):
+    """The run keeps to one device, as any other would wait for the failed one for ever."""
     monkeypatch.setenv("RAISE_AT", "1801")
     succeed(*simulated, "--budget", 1980, status=2)
     said = capfd.readouterr().err.splitlines()
-    assert len(said) <= 6
-    assert "rollouts 1,801 to 1,860" in said[0]
-    assert 'simulator.py", line 9, in simulate' in said[1]
-    assert said[-2] == "ValueError: the solver diverged"
+    assert "rollouts 1,801 to 1,860" in said[-2]
+    assert said[-2].endswith("are saved: ValueError: the solver diverged")
+    assert 'simulator.py", line 9, in simulate' in caplog.text  # which JAX logs
     before = load("a run").discoveries["observation"]
     assert 0 < len(before) <= 1800
 
@@ -103,22 +104,27 @@ def test_a_users_error_is_shown_and_the_printed_command_goes_on(simulated, monke
     np.testing.assert_array_equal(after["observation"][: len(before)], before)
 
 
-@pytest.mark.parametrize("end", [1, 5], ids=["a flag", "a count"])
-def test_a_loop_that_waits_for_a_failed_callback_ends(end, tmp_path, monkeypatch, capfd):
-    def broken(_):
-        raise ValueError("no simulator")
+@pytest.mark.parametrize("place", ["rollout", "encoder"])
+@pytest.mark.parametrize("kind", ["pure", "debug"])
+def test_a_callback_that_fails_on_one_individual_leaves_no_device_waiting(kind, place, mesh):
+    calls = itertools.count()
 
-    def rollout(key, x):
-        ask = partial(jax.pure_callback, broken, x, vmap_method="sequential")
-        return jax.lax.while_loop(lambda done: done < end, ask, 0 * x)
+    def broken(x):
+        if next(calls) == 4:
+            raise ValueError("no simulator")
+        return x
 
-    def build(experiment):
-        return jx.RandomSearch(jx.Custom(rollout, low=0, high=1), budget=2, batch_size=2)
+    def calling(x):
+        if kind == "pure":
+            return jax.pure_callback(broken, x, x, vmap_method="sequential")
+        jax.debug.callback(broken, x)
+        return x
 
-    monkeypatch.setattr("jaxplore.runs.running.failures._MOST_STAND_INS", 20)
-    succeed(*NEEDLE, "--out", tmp_path, build=build, status=2)
-    assert capfd.readouterr().err.splitlines()[-2] == "ValueError: no simulator"
-    assert (tmp_path / "run.json").exists()
+    in_rollout, in_encoder = (calling, jnp.sin) if place == "rollout" else (jnp.sin, calling)
+    system = jx.Custom(lambda key, x: in_rollout(x), low=[0, 0], high=[1, 1])
+    explorer = jx.IMGEP(system, jx.Fixed(in_encoder), budget=12, batch_size=6, mesh=mesh)
+    with pytest.raises(jax.errors.JaxRuntimeError, match="no simulator"):
+        jx.run(explorer, progress=False)
 
 
 def test_a_failing_step_costs_a_twentieth_of_the_work_and_the_run_ends_the_same(
@@ -136,7 +142,7 @@ def test_a_failing_step_costs_a_twentieth_of_the_work_and_the_run_ends_the_same(
     with monkeypatch.context() as patch:
         patch.setattr(runner, "_metrics", metrics)
         patch.setattr(
-            "jaxplore.runs.running.keeping.time",
+            "jaxplore.runs.running.checkpoints.time",
             type("Clock", (), {"perf_counter": lambda: now[0]}),
         )
         succeed(*words, "--out", tmp_path / "broken", status=2)
@@ -228,11 +234,11 @@ def test_a_setting_that_was_edited_in_the_record_is_not_taken_up(run, original, 
     (run / "run.json").write_text(json.dumps(record))
     assert "undo that edit" in refusal(capsys, "resume", run, "--budget", 120)
     succeed("resume", run, "--budget", 120, "--last-good", "--quiet", "--no-report")
-    assert "random_rollouts 200, but the run was saved with 20" in capsys.readouterr().err
+    assert "saved with random_rollouts 20, not 200" in capsys.readouterr().err
     assert (load(run).discoveries["parent"][100:] >= 0).all()
 
 
-def test_a_scripts_folder_tells_the_truth_and_another_encoder_is_said(tmp_path, capsys):
+def test_a_scripts_folder_tells_the_truth_and_another_encoder_is_refused(tmp_path, capsys):
     def building(weight, budget=40):
         space = jx.Fixed(lambda x: jnp.array([weight, 1.0]) * x)
         return lambda _: jx.IMGEP(Needle(), space, budget=budget, batch_size=20)
@@ -247,10 +253,10 @@ def test_a_scripts_folder_tells_the_truth_and_another_encoder_is_said(tmp_path, 
     quietly = "resume", tmp_path, "--quiet", "--no-report"
     succeed(*quietly, build=building(2.0, budget=60))
     assert capsys.readouterr().err == ""
-    with pytest.warns(UserWarning, match="changed since .* was saved: the space"):
+    with pytest.warns(UserWarning, match=r"saved with other code in space.describe \(weight\)"):
         load(tmp_path, building(3.0, budget=60)(None))
-    succeed(*quietly, build=building(3.0, budget=80))
-    assert "changed since the last save: the space;" in capsys.readouterr().err
+    line = refusal(capsys, *quietly, build=building(3.0, budget=80))
+    assert "holds a run with other code in space.describe (weight)" in line
 
 
 def test_a_setting_that_a_system_spells_otherwise_is_not_taken_for_an_ignored_one(tmp_path):
@@ -259,8 +265,8 @@ def test_a_setting_that_a_system_spells_otherwise_is_not_taken_for_an_ignored_on
 
     experiment = Experiment("lenia", "random", "smoke", changes={"ranges": "R=13"})
     with contextlib.ExitStack() as held:
-        _, record, _ = opening.create(experiment, tmp_path, build, held)
-    assert record.built["ranges"] == "radius=13"
+        _, record, _ = by_name.create(experiment, tmp_path, build, held)
+    assert record.settings["ranges"] == "radius=13"
 
 
 def test_a_star_whose_discovery_was_lost_never_lands_on_another(run, capsys):

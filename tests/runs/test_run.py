@@ -1,4 +1,3 @@
-import contextlib
 import dataclasses
 import json
 import re
@@ -13,9 +12,8 @@ import numpy as np
 import pytest
 
 import jaxplore as jx
-from jaxplore.report.contents import shown_settings
-from jaxplore.runs.running import keeping, opening, rescue, runner
-from jaxplore.runs.storage import folder
+import jaxplore.report
+from jaxplore.runs.running import checkpoints, rescue, runner
 from tests.commands import NEEDLE, contents, refusal, succeed
 from tests.toys import Needle, small_elites, small_imgep
 
@@ -54,7 +52,7 @@ class Minimal:
     def step(self, key, state):
         new, info = self.inner.step(state.key, state.inner._replace(archive=state.archive))
         rest = new._replace(archive=None), new.archive, key, state.total + 1
-        return Foreign(*rest), info._replace(lesson=None)
+        return Foreign(*rest), info._replace(training=None)
 
 
 @pytest.fixture(scope="module")
@@ -88,8 +86,10 @@ def test_its_folder_opens_without_the_objects_that_made_it(saved, tmp_path, caps
     assert "give --out" in refusal(capsys, "report", out)
     assert "only its script" in refusal(capsys, "replay", out, 0, "--out", tmp_path / "a.gif")
     assert "resume=True" in refusal(capsys, "resume", out)
-    with pytest.raises(jx.JaxploreError, match="pass your own explorer"):
-        explorer.step(jax.random.key(0), state)
+    assert explorer is None
+    assert jx.report.positions(explorer, state).axes
+    with pytest.raises(jx.JaxploreError, match="give load the system or the explorer"):
+        jx.run(explorer)
 
 
 def test_a_callback_sees_each_step_and_stops_a_run_that_then_resumes(saved, tmp_path):
@@ -109,11 +109,11 @@ def test_a_callback_sees_each_step_and_stops_a_run_that_then_resumes(saved, tmp_
     ]:
         with pytest.raises(jx.JaxploreError, match=words):
             jx.run(explorer, tmp_path, **given | more)
-    with (
-        pytest.raises(jx.JaxploreError, match="another system"),
-        pytest.warns(UserWarning, match="changed"),
-    ):
-        jx.run(small_imgep(Needle(), jx.Fixed(jnp.sin)), tmp_path, resume=True, **given)
+    other = small_imgep(Needle(), jx.Fixed(jnp.sin))
+    with pytest.raises(jx.JaxploreError, match="system Custom, not Needle"):
+        jx.run(other, tmp_path, resume=True, **given)
+    with pytest.raises(jx.JaxploreError, match="saved with another system"):
+        jx.run(other, tmp_path, resume=True, allow_changes=True, **given)
     assert contents(tmp_path) == before
     run = jx.run(local_explorer(), tmp_path, resume=True, callback=lambda *_: 7, **given)
     chex.assert_trees_all_equal(run.state, saved[1].state)
@@ -155,7 +155,7 @@ def test_a_step_that_fails_without_a_folder_leaves_a_copy_of_an_earlier_state(ma
     states = []
     monkeypatch.setattr(runner, "_metrics", metrics)
     monkeypatch.setattr(rescue, "_LEAST_SECONDS_AT_RISK", 0)
-    monkeypatch.setattr(keeping, "_SECONDS_AT_RISK", 0.0)
+    monkeypatch.setattr(checkpoints, "_SECONDS_AT_RISK", 0.0)
     with pytest.raises(ZeroDivisionError) as raised:
         jx.run(make(), callback=watch, progress=False)
     run = raised.value.partial_run
@@ -173,20 +173,11 @@ def test_the_report_of_an_object_books_compiling_apart_and_names_no_preset(tmp_p
     assert data["times"]["starting"] == run.summary["compile_seconds"] > 0
     assert "preset" not in data["settings"]
 
-    named = jx.RandomSearch(jx.Billiard(20), budget=50)
-    for _ in "new", "resumed":
-        with contextlib.ExitStack() as held:
-            opening.of_object(named, 0, tmp_path / "run", True, held)
-        record = folder.read(tmp_path / "run")[0]
-        assert record.experiment.method == "random"
-        assert "preset" not in shown_settings(record)
-
 
 def test_an_object_with_only_the_protocol_runs_resumes_and_works_in_the_command(tmp_path):
     whole = jx.run(Minimal(), progress=False)
     jx.run(Minimal(2), tmp_path / "a", progress=False)
-    with pytest.warns(UserWarning, match="the explorer"):  # its budget is part of its program
-        resumed = jx.run(Minimal(), tmp_path / "a", resume=True, progress=False)
+    resumed = jx.run(Minimal(), tmp_path / "a", resume=True, progress=False)
     np.testing.assert_equal(resumed.discoveries, whole.discoveries)
     assert resumed.state.total == 4
     succeed(*NEEDLE[:-1], "--out", tmp_path / "b", build=lambda experiment: Minimal())
@@ -197,8 +188,7 @@ def test_an_object_with_only_the_protocol_runs_resumes_and_works_in_the_command(
 def test_parts_that_have_names_leave_a_folder_that_the_commands_go_on_with(tmp_path, mesh):
     explorer = jx.NoveltySearch(jx.Billiard(20), jx.Noise(), budget=20, batch_size=10, mesh=mesh)
     jx.run(explorer, tmp_path, progress=False)
-    record = json.loads((tmp_path / "run.json").read_text())
-    assert (record["settings"]["method"], record["own_explorer"]) == ("rns", False)
+    assert jx.load(tmp_path, mesh=mesh).explorer == explorer
     succeed("resume", tmp_path, "--budget", 30, "--quiet", "--no-report")
     larger = dataclasses.replace(jx.load(tmp_path, mesh=mesh).explorer, budget=40)
     assert jx.run(larger, tmp_path, resume=True, progress=False).state.step == 4

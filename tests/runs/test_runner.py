@@ -8,8 +8,8 @@ import jax
 import numpy as np
 import pytest
 
-from jaxplore.core.protocols import Nodes
-from jaxplore.runs.running import keeping, results, runner, time_limit
+from jaxplore.core.space import Nodes
+from jaxplore.runs.running import checkpoints, results, runner, time_limit
 from jaxplore.runs.storage import saves
 from tests.commands import NEEDLE, load, refusal, succeed
 
@@ -117,7 +117,7 @@ def test_a_save_comes_at_the_first_step_after_each_minute_of_work(tmp_path, monk
         return real(*arguments)
 
     monkeypatch.setattr(runner, "_metrics", slow)
-    monkeypatch.setattr(keeping, "time", type("Clock", (), {"perf_counter": lambda: now[0]}))
+    monkeypatch.setattr(checkpoints, "time", type("Clock", (), {"perf_counter": lambda: now[0]}))
     succeed(*NEEDLE, "--out", tmp_path)
     assert sorted(int(save.name) for save in (tmp_path / "saves").iterdir()) == [3, 6, 9, 10]
 

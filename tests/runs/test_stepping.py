@@ -19,17 +19,16 @@ from tests.toys import Needle, small_elites
 
 
 @dataclasses.dataclass(frozen=True)
-class Placed(Needle):
+class Placed(Needle, jx.System):
     """Has positions and kinds, whose metrics are made on the host from the archive's measures."""
 
     position_bounds = (-1, 1), (-1, 1)
-    niche_bounds = (0,), (1,)
 
     def rollout(self, key, params):
         outcome = super().rollout(key, params)
         return outcome._replace(measures=outcome.measures | {"position": params})
 
-    def census(self, measures):
+    def summary(self, measures):
         return {"kinds": len(np.unique(measures["position"].round(1))), "travelling_kinds": 0}
 
 
@@ -41,7 +40,7 @@ class Eventful(jx.RandomSearch):
         new, info = super().step(key, state)
         stats = jx.TrainingStats(jnp.int32(state.step == 5), jnp.float32(1))
         invalid = jnp.where(state.step >= 40, self.batch_size, info.invalid)
-        return new, info._replace(invalid=invalid, lesson=stats)
+        return new, info._replace(invalid=invalid, training=stats)
 
 
 @pytest.fixture
@@ -85,7 +84,7 @@ def test_long_calls_give_the_state_and_the_metrics_of_a_plain_loop(
         count = int(state.archive.count)
         positions = np.asarray(state.archive.measures["position"])[:count]
         expected = {"discoveries": count, "coverage": coverage(positions, system.position_bounds)}
-        expected |= system.census({"position": positions})
+        expected |= system.summary({"position": positions})
         expected |= explorer.figures(state) if keeps_elites else {}
         assert {name: row[name] for name in expected} == expected
     chex.assert_trees_all_equal(run.state, state)

@@ -7,7 +7,7 @@ import pytest
 import jaxplore as jx
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.protocols import Encoding
+from jaxplore.core.space import Encoding
 from jaxplore.spaces.autoencoder import _selu
 from tests.toys import Blobs, slow
 
@@ -31,6 +31,7 @@ def test_selu_and_its_slope_match_flax(dtype, rtol):
 
 
 @pytest.mark.parametrize("papers", [slow(True), False])
+@pytest.mark.whole
 def test_training_beats_the_mean_image_on_images_that_it_has_not_seen(papers):
     space = jx.Autoencoder(
         16, 4, 4, papers, not papers, epochs=60, minibatch=16, learning_rate=3e-3

@@ -38,6 +38,7 @@ def test_a_flat_space_learns_both_causes_of_a_vector(space, error_of_the_mean):
     assert (misses.var(axis=0) < 0.2 * causes.var(axis=0)).all()
 
 
+@pytest.mark.whole
 def test_holmes_splits_on_vectors_and_their_scale_freezes_with_the_root():
     states, info = history(small_imgep(WAVES, small_holmes()))
     assert info.leaves[-1] > 2

@@ -30,7 +30,7 @@ def system(request):
     return SYSTEMS[request.param]()
 
 
-@pytest.mark.parametrize("x64", [slow(False), True])
+@pytest.mark.parametrize("x64", [pytest.param(False, marks=pytest.mark.whole), True])
 def test_mutants_are_shaped_like_samples_and_outcomes_like_the_spec(system, x64):
     key = jax.random.key(0)
     with jax.enable_x64(x64):

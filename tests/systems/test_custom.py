@@ -42,7 +42,7 @@ def test_bounds_may_hold_tuples_of_layers_and_of_arrays():
 
 def test_a_solver_that_raises_for_one_draw_is_answered_with_the_remedy():
     def stiff(x):
-        raise type("Error", (RuntimeError,), {"__module__": "equinox._errors"})("too many steps")
+        raise type("_EquinoxRuntimeError", (RuntimeError,), {})("too many steps")
 
     def rollout(key, x):
         return jax.pure_callback(stiff, x, x, vmap_method="sequential")

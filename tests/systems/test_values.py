@@ -112,7 +112,7 @@ def test_what_is_taken_but_may_not_be_meant_gets_a_warning(make, words):
         (lambda: custom(rollout=lambda key, x: jx.Outcome(x, [x])), "measures must be a dict"),
         (lambda: jx.RandomSearch(custom(rollout=lambda key, x: 1j * x)).init(KEY), "must be real"),
         (lambda: jx.Spec((2.5,)), "shape must be"),
-        (lambda: jx.Measured(["a", "b"]), "named by one string"),
+        (lambda: jx.Measured(["a", 2]), "that of a measure, or a list"),
         (lambda: jx.Count(["a"], 1), "named by one string"),
         (lambda: jx.IMGEP(Needle(), jx.Fixed("mean")), "describe must be a function"),
         (lambda: jx.IMGEP(Needle(), jx.Fixed(lambda x: [x])), "must return a vector"),

@@ -10,6 +10,7 @@ from jaxplore.explorers.quality.emitters import (
     Results,
 )
 from jaxplore.explorers.quality.explorer import QualityDiversity
+from jaxplore.explorers.quality.hunt import Hunt
 
 __all__ = [
     "CMAMAE",
@@ -18,6 +19,7 @@ __all__ = [
     "DominatedNovelty",
     "Emitter",
     "Grid",
+    "Hunt",
     "IsoLine",
     "Mutation",
     "MutationAndChance",

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -17,7 +17,15 @@ from jaxplore.core.magnitudes import deviation
 from jaxplore.core.offers import HasCells, offers
 from jaxplore.core.settings import JaxploreError, Validated, setting
 from jaxplore.core.sums import segment_sum
-from jaxplore.explorers.quality.emitters import Draw, Results, count_floats, floats_of, with_floats
+from jaxplore.core.system import System
+from jaxplore.explorers.quality.emitters import (
+    Draw,
+    Results,
+    Search,
+    count_floats,
+    floats_of,
+    with_floats,
+)
 
 _WORST_CONDITION, _LEAST_STEP, _LEAST_SPREAD = 1e14, 1e-11, 1e-12
 _SHARE_OF_A_RANGE, _SAMPLES_FOR_THE_RANGES = 0.25, 256
@@ -109,7 +117,7 @@ class CMAMAE(Validated):
     emitters: int = setting(5, "strategies, which share a batch equally", low=1)
     learning_rate: float = setting(0.01, "how fast a cell's threshold follows its visitors", high=1)
 
-    def init(self, key: PRNGKeyArray, search: Any) -> CMAState:
+    def init(self, key: PRNGKeyArray, search: Search) -> CMAState:
         if search.batch_size % self.emitters or search.batch_size < 2 * self.emitters:
             raise JaxploreError(
                 f"batch_size must be a multiple of emitters ({self.emitters}), and at least twice "
@@ -123,7 +131,7 @@ class CMAMAE(Validated):
         return CMAState(self._started(means), origins, thresholds if has_cells else None, ranges)
 
     def ask(
-        self, key: PRNGKeyArray, state: CMAState, search: Any, draw: Draw
+        self, key: PRNGKeyArray, state: CMAState, search: Search, draw: Draw
     ) -> tuple[PyTree, Array]:
         share, floats = search.batch_size // self.emitters, state.strategies.mean.shape[1]
         normal = draws.many_normal(key, self.emitters, share, floats)
@@ -134,7 +142,7 @@ class CMAMAE(Validated):
         return params, jnp.full(search.batch_size, -1, jnp.int32)
 
     def tell(
-        self, key: PRNGKeyArray, state: CMAState, search: Any, draw: Draw, results: Results
+        self, key: PRNGKeyArray, state: CMAState, search: Search, draw: Draw, results: Results
     ) -> CMAState:
         def as_points(params: PyTree) -> Float[Array, "individuals n"]:
             floats = jax.vmap(floats_of)(params)
@@ -164,7 +172,7 @@ class CMAMAE(Validated):
         return jax.vmap(lambda mean: Strategy.at(mean, self.sigma or _SHARE_OF_A_RANGE))(means)
 
 
-def _ranges(key: PRNGKeyArray, system: Any) -> Float[Array, " n"]:
+def _ranges(key: PRNGKeyArray, system: System) -> Float[Array, " n"]:
     """The width of a uniform range with each float's deviation; or 1 if it never varies."""
     keys = jax.random.split(key, _SAMPLES_FOR_THE_RANGES)
     floats = jax.vmap(lambda key: floats_of(system.sample(key)))(keys)

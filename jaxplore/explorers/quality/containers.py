@@ -55,16 +55,16 @@ class Container(Protocol):
     def init(self, axes: int) -> PyTree:
         """The empty container, for codes of this length."""
 
-    def add(self, state: Any, codes: Array, fitness: Array) -> tuple[PyTree, Added]:
+    def add(self, state: PyTree, codes: Array, fitness: Array) -> tuple[PyTree, Added]:
         """Offer a batch. A candidate whose fitness is −∞ is invalid, and must not be kept."""
 
 
 class CellState(NamedTuple):
     fitness: Array
     """Of each cell's elite, or −∞."""
-    centroids: Any = None
-    extents: Any = None
-    """The unit of each axis in distances to centroids. A save with 0 keeps the codes' own."""
+    centroids: Array | None = None
+    extents: Array | None = None
+    """The unit of each axis in distances to centroids."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -208,8 +208,9 @@ class Voronoi(_Cells):
         )
 
     def cell_of(self, state: CellState, codes: Codes) -> Int[Array, " candidates"]:
-        units = jnp.where(state.extents > 0, state.extents, 1)
-        codes, centroids = codes / units[None], state.centroids / units[:, None]
+        assert state.centroids is not None
+        assert state.extents is not None
+        codes, centroids = codes / state.extents[None], state.centroids / state.extents[:, None]
 
         def nearest(code: Array) -> Array:
             return jnp.sum((code[:, None] - centroids) ** 2, axis=0).argmin().astype(jnp.int32)

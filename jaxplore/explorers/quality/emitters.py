@@ -2,20 +2,45 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import jax
 import jax.numpy as jnp
 from jax import lax
 from jax.flatten_util import ravel_pytree
-from jaxtyping import Array, Float, PRNGKeyArray, PyTree
+from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray, PyTree
 
 from jaxplore.core import draws
-from jaxplore.core.offers import HasBounds, offers
 from jaxplore.core.settings import JaxploreError, Validated, setting
+from jaxplore.core.system import System
+from jaxplore.explorers.quality.containers import Container
 
 Draw = Callable[[Array, int], tuple[PyTree, Array]]
 """`(key, count) -> (params, rows)` of elites, drawn as the search's `parents` says."""
+
+
+@runtime_checkable
+class Search(Protocol):
+    """What an emitter may ask of the `QualityDiversity` that it serves."""
+
+    @property
+    def system(self) -> System: ...
+
+    @property
+    def batch_size(self) -> int: ...
+
+    @property
+    def container(self) -> Container: ...
+
+    @property
+    def fitness_floor(self) -> float:
+        """The fitness that adds nothing to the QD score, as a search begins."""
+
+    def mutated(self, key: PRNGKeyArray, params: PyTree) -> PyTree:
+        """A mutant of one individual."""
+
+    def map(self, function: Callable[..., PyTree], *population: PyTree) -> PyTree:
+        """`jax.vmap(function)(*population)`, laid out as suits the devices."""
 
 
 class Results(NamedTuple):
@@ -35,7 +60,7 @@ class Results(NamedTuple):
     """Where it fell, if the container has cells."""
     is_own: Array
     """One flag: false for a batch of random parameters, with which a search begins."""
-    floor_fall: Any = 0.0
+    floor_fall: ArrayLike = 0.0
     """How far this batch has lowered the floor of the fitness, if no floor is known."""
 
 
@@ -48,22 +73,24 @@ class Emitter(Protocol):
         True
     """
 
-    def init(self, key: PRNGKeyArray, search: Any) -> PyTree: ...
+    def init(self, key: PRNGKeyArray, search: Search) -> PyTree: ...
 
-    def ask(self, key: PRNGKeyArray, state: Any, search: Any, draw: Draw) -> tuple[PyTree, Array]:
+    def ask(
+        self, key: PRNGKeyArray, state: PyTree, search: Search, draw: Draw
+    ) -> tuple[PyTree, Array]:
         """`search.batch_size` parameters, and the row of each one's parent, or −1."""
 
     def tell(
-        self, key: PRNGKeyArray, state: Any, search: Any, draw: Draw, results: Results
+        self, key: PRNGKeyArray, state: PyTree, search: Search, draw: Draw, results: Results
     ) -> PyTree:
         """The next state. `draw` now knows of this batch's elites too."""
 
 
 class _Stateless:
-    def init(self, key: PRNGKeyArray, search: Any) -> None:
+    def init(self, key: PRNGKeyArray, search: Search) -> None:
         return None
 
-    def tell(self, key: Array, state: None, search: Any, draw: Draw, results: Results) -> None:
+    def tell(self, key: Array, state: None, search: Search, draw: Draw, results: Results) -> None:
         return None
 
 
@@ -71,7 +98,9 @@ class _Stateless:
 class Mutation(_Stateless):
     """Mutates elites with the system's own `mutate`."""
 
-    def ask(self, key: PRNGKeyArray, state: None, search: Any, draw: Draw) -> tuple[PyTree, Array]:
+    def ask(
+        self, key: PRNGKeyArray, state: None, search: Search, draw: Draw
+    ) -> tuple[PyTree, Array]:
         draw_key, vary_key = jax.random.split(key)
         parents, rows = draw(draw_key, search.batch_size)
         keys = jax.random.split(vary_key, search.batch_size)
@@ -90,7 +119,9 @@ class MutationAndChance(_Stateless, Validated):
 
     random_share: float = setting(0.1, "share of each batch that has random parameters", high=1)
 
-    def ask(self, key: PRNGKeyArray, state: None, search: Any, draw: Draw) -> tuple[PyTree, Array]:
+    def ask(
+        self, key: PRNGKeyArray, state: None, search: Search, draw: Draw
+    ) -> tuple[PyTree, Array]:
         def child(key: PRNGKeyArray, parent: PyTree, is_fresh: Array) -> PyTree:
             return lax.cond(
                 is_fresh, lambda: search.system.sample(key), lambda: search.mutated(key, parent)
@@ -119,10 +150,12 @@ class IsoLine(_Stateless, Validated):
     iso: float = setting(0.005, "deviation of the noise on each parameter")
     line: float = setting(0.05, "deviation of the step along the line to another elite")
 
-    def init(self, key: PRNGKeyArray, search: Any) -> None:
+    def init(self, key: PRNGKeyArray, search: Search) -> None:
         count_floats(search.system)
 
-    def ask(self, key: PRNGKeyArray, state: None, search: Any, draw: Draw) -> tuple[PyTree, Array]:
+    def ask(
+        self, key: PRNGKeyArray, state: None, search: Search, draw: Draw
+    ) -> tuple[PyTree, Array]:
         (x_key, y_key, noise_key), size = jax.random.split(key, 3), search.batch_size
         parents, rows = draw(x_key, size)
         x, y = jax.vmap(floats_of)(parents), jax.vmap(floats_of)(draw(y_key, size)[0])
@@ -136,15 +169,15 @@ def floats_of(params: PyTree) -> Float[Array, " floats"]:
     return ravel_pytree(list(filter(_is_float, jax.tree.leaves(params))))[0].astype(jnp.float32)
 
 
-def with_floats(system: Any, params: PyTree, floats: Float[Array, " floats"]) -> PyTree:
+def with_floats(system: System, params: PyTree, floats: Float[Array, " floats"]) -> PyTree:
     """The parameters with these in place of their `floats_of`, within the system's bounds."""
     old, unravel = ravel_pytree(list(filter(_is_float, jax.tree.leaves(params))))
     new = iter(unravel(floats.astype(old.dtype)))
     changed = jax.tree.map(lambda leaf: next(new) if _is_float(leaf) else leaf, params)
-    return system.clipped(changed) if offers(system, HasBounds) else changed
+    return system.clipped(changed)
 
 
-def count_floats(system: Any) -> int:
+def count_floats(system: System) -> int:
     count = jax.eval_shape(lambda: floats_of(system.sample(jax.random.key(0)))).size
     if not count:
         raise JaxploreError("this emitter varies floats, but the system's parameters have none")

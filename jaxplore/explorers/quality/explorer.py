@@ -3,28 +3,34 @@
 import dataclasses
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, Bool, PRNGKeyArray, PyTree
+from jaxtyping import Array, ArrayLike, Bool, PRNGKeyArray, PyTree
 
 from jaxplore.core.archive import Archive, Ledger, Proposal
 from jaxplore.core.checks import traced
 from jaxplore.core.control import put, run_if, take
+from jaxplore.core.explorer import ExplorerState, Info
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.offers import HasCells, HasFitness, HasPreview, HasViability, offers
+from jaxplore.core.offers import HasBox, HasCells, offers
 from jaxplore.core.outcome import Outcome, measure, unpack
-from jaxplore.core.protocols import Encoding, Info, TrainingStats
 from jaxplore.core.rollout import example_of
-from jaxplore.core.settings import JaxploreError, setting
+from jaxplore.core.settings import JaxploreError, Json, setting
+from jaxplore.core.space import Encoding, TrainingStats
 from jaxplore.explorers.guided import GuidedExplorer
-from jaxplore.explorers.quality.containers import FAR_APART, Container, DominatedNovelty
+from jaxplore.explorers.quality.containers import (
+    FAR_APART,
+    Container,
+    DominatedNovelty,
+    Grid,
+    Voronoi,
+)
 from jaxplore.explorers.quality.emitters import Emitter, Mutation, Results
 from jaxplore.explorers.quality.floor import lowered
-from jaxplore.explorers.quality.previews import Judged, Previewed, confirmed
 from jaxplore.explorers.quality.slots import Slots, closed_up, with_ledger
 
 T = TypeVar("T")
@@ -42,11 +48,13 @@ class QualityState(NamedTuple):
     emitter: PyTree
     outside: Array
     """How many valid codes have lain beyond the container's bounds."""
-    floor: Array | None = None
-    """If the fitness has no known floor, one that starts at 0 and stays below the elites."""
+    floor: Array
+    """0 at first. If the fitness has no known floor, this is one that stays below the elites."""
 
 
-class _Offer(NamedTuple):
+class Candidates(NamedTuple):
+    """A batch as it is offered to the container."""
+
     encodings: Encoding
     codes: Array
     fitness: Array
@@ -57,7 +65,7 @@ class _Offer(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class QualityDiversity(GuidedExplorer[QualityState]):
+class QualityDiversity(GuidedExplorer[ExplorerState]):
     """Keeps the fittest of each kind of outcome, and varies those to find more and better ones.
 
     The archive holds only these elites, so memory follows the container and not the budget. In a
@@ -102,14 +110,16 @@ class QualityDiversity(GuidedExplorer[QualityState]):
         0, "rows in the archive at first, which a run adds to; 0: one for each slot"
     )
 
+    keeps_elites = True
+
     def __post_init__(self) -> None:
         super().__post_init__()
         for name, protocol in ("container", Container), ("emitter", Emitter):
-            if isinstance(part := getattr(self, name), type) or not isinstance(part, protocol):
+            if isinstance(part := vars(self)[name], type) or not isinstance(part, protocol):
                 raise JaxploreError(
                     f"{name} must be an object that is a {protocol.__name__}, not {part!r:.60}"
                 )
-        if self._node_slots > 1 and offers(self.container, HasCells):
+        if self._most_nodes > 1 and offers(self.container, HasCells):
             raise JaxploreError("the leaves of a tree share no axes: use DominatedNovelty in it")
         if self.steps * self.batch_size >= 2**31:
             raise JaxploreError("budget must be below 2³¹ when rounded up, as it numbers the ids")
@@ -131,7 +141,7 @@ class QualityDiversity(GuidedExplorer[QualityState]):
     @functools.cached_property
     def known_floor(self) -> int | float | None:
         """The floor of the fitness, if `least_fitness` or the system gives one."""
-        if self.least_fitness or self.minimise or not offers(self.system, HasFitness):
+        if self.least_fitness or self.minimise:
             return float(self.least_fitness) or None
         declared = self.system.fitnesses.get(self._fitness)
         return None if declared is None else float(declared)
@@ -154,7 +164,7 @@ class QualityDiversity(GuidedExplorer[QualityState]):
         """`jax.vmap(function)(*population)`, laid out as suits the devices."""
         return self.hardware.map(function, *population)
 
-    def figures(self, state: QualityState) -> dict[str, Any]:
+    def figures(self, state: ExplorerState) -> Json:
         """One run's `qd_score`, the `floor` that it counts from, and its `best_fitness`.
 
         With cells, there are also `coverage` and `outside`.
@@ -162,7 +172,7 @@ class QualityDiversity(GuidedExplorer[QualityState]):
         assert state.archive.ledger is not None
         count = int(np.asarray(state.archive.count))
         fitness = np.asarray(state.archive.ledger.fitness)[:count]
-        floor = self.fitness_floor if state.floor is None else float(np.asarray(state.floor))
+        floor = self.fitness_floor + float(np.asarray(state.floor))
         figures = {
             "qd_score": float(np.maximum(fitness.astype(np.float64) - floor, 0).sum()),
             "floor": floor,
@@ -170,18 +180,29 @@ class QualityDiversity(GuidedExplorer[QualityState]):
         }
         if offers(self.container, HasCells):
             figures |= {
-                "coverage": count / self.container.slots,
+                "coverage": count / self.slots,
                 "outside": int(np.asarray(state.outside)),
             }
         return figures
 
-    def for_figures(self, state: QualityState) -> QualityState:
+    def for_figures(self, state: ExplorerState) -> ExplorerState:
         """The state, with `None` in place of each array that `figures` does not read."""
         assert state.archive.ledger is not None
         empty = jax.tree.map(lambda _: None, state)
         ledger = empty.archive.ledger._replace(fitness=state.archive.ledger.fitness)
         archive = empty.archive._replace(count=state.archive.count, ledger=ledger)
         return empty._replace(archive=archive, outside=state.outside, floor=state.floor)
+
+    @property
+    def grid(self) -> Json | None:
+        if not isinstance(box := self.container, Grid | Voronoi):
+            return None
+        bins = list(box.bins) if isinstance(box, Grid) else None
+        return {"low": box.low, "high": box.high, "bins": bins, "names": self.goal_space.axis_names}
+
+    @property
+    def slots(self) -> int:
+        return self.container.slots
 
     @property
     def possible_elites(self) -> int:
@@ -195,7 +216,7 @@ class QualityDiversity(GuidedExplorer[QualityState]):
             rows = min(2 * rows, self.possible_elites)
         return self if rows == self.most_elites else dataclasses.replace(self, most_elites=rows)
 
-    def init(self, key: PRNGKeyArray) -> QualityState:
+    def init(self, key: PRNGKeyArray) -> ExplorerState:
         """The state before any rollout."""
         capacity = min(self.possible_elites, self.most_elites or 2**31)
         space, encodings = self._new_space(key, capacity)
@@ -204,16 +225,16 @@ class QualityDiversity(GuidedExplorer[QualityState]):
             jnp.int32(0),
             space,
             encodings,
-            jnp.zeros(self._node_slots, jnp.float32),
+            jnp.zeros(self._most_nodes, jnp.float32),
             *self._emptied(encodings),
             self.emitter.init(key, self),
             jnp.zeros((), jnp.int32),
-            jnp.zeros((), jnp.float32) if self.known_floor is None else None,
+            jnp.zeros((), jnp.float32),
         )
         archive = self._empty_archive(key, capacity)._replace(ledger=ledger)
         return QualityState(archive, *self.hardware.replicate(rest))
 
-    def ask(self, key: PRNGKeyArray, state: QualityState) -> Proposal:
+    def ask(self, key: PRNGKeyArray, state: ExplorerState) -> Proposal:
         vary_key, rollout_key = jax.random.split(key)
         none = jnp.full(self.batch_size, -1, jnp.int32)
 
@@ -231,68 +252,50 @@ class QualityDiversity(GuidedExplorer[QualityState]):
             state.step, Proposal(params, keys, rows, jnp.where(rows < 0, -1, leaves))
         )
 
-    def step(self, key: PRNGKeyArray, state: QualityState) -> tuple[QualityState, Info]:
-        """Ask, roll out, tell. If the system has previews, only the promising are rolled out."""
-        if not offers(self.system, HasPreview):
-            return super().step(key, state)
-        ask_key, judge_key, confirm_key, tell_key = jax.random.split(key, 4)
-
-        def judge(params: PyTree, outcomes: Outcome, counts: Array) -> Judged:
-            offer = self._offer(judge_key, state, params, outcomes, counts)
-            _, (won, gains) = self.container.add(state.container, offer.codes, offer.fitness)
-            cells = jnp.zeros_like(won) if offer.cells is None else offer.cells
-            return Judged(offer.is_viable, won >= 0, gains, cells)
-
-        proposal = self.ask(ask_key, state)
-        batch = confirmed(
-            confirm_key, self.system, proposal, judge, state.slots.letdowns, self.hardware
-        )
-        return self._store(tell_key, state, *batch)
-
-    def _offer(
-        self,
-        key: Array,
-        state: QualityState,
-        params: PyTree,
-        outcomes: Outcome,
-        counts: Array | None,
-    ) -> _Offer:
-        """A batch as the container is given it. Those that do not count are not encoded."""
-        new, encoded = self._encode(key, state.space, params, outcomes, counts)
+    def _candidates(
+        self, key: Array, state: ExplorerState, params: PyTree, outcomes: Outcome, counts: ArrayLike
+    ) -> Candidates:
+        """A batch as the container is given it. Only those that count may become elites."""
+        new, encoded = self._encode(key, state.space, params, outcomes)
         fitness = self.map(self.fitness_of, outcomes)
         valid = encoded.valid & jnp.isfinite(fitness)
-        is_viable = valid if counts is None else valid & counts
-        if offers(self.system, HasViability):
-            is_viable &= self.system.is_viable(outcomes.measures)
+        is_viable = valid & counts & self.system.is_viable(outcomes.measures)
         codes, has_cells = self._as_placed(new, is_viable), offers(self.container, HasCells)
         cells = self.container.cell_of(state.container, codes) if has_cells else None
-        return _Offer(new, codes, jnp.where(is_viable, fitness, -jnp.inf), cells, valid, is_viable)
+        return Candidates(
+            new, codes, jnp.where(is_viable, fitness, -jnp.inf), cells, valid, is_viable
+        )
 
     def _store(
         self,
         key: PRNGKeyArray,
-        state: QualityState,
+        state: ExplorerState,
         proposal: Proposal,
         outcomes: Outcome,
-        is_confirmed: Array | None = None,
-        previewed: Previewed | None = None,
-    ) -> tuple[QualityState, Info]:
+        counts: ArrayLike = True,
+        visits: tuple[Array, Array] | None = None,
+    ) -> tuple[ExplorerState, Info]:
+        """`tell`, for outcomes that are already screened.
+
+        Args:
+            counts: which of them may become elites.
+            visits: a cell for each, and whether it counts as a visit to that. By default, each
+                viable outcome visits its own cell.
+        """
         encode_key, emitter_key, learn_key = jax.random.split(key, 3)
-        new, codes, fitness, cells, valid, is_viable = self._offer(
-            encode_key, state, proposal.params, outcomes, is_confirmed
+        new, codes, fitness, cells, valid, is_viable = self._candidates(
+            encode_key, state, proposal.params, outcomes, counts
         )
         container, (won, gains) = self.container.add(state.container, codes, fitness)
+
         slots, outside = state.slots, state.outside
-        if hasattr(self.container, "outside"):
+        if offers(self.container, HasBox):
             outside += jnp.sum(is_viable & self.container.outside(codes), dtype=jnp.int32)
-        visits = cells, is_viable
-        if previewed is not None and slots.letdowns is not None:
-            visits = previewed.cell, previewed.is_viable
-            letdowns = slots.letdowns.at[previewed.cell].add(previewed.is_let_down)
-            slots = slots._replace(letdowns=letdowns)
         if self.parents == "rare":
-            slots = slots.counted(proposal.parents, won, *visits, state.archive.capacity)
-        slots, rows, count = slots.seated(won, state.archive)
+            slots = slots.counted(
+                proposal.parents, won, *(visits or (cells, is_viable)), state.archive.capacity
+            )
+        slots, rows, count = slots.with_winners(won, state.archive)
         written = with_ledger(state.archive, state.step, proposal, outcomes, fitness)
         archive = state.archive.set(rows, written, self.hardware)
         after = state._replace(
@@ -305,7 +308,7 @@ class QualityDiversity(GuidedExplorer[QualityState]):
         )
 
         results = Results(proposal.params, fitness, gains, cells, ~self._is_random(state))
-        if state.floor is not None:
+        if self.known_floor is None:
             floor = lowered(state.floor, after.archive)
             after = after._replace(floor=floor)
             results = results._replace(floor_fall=state.floor - floor)
@@ -321,38 +324,41 @@ class QualityDiversity(GuidedExplorer[QualityState]):
             jnp.sum(x, dtype=jnp.int32) for x in (rows < archive.capacity, ~valid, won >= 0)
         )
         leaves = self.goal_space.nodes(after.space).is_leaf.sum(dtype=jnp.int32)
-        after = QualityState(after.archive, *self.hardware.replicate(after[1:]))
+        after = after._make([after.archive, *self.hardware.replicate(after[1:])])
         return after, Info(stored, invalid, wanted - stored, leaves, stats)
 
     @property
     def _fitness(self) -> Any:
-        is_usual = not self.fitness and offers(self.system, HasFitness)
-        return next(iter(cast(Any, self.system).fitnesses)) if is_usual else self.fitness
+        return self.fitness or next(iter(self.system.fitnesses), "")
 
-    def _is_random(self, state: QualityState) -> Bool[Array, ""]:
+    def _is_random(self, state: ExplorerState) -> Bool[Array, ""]:
         starts = jax.tree.leaves(self._starts)
         first = max(self.random_rollouts, len(starts[0]) if starts else 0)
         return (state.step * self.batch_size < first) | (state.archive.count == 0)
 
-    def _draw(self, state: QualityState, key: Array, count: int) -> tuple[PyTree, Array]:
+    def _draw(self, state: ExplorerState, key: Array, count: int) -> tuple[PyTree, Array]:
         """Some elites' parameters, and their rows."""
-        if self.parents == "uniform" and self._node_slots == 1:
+        if self.parents == "uniform" and self._most_nodes == 1:
             rows = jax.random.randint(key, (count,), 0, state.archive.count, jnp.int32)
             return take(state.archive.params, rows), rows
         logits = self.inverse_temperature * state.scores
-        system, measures = self.system, state.archive.measures
-        is_weighed = self.parents == "rare" and state.slots.letdowns is not None
-        appeals = cast(HasPreview, system).appeal(measures) if is_weighed else None
+        appeals = self._appeals(state.archive)
         rows = state.slots.draw(key, count, state.encodings.leaf, logits, appeals)
         return take(state.archive.params, rows), rows
 
+    def _appeals(self, archive: Archive) -> Array | None:
+        """A factor for each row on how often it is drawn, if some make better parents."""
+        return None
+
     def _relearned(
-        self, key: PRNGKeyArray, state: QualityState, due: Bool[Array, ""]
-    ) -> tuple[QualityState, TrainingStats]:
+        self, key: PRNGKeyArray, state: ExplorerState, due: Bool[Array, ""]
+    ) -> tuple[ExplorerState, TrainingStats]:
         """If it is due, train the space, and add the elites afresh by their new codes."""
         archive = state.archive
 
-        def learn(carry: tuple[Any, Array, TrainingStats]) -> tuple[Any, Array, TrainingStats]:
+        def learn(
+            carry: tuple[ExplorerState, Array, TrainingStats],
+        ) -> tuple[ExplorerState, Array, TrainingStats]:
             old = carry[0]
             space, encodings, stats = self._learn(
                 key, old.space, archive.examples(), archive, old.encodings
@@ -361,10 +367,10 @@ class QualityDiversity(GuidedExplorer[QualityState]):
             valid = archive.filled & jnp.isfinite(encodings.code).all(axis=1)
             fitness = jnp.where(valid, archive.ledger.fitness, -jnp.inf)
             empty, slots = self._emptied(encodings)
-            container, (seats, _) = self.container.add(
+            container, (won, _) = self.container.add(
                 empty, self._as_placed(encodings, valid), fitness
             )
-            stays = seats >= 0
+            stays = won >= 0
             rows = jnp.cumsum(stays, dtype=jnp.int32) - 1
             new = old._replace(
                 space=space,
@@ -372,24 +378,23 @@ class QualityDiversity(GuidedExplorer[QualityState]):
                 scores=self._rescored(old.scores, old.space, space, archive, encodings),
                 container=container,
                 slots=slots._replace(
-                    row=put(slots.row, jnp.where(stays, seats, len(slots.row)), rows)
+                    row=put(slots.row, jnp.where(stays, won, len(slots.row)), rows)
                 ),
             )
             return new, stays, stats
 
         # The archive stays out of the carry, where `vmap` would copy it.
-        unchanged = state._replace(archive=cast(Any, None)), archive.filled, TrainingStats.none()
+        unchanged = state._replace(archive=None), archive.filled, TrainingStats.none()
         rest, stays, stats = run_if(due, learn, unchanged)
         return rest._replace(archive=closed_up(archive, stays, self.hardware)), stats
 
     def _emptied(self, encodings: Encoding) -> tuple[PyTree, Slots]:
-        axes, size = encodings.code.shape[1] + (self._node_slots > 1), self.container.slots
-        has_letdowns = offers(self.system, HasPreview) and offers(self.container, HasCells)
-        return self.container.init(axes), Slots.empty(size, has_letdowns)
+        axes, size = encodings.code.shape[1] + (self._most_nodes > 1), self.container.slots
+        return self.container.init(axes), Slots.empty(size)
 
     def _as_placed(self, encodings: Encoding, valid: Array) -> Array:
         """The codes for the container. In a tree, one more axis sets the leaves apart."""
         codes = jnp.where(valid[:, None], encodings.code, 0)
-        if self._node_slots == 1:
+        if self._most_nodes == 1:
             return codes
         return jnp.column_stack([codes, FAR_APART * encodings.leaf.astype(jnp.float32)])

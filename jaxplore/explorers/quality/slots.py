@@ -26,13 +26,10 @@ class Slots(NamedTuple):
     """How many candidates have fallen in its cell. Only a search for rare parents counts them."""
     tries: Array
     """How many children its elites have had, likewise."""
-    letdowns: Array | None = None
-    """For a system with previews, how many of those fell in its cell, and were not confirmed."""
 
     @staticmethod
-    def empty(size: int, has_letdowns: bool = False) -> "Slots":
-        starts = -1, 0, 0, *[0] * has_letdowns
-        return Slots(*(jnp.full(size, start, jnp.int32) for start in starts))
+    def empty(size: int) -> "Slots":
+        return Slots(*(jnp.full(size, start, jnp.int32) for start in (-1, 0, 0)))
 
     def draw(
         self,
@@ -76,7 +73,7 @@ class Slots(NamedTuple):
             return self._replace(tries=put(tries, jnp.where(won >= 0, won, len(tries)), 0 * won))
         return self._replace(visits=self.visits.at[cells].add(valid), tries=tries)
 
-    def seated(
+    def with_winners(
         self, won: Int[Array, " batch"], archive: Archive
     ) -> tuple["Slots", Int[Array, " batch"], Int[Array, ""]]:
         """Give each winner of a slot that slot's row, or for its first elite the next free row.
@@ -88,9 +85,9 @@ class Slots(NamedTuple):
         free = archive.count + jnp.cumsum(is_first, dtype=jnp.int32) - 1
         rows = jnp.where(is_first, free, self.row[won])
         is_stored = (won >= 0) & (rows < archive.capacity)
-        seats = put(self.row, jnp.where(is_stored, won, len(self.row)), rows)
+        held = put(self.row, jnp.where(is_stored, won, len(self.row)), rows)
         count = archive.count + jnp.sum(is_first & is_stored, dtype=jnp.int32)
-        return self._replace(row=seats), jnp.where(is_stored, rows, len(archive.observation)), count
+        return self._replace(row=held), jnp.where(is_stored, rows, len(archive.observation)), count
 
 
 def with_ledger(

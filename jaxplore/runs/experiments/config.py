@@ -4,9 +4,8 @@ import json
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
-from jaxplore.core.settings import JaxploreError, settings_of
+from jaxplore.core.settings import JaxploreError, Json, settings_of
 from jaxplore.runs.experiments.experiment import Experiment
 from jaxplore.runs.experiments.own_system import not_named
 
@@ -14,10 +13,12 @@ START = "start-creatures.json"
 WARM = "# This run began from an earlier one: add --start-from or --space-from with {}.\n"
 _PATHS = "start_from", "space_from"
 _MOST_BYTES = 2**14
-_BY_A_SCRIPT = "# A script built this run's explorer, so these settings alone do not give it.\n"
+_BY_A_SCRIPT = "# A script built this run's explorer, so these settings alone may not give it.\n"
 
 
-def as_toml(experiment: Experiment, built: Mapping[str, Any] = {}, by_script: bool = False) -> str:
+def as_toml(
+    experiment: Experiment, built: Mapping[str, object] = {}, by_script: bool = False
+) -> str:
     """Every setting, with its meaning. Those that a script has `built` otherwise are as built."""
     declared = settings_of(Experiment) | experiment.declared
     lines = [
@@ -26,10 +27,12 @@ def as_toml(experiment: Experiment, built: Mapping[str, Any] = {}, by_script: bo
         for name, value in (experiment.describe() | dict(built)).items()
     ]
     start = f'start_from = "{START}"  # creatures, in a file beside this one\n'
-    return _BY_A_SCRIPT * by_script + "".join(lines) + start * bool(experiment.creatures)
+    if by_script:
+        lines.insert(0, _BY_A_SCRIPT)
+    return "".join([*lines, start] if experiment.creatures else lines)
 
 
-def read(path: Path) -> dict[str, Any]:
+def read(path: Path) -> Json:
     """The file's settings by name. As in a flag, `-` may stand for `_`."""
     if not path.is_file():
         why = f"{path} is a folder" if path.is_dir() else f"there is no file {path}"
@@ -45,7 +48,7 @@ def read(path: Path) -> dict[str, Any]:
     except (RecursionError, ValueError) as error:
         raise JaxploreError(f"{path} is nested too deeply, or has an endless number") from error
 
-    values: dict[str, Any] = {}
+    values: Json = {}
     for key, value in written.items():
         name = key.replace("-", "_")
         if isinstance(value, dict) and name != "ranges":
@@ -66,7 +69,7 @@ def path_in(path: Path, key: str) -> Path | None:
     return None if name is None else path.parent / Path(name).expanduser()
 
 
-def combine(path: Path, flags: dict[str, Any]) -> Experiment:
+def combine(path: Path, flags: Json) -> Experiment:
     """The experiment of a file, with flags that override it.
 
     If the flags name another system or method than the file, what only those have is left out.

@@ -1,19 +1,18 @@
 """An experiment by name: a system, a method, a preset, and any settings that differ from it."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
+from typing import TypeVar
 
 from jax.sharding import Mesh
 
 from jaxplore.core import ranges
-from jaxplore.core.classes import classes_of
-from jaxplore.core.hardware import Hardware, use_all_cores
-from jaxplore.core.offers import HasKinds, offers
-from jaxplore.core.protocols import System
-from jaxplore.core.rollout import example_of
+from jaxplore.core.explorer import BaseExplorer
+from jaxplore.core.hardware import Hardware
+from jaxplore.core.plain_system import as_system
 from jaxplore.core.settings import (
     JaxploreError,
+    Json,
     Setting,
     Validated,
     nearest_name,
@@ -21,11 +20,44 @@ from jaxplore.core.settings import (
     settings_of,
     wait_within,
 )
-from jaxplore.explorers.guidance import Count
+from jaxplore.core.system import System
 from jaxplore.runs.experiments import catalogue
-from jaxplore.runs.experiments.catalogue import CUSTOM, METHOD_NAMES, SYSTEM_NAMES, SYSTEMS, Method
+from jaxplore.runs.experiments.catalogue import SYSTEM_NAMES, SYSTEMS, Creature, Creatures
+from jaxplore.runs.experiments.methods import Method, UnsuitedError, method_named
 from jaxplore.runs.experiments.own_system import import_system
-from jaxplore.runs.experiments.presets import BY_METHOD, BY_SYSTEM, ON_AN_ACCELERATOR, PRESETS
+from jaxplore.runs.experiments.presets import ON_AN_ACCELERATOR, PRESETS, preset_settings
+
+T = TypeVar("T")
+
+
+def method(
+    name: str,
+    system: object,
+    preset: str = "quick",
+    *,
+    mesh: Mesh | None = None,
+    **settings: object,
+) -> BaseExplorer:
+    """The explorer that the command line builds for a method and a preset.
+
+    Args:
+        name: that of a method, as for `jaxplore run`, such as `holmes` or `frontier`.
+        system: any system. For the name of one of ours, the preset sets up the system too.
+        preset: `smoke`, `quick`, `standard` or `paper`.
+        mesh: devices to share the work among, such as those of `use_all_cores()`.
+        settings: any of the method's flags, with `_` for `-`, which override the preset.
+
+    Examples:
+        >>> explorer = jx.method("holmes", jx.Lenia(size=64), budget=1000, max_splits=3)
+        >>> explorer.space.max_splits
+        3
+    """
+    if isinstance(system, str):
+        return Experiment(system, name, preset, changes=settings).suited_to(mesh).explorer(mesh)
+    given = as_system(system)
+    experiment = Experiment(catalogue.name_of(given), name, preset, changes=settings)
+    experiment.refuse_settings_of_the_system(settings)
+    return experiment.suited_to(mesh).explorer(mesh, given)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,14 +74,14 @@ class Experiment(Validated):
     method: str = setting("holmes", "how to explore it")
     preset: str = setting("quick", "the settings to start from", choices=PRESETS)
     seed: int = setting(0, "of every random draw")
-    changes: Mapping[str, Any] = dataclasses.field(default_factory=dict)
-    creatures: tuple[Any, ...] = dataclasses.field(default=(), repr=False)
+    changes: Json = dataclasses.field(default_factory=dict)
+    creatures: Creatures = dataclasses.field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.system not in (*SYSTEMS, CUSTOM) and ":" not in self.system:
+        if self.system not in SYSTEMS and not self.imports_code:
             raise JaxploreError(f"system must be {SYSTEM_NAMES}, not {self.system!r}")
-        if self.creatures and not hasattr(SYSTEMS.get(self.system), "start_from"):
+        if self.creatures and not catalogue.takes_creatures(self.system_class):
             raise JaxploreError(
                 f"start_from is for lenia and lenia-creatures, not for {self.system}"
             )
@@ -66,7 +98,7 @@ class Experiment(Validated):
             known[name].check(name, value)
 
     @staticmethod
-    def from_settings(values: Mapping[str, Any], creatures: Iterable[Any] = ()) -> "Experiment":
+    def from_settings(values: Json, creatures: Iterable[Creature] = ()) -> "Experiment":
         """The reverse of `describe`. What is left out comes from the preset."""
         own = settings_of(Experiment)
         if missing := [name for name in ("system", "method") if values.get(name) is None]:
@@ -82,103 +114,83 @@ class Experiment(Validated):
 
     @property
     def recipe(self) -> Method:
-        return catalogue.method_named(self.method)
+        return method_named(self.method)
+
+    @property
+    def system_class(self) -> type[System]:
+        return SYSTEMS.get(self.system, System)
 
     @property
     def parts(self) -> tuple[type, ...]:
         """The classes whose settings apply."""
-        return (
-            *([SYSTEMS[self.system]] if self.system in SYSTEMS else []),
-            *self.recipe.parts,
-            *self.recipe.groups,
-        )
+        return self.recipe.parts if self.imports_code else (self.system_class, *self.recipe.parts)
 
     @property
     def declared(self) -> dict[str, Setting]:
         """The settings that the method leaves open. No two parts use the same name."""
         every = {name: known for part in self.parts for name, known in settings_of(part).items()}
-        return {name: every[name] for name in every if name not in self.recipe.given}
+        return {name: every[name] for name in every if name not in self.recipe.fixed}
 
-    def settings(self, part: type) -> dict[str, Any]:
+    def settings(self, part: type) -> Json:
         """The value of each of a part's settings: as changed, else the preset's, else its own."""
-        values = {name: known.default for name, known in settings_of(part).items()}
-        system = SYSTEMS.get(self.system, object)
-        by_system = [BY_SYSTEM.get(base, {}) for base in reversed(system.__mro__)]
-        for table in (
-            tables.get(self.preset, {})
-            for tables in (PRESETS, *by_system, BY_METHOD.get(self.method, {}))
-        ):
-            for base in reversed(part.__mro__):
-                values |= table.get(base, {})
-        values |= getattr(system, "presets", {}).get(self.preset, {})
+        values = preset_settings(part, self.system_class, self.method, self.preset)
         for name, known in settings_of(part).items():
             if known.is_wait:
-                budget = self.changes.get("budget", values["budget"])
+                budget = (values | self.changes)["budget"]
                 values[name] = wait_within(values[name], budget)
-        values |= {**self.changes, **self.recipe.given}
-        start = {"start_from": self.creatures} if self.creatures and part is system else {}
-        return {name: values[name] for name in settings_of(part)} | start
+        given = {**self.changes, **self.recipe.fixed}
+        values |= {name: given[name] for name in given.keys() & values.keys()}
+        if self.creatures and part is self.system_class:
+            values["start_from"] = self.creatures
+        return values
+
+    def refuse_settings_of_the_system(self, names: Iterable[str]) -> None:
+        """For a system that came as an object, which no setting changes any more."""
+        own = {} if self.imports_code else settings_of(self.system_class)
+        if taken := sorted(own.keys() & set(names)):
+            raise JaxploreError(
+                f"{taken[0]} must be given to the system itself, as that is an object"
+            )
+
+    def with_changes(self, **changes: object) -> "Experiment":
+        return dataclasses.replace(self, changes={**self.changes, **changes})
 
     @property
-    def on_an_accelerator(self) -> dict[str, Any]:
+    def on_an_accelerator(self) -> Json:
         """The settings that the preset has otherwise on an accelerator, unless they are changed."""
         values = ON_AN_ACCELERATOR.get((self.method, self.preset), {})
         return {name: values[name] for name in values if name not in self.changes}
 
-    def suited_to_the_devices(self) -> "Experiment":
-        """The experiment with those settings, if it is to take an accelerator's path here."""
+    def suited_to(self, mesh: Mesh | None) -> "Experiment":
+        """The experiment with those settings, if it takes an accelerator's path on this mesh."""
         values = self.on_an_accelerator
-        if values and Hardware(use_all_cores(), self.describe()["path"]).wide:
-            return dataclasses.replace(self, changes={**self.changes, **values})
+        if values and Hardware(mesh, self.describe()["path"]).wide:
+            return self.with_changes(**values)
         return self
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> Json:
         """The names, the seed, and the value of every setting that the method leaves open."""
-        own = {name: getattr(self, name) for name in settings_of(self)}
+        own = {name: vars(self)[name] for name in settings_of(self)}
         values = {name: value for part in self.parts for name, value in self.settings(part).items()}
         return own | {name: values[name] for name in self.declared}
 
     def build_system(self) -> System:
-        if self.system == CUSTOM:
-            raise JaxploreError(f"system must be {SYSTEM_NAMES}, not {CUSTOM!r}")
-        if self.system not in SYSTEMS:
+        if self.imports_code:
             return import_system(self.system)
-        return self._built(SYSTEMS[self.system])
+        return self.system_class(**self.settings(self.system_class))
 
-    def explorer(self, mesh: Mesh | None = None, system: Any = None) -> Any:
+    def explorer(self, mesh: Mesh | None = None, system: object = None) -> BaseExplorer:
         """Build the parts, or all but a `system` that is given."""
-        if not (recipe := self.recipe).parts:
-            raise JaxploreError(f"method must be {METHOD_NAMES}, not {CUSTOM!r}")
-        system, (explorer, *space) = system or self.build_system(), recipe.parts
-        arguments = {name: recipe.given[name] for name in recipe.given.keys() & {"space"}}
-        if recipe.measure and recipe.measure not in example_of(system)[1].measures:
-            raise self._lacks(f"a measure named {recipe.measure}")
-        if recipe.needs_kinds and not offers(system, HasKinds):
-            raise self._lacks("kinds of outcome, like those of lenia-creatures")
-        for group in recipe.groups:
-            arguments |= self._built(group).arguments(system)
-        if recipe.towards:
-            arguments["score"] = Count("label", self._label(recipe.towards, system))
-        if space:
-            training = {"training": self._built(space[1])} if space[1:] else {}
-            arguments["space"] = self._built(space[0], **training)
-        elif arguments.get("space", "") is None:
-            raise self._lacks("descriptors, or a vector for an observation")
-        return self._built(explorer, system=system, mesh=mesh, **arguments)
 
-    def _built(self, part: type, **arguments: Any) -> Any:
-        return part(**arguments | self.settings(part))
+        def make(part: type[T], /, *arguments: object, **more: object) -> T:
+            devices = {"mesh": mesh} if issubclass(part, BaseExplorer) else {}
+            return part(*arguments, **more, **devices, **self.settings(part))
 
-    def _label(self, words: str, system: System) -> int:
-        """The label of the class that `holmes-CLASS` names, in the singular or the plural."""
-        classes = classes_of(system)
-        for name in (singular := words.replace("-", "_")), singular.removesuffix("s"):
-            if name in classes:
-                return classes.index(name)
-        among = f" among {', '.join(classes)}" * bool(classes)
-        raise self._lacks(f"a class of {words}", among)
-
-    def _lacks(self, need: str, more: str = "") -> JaxploreError:
-        return JaxploreError(
-            f"method {self.method} needs {need}, which {self.system} does not have{more}"
-        )
+        explored = self.build_system() if system is None else as_system(system)
+        try:
+            return self.recipe.build(explored, make)
+        except UnsuitedError as need:
+            name = self.system if system is None else explored.title
+            raise JaxploreError(
+                f"method {self.method} needs {need}, which {name} does not have"
+            ) from None

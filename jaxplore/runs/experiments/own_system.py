@@ -11,9 +11,9 @@ import zlib
 from pathlib import Path
 from types import ModuleType
 
-from jaxplore.core.protocols import System
-from jaxplore.core.rollout import has_rollout
+from jaxplore.core.plain_system import as_system
 from jaxplore.core.settings import JaxploreError, nearest_name
+from jaxplore.core.system import System
 from jaxplore.testing import check_shapes
 
 
@@ -28,11 +28,10 @@ def import_system(name: str) -> System:
         raise JaxploreError(
             f"{source} has no {attribute!r}; the nearest is {nearest_name(attribute, names)}"
         )
-    system = names[attribute]
-    if isinstance(system, type):
-        system = _instance(system)
+    found = names[attribute]
+    system = as_system(_instance(found) if isinstance(found, type) else found)
     check_shapes(system)
-    if not has_rollout(system):
+    if not system.can_make("rollout"):
         raise JaxploreError(f"{name} has no rollout, so only ask and tell can drive it")
     return system
 
@@ -43,14 +42,6 @@ def not_named(name: str, place: Path, how: str = "add --system {}") -> JaxploreE
         f"the system of {place} is Python code, which is run only if you name it: "
         f"if you trust it, {how.format(shlex.quote(name))}"
     )
-
-
-@functools.cache
-def source_checksum(name: str) -> int | None:
-    """Of the file that a system is in, as first seen; `None` for one of ours."""
-    source = name.rpartition(":")[0]
-    file = getattr(_module(source), "__file__", None) if source else None
-    return zlib.crc32(Path(file).read_bytes()) if file else None
 
 
 def _module(source: str) -> ModuleType:
@@ -79,6 +70,6 @@ def _run_file(path: Path) -> ModuleType:
 
 
 @functools.cache
-def _instance(kind: type) -> System:
+def _instance(kind: type) -> object:
     """One for each class, so that two explorers of the same name are equal."""
     return kind()

@@ -6,17 +6,15 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from jaxplore.runs.experiments.experiment import Experiment
 
-
-def on_a_run(experiment: Experiment, command: str, folder: Path) -> str:
+def on_a_run(own_system: str | None, command: str, folder: Path) -> str:
     """`jaxplore COMMAND DIR`. A user's own system is named, and imported from this directory."""
     found = shutil.which("jaxplore")
     is_on_path = found and Path(found).parent == Path(sysconfig.get_path("scripts"))
     program = ["jaxplore"] if is_on_path else [sys.executable, "-m", "jaxplore"]
     words = [*program, command, str(folder.absolute())]
-    if experiment.imports_code:
-        return _from_here(shlex.join([*words, "--system", experiment.system]))
+    if own_system:
+        return _from_here(shlex.join([*words, "--system", own_system]))
     return shlex.join(words)
 
 

@@ -2,90 +2,39 @@
 
 import contextlib
 import dataclasses
-import itertools
-import sys
-import threading
+import re
 import traceback
-from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 import jax
-import numpy as np
-from jax._src import callback as host_calls
 
 from jaxplore.core.settings import JaxploreError, one_line
-from jaxplore.runs import hosts
 
 _HOPELESS_ROLLOUTS, _HOPELESS_GAPS = 500, 20
-_MOST_STAND_INS = 100_000
-_HOST_CALLS = "pure_callback_impl", "io_callback_impl"
+_DIFFRAX = (
+    "a solver failed for one draw; to count such draws as invalid, give Diffrax throw=False and "
+    "return Outcome(..., valid=solution.result == diffrax.RESULTS.successful); it said: "
+)
 
 
-@contextlib.contextmanager
-def callbacks_raising_here(last_words: Callable[[Exception], object]) -> Iterator[None]:
-    """Raise what a user's callback raises in this block at its end, and not inside XLA.
-
-    There it would end one device's work alone: the others would wait for that device, until XLA
-    aborts the process. So the callback, and every one after it, gives stand-ins to a step whose
-    result is dropped: zeros and ones in turn, which end a loop that waits for a flag. JAX has no
-    hook for this, so its two ways to call the host are wrapped meanwhile.
-
-    Args:
-        last_words: called if the step still does not end, before the error is let into XLA.
-    """
-    raised: list[Exception] = []
-    turns, lock = itertools.count(), threading.Lock()
-
-    def guarded(call: Callable, *arguments: Any, callback: Callable, **options: Any) -> Any:
-        def or_stand_in(*given: Any) -> Any:
-            try:
-                if not raised:
-                    return callback(*given)
-            except Exception as error:
-                raised.append(_explained(error))
-            with lock:
-                if (turn := next(turns)) == _MOST_STAND_INS:
-                    print(last_words(raised[0]), file=sys.stderr)
-            if turn >= _MOST_STAND_INS:
-                raise raised[0]
-            return [np.full(like.shape, turn % 2, like.dtype) for like in options["result_avals"]]
-
-        return call(*arguments, callback=or_stand_in, **options)
-
-    usual = {name: call for name, call in vars(host_calls).items() if name in _HOST_CALLS}
-    vars(host_calls).update({name: partial(guarded, call) for name, call in usual.items()})
-    try:
-        yield
-    except jax.errors.JaxRuntimeError:
-        if not raised:
-            raise
-    finally:
-        vars(host_calls).update(usual)
-    if any(hosts.highest(len(raised))):
-        raise raised[0] if raised else JaxploreError("see the message of another process")
-
-
-def _explained(error: Exception) -> Exception:
-    """The error as it is; or for a failed check of Equinox, which Diffrax uses, with its remedy."""
-    if type(error).__module__.partition(".")[0] != "equinox":
-        return error
-    explained = JaxploreError(
-        "a solver failed for one draw; to count such draws as invalid, give Diffrax throw=False "
-        "and return Outcome(..., valid=solution.result == diffrax.RESULTS.successful); it said: "
-        + str(error).strip().partition("\n")[0]
-    )
-    explained.__cause__ = error
-    return explained
+def explained(error: Exception) -> Exception:
+    """An error as it is; or for a failed check of Equinox, which Diffrax uses, with its remedy."""
+    found = re.search(r"EquinoxRuntimeError: (.*)", str(error))
+    is_from_a_step = isinstance(error, jax.errors.JaxRuntimeError)
+    return JaxploreError(_DIFFRAX + found[1]) if found and is_from_a_step else error
 
 
 def in_words(error: BaseException) -> str:
     """An error with the user's own frames of its traceback, or else as one line."""
+    if isinstance(error, jax.errors.JaxRuntimeError):
+        # Of a callback's error, JAX has logged the traceback, and puts it in this message too.
+        _, has_frames, rest = str(error).rpartition('\n  File "')
+        raised = re.search(r"(?m)^\S.*", rest.partition("\n")[2]) if has_frames else None
+        return f" {raised[0][:300] if raised else one_line(error)}"
     ours = Path(jax.__file__).parent, Path(__file__).parents[2], Path(contextlib.__file__)
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if not any(map(Path(frame.filename).is_relative_to, ours))]
-    if not own or isinstance(error, jax.errors.JaxRuntimeError):
+    if not own:
         return f" {one_line(error)}"
     lines = traceback.format_list(own) + traceback.format_exception_only(error)
     return "\n" + "".join(lines).rstrip()
@@ -110,7 +59,6 @@ class InvalidStreak:
 
     def in_words(self, budget: int) -> str:
         if not self.valid:
-            return (
-                f"all {self.length:,} rollouts{' so far' * (self.rollouts < budget)} were invalid"
-            )
+            so_far = " so far" if self.rollouts < budget else ""
+            return f"all {self.length:,} rollouts{so_far} were invalid"
         return f"the last {self.length:,} rollouts were all invalid"

@@ -2,9 +2,12 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any
 
-from jaxplore.core.protocols import Info
+import jax
+import numpy as np
+
+from jaxplore.core.explorer import BaseExplorer, ExplorerState, Info
+from jaxplore.core.settings import Json
 from jaxplore.runs import hosts
 from jaxplore.runs.running.time_limit import TimeLimit
 from jaxplore.runs.storage.steering import Steering
@@ -45,10 +48,10 @@ class Stop:
 class Guide:
     """What the runner calls between steps. This one repeats the scores that a folder has logged."""
 
-    def __init__(self, explorer: Any, steering: Steering) -> None:
+    def __init__(self, explorer: BaseExplorer, steering: Steering) -> None:
         self.explorer, self.steering = explorer, steering
 
-    def steer(self, step: int, state: Any) -> Any:
+    def steer(self, step: int, state: ExplorerState) -> ExplorerState:
         """The state from which this step is to start."""
         if all(when != step for when, _ in self.steering.scores):
             return state
@@ -60,11 +63,11 @@ class Guide:
         later = [when for when, _ in self.steering.scores if when > step]
         return min([*later, self.explorer.steps]) - step
 
-    def watch(self, state: Any, info: Info, metrics: list[dict[str, Any]]) -> bool:
+    def watch(self, state: ExplorerState, info: Info, metrics: list[Json]) -> bool:
         """Take in the state after a step, and say whether the run is to save it and `show` it."""
         return False
 
-    def show(self, state: Any, metrics: list[dict[str, Any]]) -> None:
+    def show(self, state: ExplorerState, metrics: list[Json]) -> None:
         """Take in a state that is saved."""
 
     def wait(self) -> bool:
@@ -75,18 +78,21 @@ class Guide:
 class CallbackGuide(Guide):
     """Hands each step to a user's callback. The run is saved before any error of that is raised."""
 
-    def __init__(self, explorer: Any, steering: Steering, callback: Callable, stop: Stop) -> None:
+    def __init__(
+        self, explorer: BaseExplorer, steering: Steering, callback: Callable, stop: Stop
+    ) -> None:
         super().__init__(explorer, steering)
         self._callback, self._stop = callback, stop
 
     def steps_without_acting(self, step: int) -> int:
         return 1
 
-    def watch(self, state: Any, info: Info, metrics: list[dict[str, Any]]) -> bool:
+    def watch(self, state: ExplorerState, info: Info, metrics: list[Json]) -> bool:
         try:
             answer = self._callback(len(metrics) - 1, state, info)
             # Only a flag counts, so that a callback may end in a call such as `file.write`.
-            is_flag = isinstance(answer, bool) or getattr(answer, "dtype", None) == "bool"
+            is_flag = isinstance(answer, bool | np.bool_ | np.ndarray | jax.Array)
+            is_flag = is_flag and np.asarray(answer).dtype == bool
             self._stop.is_enough = is_flag and bool(answer)
         except Exception as error:
             self._stop.error = error

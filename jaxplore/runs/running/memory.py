@@ -2,18 +2,18 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Any
 
 import jax
 import psutil
 from jaxtyping import PyTree
 
 from jaxplore.core.archive import Archive
+from jaxplore.core.explorer import BaseExplorer, ExplorerState
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.offers import hardware_of
 from jaxplore.core.rollout import observation_bytes
 from jaxplore.core.settings import JaxploreError
 from jaxplore.runs import hosts
+from jaxplore.runs.storage.formats import named
 
 _BESIDE_STATE = 1.5e9  # the libraries and the compiler
 _SURE_SHARE = 0.25  # of `Hardware.working_bytes`, which is a generous estimate
@@ -21,16 +21,16 @@ _GROUPS, _OWN_GROUP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 _BY_BATCH = "lower batch_size, or the size of the observations"
 
 
-def check(explorer: Any, without_steps: str = "") -> None:
+def check(explorer: BaseExplorer, without_steps: str = "") -> None:
     """Refuse, before anything is compiled, a run that is larger than the devices' memory.
 
     Args:
         without_steps: if the state is only to be read, what to do when it does not fit.
     """
-    state: Any = jax.eval_shape(lambda: explorer.init(jax.random.key(0)))
+    state: ExplorerState = jax.eval_shape(lambda: explorer.init(jax.random.key(0)))
     if not isinstance(getattr(state, "archive", None), Archive):
         raise JaxploreError("an explorer's state must have an Archive, as its attribute archive")
-    hardware = hardware_of(explorer)
+    hardware = explorer.hardware
     held = _of_the_state(explorer, state, hardware.devices)
     working = {} if without_steps else _of_a_step(explorer, state, hardware)
     needed = sum(held.values()) + sum(working.values())
@@ -49,10 +49,16 @@ def check(explorer: Any, without_steps: str = "") -> None:
         )
 
 
-def _of_the_state(explorer: Any, state: Any, devices: int) -> dict[str, int | float]:
-    """Bytes, by what to do about them. Observations are shared out, and the rest is copied."""
-    recent, space = getattr(state, "recent", None), _size(getattr(state, "space", None))
-    stored, ring = _size(state.archive.observation), _size(getattr(recent, "observation", None))
+def _of_the_state(
+    explorer: BaseExplorer, state: ExplorerState, devices: int
+) -> dict[str, int | float]:
+    """The memory that the state needs, in bytes, keyed by the advice that would reduce it.
+
+    The observations are shared out among the devices, and each has a copy of all the rest.
+    """
+    arrays = named(state)
+    space = _size(state.space) if explorer.goal_space else 0
+    stored, ring = _size(state.archive.observation), _size(arrays.get("recent.observation"))
     rows = stored + devices * (_size(state) - stored - ring - space)
     by_budget = "lower budget, or the size of the observations"
     if state.archive.ledger:
@@ -63,8 +69,10 @@ def _of_the_state(explorer: Any, state: Any, devices: int) -> dict[str, int | fl
     return needs | {by_budget: rows, "lower learn_every": ring}
 
 
-def _of_a_step(explorer: Any, state: Any, hardware: Hardware) -> dict[str, int | float]:
-    """Each device gets the outcomes of the whole batch, and works on a chunk of it."""
+def _of_a_step(
+    explorer: BaseExplorer, state: ExplorerState, hardware: Hardware
+) -> dict[str, int | float]:
+    """The same for one step, in which each device gets the outcomes of the whole batch."""
     a_row = _size(state.archive) / state.archive.capacity
     if not hardware.working_bytes:
         estimate = observation_bytes(explorer.system.spec)

@@ -5,11 +5,12 @@ from typing import Any
 
 import jax
 import numpy as np
+from jaxtyping import PyTree
 
 from jaxplore.core.control import take
-from jaxplore.core.offers import HasOptions, offers
+from jaxplore.core.explorer import BaseExplorer, ExplorerState
 from jaxplore.core.outcome import Outcome
-from jaxplore.core.settings import JaxploreError
+from jaxplore.core.settings import JaxploreError, Json
 from jaxplore.runs.machine import compiler_options
 from jaxplore.runs.running.stepping import Steps
 from jaxplore.runs.running.workers import Failure, Workers
@@ -18,8 +19,8 @@ from jaxplore.runs.running.workers import Failure, Workers
 class OutsideStep:
     """Stands in for `jitted_steps`, with one step a call: ask, let the workers simulate, tell."""
 
-    def __init__(self, explorer: Any, workers: Workers) -> None:
-        def ask(steps_key: jax.Array, number: jax.Array, state: Any) -> tuple:
+    def __init__(self, explorer: BaseExplorer, workers: Workers) -> None:
+        def ask(steps_key: jax.Array, number: jax.Array, state: ExplorerState) -> tuple:
             ask_key, tell_key = jax.random.split(jax.random.fold_in(steps_key, number))
             proposal = explorer.ask(ask_key, state)
             return tell_key, proposal, jax.vmap(jax.random.bits)(proposal.keys) >> 1
@@ -27,10 +28,12 @@ class OutsideStep:
         self._system, self._workers = explorer.system, workers
         self._ask = jax.jit(ask, compiler_options=compiler_options())
         self._tell = jax.jit(explorer.tell, donate_argnums=1, compiler_options=compiler_options())
-        self.failures: list[dict[str, Any]] = []
+        self.failures: list[Json] = []
         """Those of the latest step: each one's `rollout`, `message`, `seed` and `params`."""
 
-    def __call__(self, steps_key: jax.Array, number: Any, count: Any, state: Any) -> Steps:
+    def __call__(
+        self, steps_key: jax.Array, number: np.int32, count: np.int32, state: ExplorerState
+    ) -> Steps:
         tell_key, proposal, seeds = self._ask(steps_key, number, state)
         batch, seeds = jax.tree.map(np.array, proposal.params), np.asarray(seeds).tolist()
         tasks = [(int(seed), self._plain(take(batch, row))) for row, seed in enumerate(seeds)]
@@ -48,14 +51,14 @@ class OutsideStep:
         outcomes = jax.tree.map(lambda *rows: np.stack(rows), *map(self._outcome, results, tasks))
         return Steps(*self._tell(tell_key, state, proposal, outcomes))
 
-    def _plain(self, params: Any) -> Any:
+    def _plain(self, params: PyTree) -> PyTree:
         """Numbers as Python's own, and a choice as its option."""
         params = jax.tree.map(lambda leaf: leaf if leaf.ndim else leaf.item(), params)
-        if not offers(self._system, HasOptions):
+        if not self._system.options:
             return params
         return params | {name: each[params[name]] for name, each in self._system.options.items()}
 
-    def _outcome(self, result: Any, task: tuple) -> Outcome:
+    def _outcome(self, result: PyTree, task: tuple) -> Outcome:
         """One result in the form that the spec declares, so that `tell` compiles only once."""
         spec = self._system.spec
         if isinstance(result, Failure):
@@ -87,7 +90,7 @@ class OutsideStep:
         return Outcome(found.astype(np.result_type(found, 1.0)), kept, valid, trainable)
 
 
-def _as_declared(name: str, value: Any, example: Any) -> Any:
+def _as_declared(name: str, value: PyTree, example: PyTree) -> PyTree:
     """A measure in the type of its example, which must hold it but for a float's rounding."""
     kind = jax.dtypes.canonicalize_dtype(np.asarray(example).dtype)
     if kind.kind not in "biu":

@@ -1,8 +1,8 @@
 """The progress bar of a run."""
 
-from typing import Any
-
 from tqdm import tqdm
+
+from jaxplore.core.settings import Json
 
 
 class ProgressBar(tqdm):
@@ -15,14 +15,14 @@ class ProgressBar(tqdm):
         )
         self._figures: dict[str, str] = {}
 
-    def advance_to(self, row: dict[str, Any], invalid: int) -> None:
+    def advance_to(self, row: Json, invalid: int) -> None:
         """Show a step's row of metrics, and how many of all the rollouts so far were invalid."""
         self._figures |= _headlines(row, invalid)
         self.set_postfix(self._figures, refresh=False)
         self.update(row["rollouts"] - self.n)
 
 
-def _headlines(row: dict[str, Any], invalid: int) -> dict[str, str]:
+def _headlines(row: Json, invalid: int) -> dict[str, str]:
     shown = {"leaves": f"{row['leaves']}"} if row["leaves"] > 1 else {}
     shown |= {"error": f"{row['loss']:.4g}"} if row["gradient_steps"] else {}
     shown |= {"invalid": f"{invalid}"} if invalid else {}

@@ -1,17 +1,17 @@
 """The summary of a run, and its metrics as a table."""
 
-from typing import Any
-
 import jax
 import numpy as np
 
 from jaxplore.analysis.reconstruction import on_discoveries
 from jaxplore.core.classes import classes_of
-from jaxplore.core.offers import Hierarchical, hardware_of, offers, space_of
-from jaxplore.core.protocols import Explorer
+from jaxplore.core.explorer import BaseExplorer, ExplorerState
+from jaxplore.core.offers import Hierarchical, offers
+from jaxplore.core.settings import Json
 from jaxplore.runs import hosts
 from jaxplore.runs.machine import describe_devices
-from jaxplore.runs.storage import files, folder
+from jaxplore.runs.storage import editable, files, folder
+from jaxplore.runs.storage.record import Record
 from jaxplore.runs.storage.saves import Saves
 
 _AS_OF_THE_END = (
@@ -26,7 +26,7 @@ _AS_OF_THE_END = (
 )
 
 
-def write(saves: Saves, summary: dict[str, Any]) -> None:
+def write(saves: Saves, summary: Json) -> None:
     """`summary.json` and `metrics.csv`; and `failures.csv`, if a simulator had any."""
     with hosts.together():
         if hosts.is_writer():
@@ -39,19 +39,29 @@ def write(saves: Saves, summary: dict[str, Any]) -> None:
                     files.write_csv(partial, [head, *(list(map(row.get, head)) for row in rows)])
 
 
-def failures(metrics: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def write_the_systems_files(explorer: BaseExplorer, state: ExplorerState, saves: Saves) -> None:
+    """Such as a hunt's `creatures.json`."""
+    with hosts.together():
+        if hosts.is_writer():
+            for name, text in explorer.system.files(state.archive).items():
+                editable.write(saves.folder / name, text)
+
+
+def failures(metrics: list[Json]) -> list[Json]:
     return [failure for row in metrics for failure in row.get("failures", ())]
 
 
 def totals(
-    explorer: Explorer,
+    record: Record | None,
+    steps: int,
     saves: Saves,
-    metrics: list[dict[str, Any]] | None = None,
+    metrics: list[Json] | None = None,
     compile_seconds: float = 0.0,
-) -> dict[str, Any]:
+) -> Json:
     """The figures that need no state.
 
     Args:
+        steps: how many spend the budget.
         metrics: may reach past the last save.
         compile_seconds: those of a run that has no saves to hold them.
     """
@@ -61,29 +71,30 @@ def totals(
         "rollouts": last["rollouts"],
         "invalid": sum(row["invalid"] for row in metrics),
         "discoveries": last["discoveries"],
-        "finished": len(metrics) == explorer.steps,
+        "finished": len(metrics) == steps,
         "seconds": round(max(saves.total("seconds"), last["seconds"]), 1),
         "compile_seconds": round(saves.total("compile_seconds") or compile_seconds, 1),
         "save_seconds": round(saves.total("save_seconds"), 1),
         "devices": saves.notes[-1]["conditions"]["devices"] if saves.notes else describe_devices(),
         **{name: last[name] for name in _AS_OF_THE_END if name in last},
+        **({"changes": list(record.changes)} if record and record.changes else {}),
     }
 
 
-def summarise(explorer: Explorer, state: Any, saves: Saves) -> dict[str, Any]:
+def summarise(explorer: BaseExplorer, state: ExplorerState, record: Record, saves: Saves) -> Json:
     """The figures of `summary.json`, for a state that has been saved."""
-    summary, archive = totals(explorer, saves), state.archive
+    summary, archive = totals(record, explorer.steps, saves), state.archive
     if classes := classes_of(explorer.system):
         labels = np.asarray(archive.measures["label"])[: summary["discoveries"]]
         shares = np.bincount(labels, minlength=len(classes)) / max(len(labels), 1)
         summary["shares"] = dict(zip(classes, shares.tolist(), strict=True))
-    if space := space_of(explorer):
+    if space := explorer.goal_space:
         nodes = jax.device_get(space.nodes(state.space))
         summary["leaves"] = int(nodes.is_leaf.sum())
         if offers(space, Hierarchical):
             summary["nodes"] = nodes.names()
             if np.asarray(archive.trainable).any():
-                errors = on_discoveries(space, state, hardware_of(explorer))
+                errors = on_discoveries(space, state, explorer.hardware)
                 summary["reconstruction"] = {
                     name: round(error, 1) for name, error in errors.items()
                 }

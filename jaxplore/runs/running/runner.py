@@ -2,24 +2,25 @@
 
 import sys
 import time
-from functools import partial
-from typing import Any
+from collections.abc import Callable
 
 import jax
 import numpy as np
+from jax.stages import Wrapped
+from jaxtyping import PyTree
 
 from jaxplore.analysis.bins import occupied
 from jaxplore.core.archive import Archive
 from jaxplore.core.control import take
-from jaxplore.core.offers import HasKinds, HasPositions, KeepsElites, hardware_of, offers
-from jaxplore.core.protocols import Explorer
-from jaxplore.core.settings import JaxploreError
+from jaxplore.core.explorer import BaseExplorer, ExplorerState
+from jaxplore.core.settings import JaxploreError, Json
+from jaxplore.core.space import TrainingStats
 from jaxplore.core.starts import first_state
 from jaxplore.runs.machine import describe_devices
 from jaxplore.runs.running import growth
-from jaxplore.runs.running.failures import InvalidStreak, callbacks_raising_here
+from jaxplore.runs.running.checkpoints import Checkpointer
+from jaxplore.runs.running.failures import InvalidStreak
 from jaxplore.runs.running.guide import Guide, Stop
-from jaxplore.runs.running.keeping import Keeper
 from jaxplore.runs.running.outside import OutsideStep
 from jaxplore.runs.running.pacing import Pace
 from jaxplore.runs.running.progress import ProgressBar
@@ -28,6 +29,8 @@ from jaxplore.runs.storage import transfer
 from jaxplore.runs.storage.saves import Saves
 from jaxplore.testing import why_invalid
 
+_NO_TRAINING = TrainingStats._make([0, 0.0])
+
 
 def keys(seed: int) -> tuple[jax.Array, jax.Array]:
     """The key of `init`, and the one into which each step's number is folded."""
@@ -35,32 +38,28 @@ def keys(seed: int) -> tuple[jax.Array, jax.Array]:
     return init_key, steps_key
 
 
-def check_budget(explorer: Explorer, saves: Saves) -> None:
+def saved_state(explorer: BaseExplorer, seed: int, saves: Saves) -> ExplorerState:
+    """The state at the last save, or at the start if there is none."""
     if saves.step > explorer.steps:
         raise JaxploreError(
             f"budget must be at least the {saves.step * explorer.batch_size} rollouts that the "
             f"run has made, not {explorer.steps * explorer.batch_size}"
         )
-
-
-def saved_state(explorer: Explorer, seed: int, saves: Saves) -> Any:
-    """The state at the last save, or at the start if there is none."""
-    check_budget(explorer, saves)
-    roomy = growth.with_room_for_the_saved(explorer, saves)
+    roomy = explorer.with_room_for(len(saves.ids))
     state = first_state(roomy.init, keys(seed)[0])
     if not saves.notes:
         return state
-    return transfer.restore(state, saves.state, saves.blocks(), hardware_of(explorer))
+    return transfer.restore(state, saves.state, saves.blocks(), explorer.hardware)
 
 
 def explore(
-    keeper: Keeper,
+    checkpoints: Checkpointer,
     seed: int,
     stop: Stop,
     guide: Guide,
     progress: bool = True,
-    jitted: Any = None,
-) -> Any:
+    jitted: Wrapped | OutsideStep | None = None,
+) -> ExplorerState:
     """Spend the rest of an explorer's budget, and give its last state, which is then saved.
 
     Runs that share a `jitted_steps` compile it once.
@@ -68,20 +67,21 @@ def explore(
     Raises:
         StepError: if a step fails. Nearly all that came before it is then saved.
     """
-    explorer, saves, history = keeper.explorer, keeper.saves, keeper.metrics
+    explorer, saves, history = checkpoints.explorer, checkpoints.saves, checkpoints.metrics
     if progress and saves.step < explorer.steps:
-        print(f"compiling for {describe_devices()} ...", file=sys.stderr)
+        print(f"compiling for {describe_devices(explorer.hardware.devices)} ...", file=sys.stderr)
     state, steps_key = saved_state(explorer, seed, saves), keys(seed)[1]
-    keeper.adopt_folder()
+    checkpoints.adopt_folder()
     guide.show(state, history)
     if saves.step == explorer.steps or stop.is_asked():
         return state
     if growth.steps_with_room(explorer, state) < 2:  # so as not to compile again at once
         state = growth.with_more_room(explorer, state)
-    steps = jitted = jitted or jitted_steps(explorer)
-    if not isinstance(steps, OutsideStep):
-        steps = steps.lower(steps_key, np.int32(0), np.int32(1), state).compile()
-    keeper.start()
+    jitted = jitted or jitted_steps(explorer)
+    steps: Callable[..., Steps] = jitted
+    if not isinstance(jitted, OutsideStep):
+        steps = jitted.lower(steps_key, np.int32(0), np.int32(1), state).compile()
+    checkpoints.start()
 
     size, total = explorer.batch_size, explorer.steps * explorer.batch_size
     invalid = sum(row["invalid"] for row in history)
@@ -91,27 +91,28 @@ def explore(
         while (first := len(history)) < explorer.steps:
             paused = time.perf_counter()
             if guide.wait():
-                keeper.leave_out(pause := time.perf_counter() - paused)
+                checkpoints.leave_out(pause := time.perf_counter() - paused)
                 stop.limit.extend(pause)
                 bar.unpause()
                 if stop.signal:
                     break
             state = guide.steer(first, state)
-            count = pace.count(min(room, guide.steps_without_acting(first)), keeper.save_every)
-            began, failure_of = keeper.seconds, partial(keeper.failure, first, count)
+            count = pace.count(min(room, guide.steps_without_acting(first)), checkpoints.save_every)
+            began = checkpoints.seconds
             try:
-                with callbacks_raising_here(failure_of):
-                    made = steps(steps_key, np.int32(first), np.int32(count), state)
-                    state, info = jax.block_until_ready((made.state, made.info))
+                made = steps(steps_key, np.int32(first), np.int32(count), state)
+                state, info = jax.block_until_ready((made.state, made.info))
                 room = min(made.room, growth.steps_with_room(explorer, state))
                 rows = _rows_of(explorer, first, made, reach)
             except Exception as error:
-                if (failure := failure_of(error)) is error:
+                if (failure := checkpoints.failure(first, count, error)) is error:
                     raise
                 raise failure from error
             failures = steps.failures if isinstance(steps, OutsideStep) else []
             rows[-1] |= {"failures": failures} if failures else {}
-            for row, seconds in zip(rows, pace.add(len(rows), began, keeper.seconds), strict=True):
+            for row, seconds in zip(
+                rows, pace.add(len(rows), began, checkpoints.seconds), strict=True
+            ):
                 history.append(row | {"seconds": round(seconds, 3)})
                 streak.add(size, row["invalid"])
             if streak.is_hopeless(total):
@@ -130,7 +131,7 @@ def explore(
             if not is_spent:
                 stop.check_time()
             is_last = stop.is_asked() or bool(stop.fault) or is_spent
-            keeper.keep(state, must_save=is_last or is_wanted)
+            checkpoints.keep(state, must_save=is_last or is_wanted)
             if is_wanted:
                 guide.show(state, history)
             if is_last:
@@ -143,17 +144,17 @@ class _Reach:
 
     def __init__(self) -> None:
         self._rows = 0
-        self._cells: Any = False
+        self._cells: np.ndarray | bool = False
 
-    def coverage(self, positions: Any, count: int, bounds: Any, are_replaced: bool) -> float:
+    def coverage(self, positions: PyTree, count: int, bounds: PyTree, are_replaced: bool) -> float:
         if are_replaced:
             self._rows, self._cells = 0, False
         new = np.asarray(positions)[self._rows : count]
         self._rows, self._cells = count, self._cells | occupied(new, bounds)
-        return float(self._cells.mean())
+        return float(np.mean(self._cells))
 
 
-def _rows_of(explorer: Explorer, first: int, made: Steps, reach: _Reach) -> list[dict[str, Any]]:
+def _rows_of(explorer: BaseExplorer, first: int, made: Steps, reach: _Reach) -> list[Json]:
     """The metrics of each step of a call.
 
     The records may be views of the state. They end here, as the next call would else copy it.
@@ -166,27 +167,28 @@ def _rows_of(explorer: Explorer, first: int, made: Steps, reach: _Reach) -> list
 
 
 def _metrics(
-    explorer: Explorer, number: int, record: StepRecord, archive: Archive, reach: _Reach
-) -> dict[str, Any]:
+    explorer: BaseExplorer, number: int, record: StepRecord, archive: Archive, reach: _Reach
+) -> Json:
     """One step's row. The archive may be that of a later step."""
     count, info, system = int(record.discoveries), record.info, explorer.system
-    row = {
+    training = info.training or _NO_TRAINING
+    row: Json = {
         "step": number,
         "rollouts": (number + 1) * explorer.batch_size,
         "discoveries": count,
         "invalid": int(info.invalid),
         "leaves": int(info.leaves),
-        "gradient_steps": int(info.training.steps),
-        "loss": float(info.training.loss) if info.training.steps else None,
+        "gradient_steps": int(training.steps),
+        "loss": float(training.loss) if training.steps else None,
     }
     are_replaced = archive.ledger is not None
     measures = record.measures if are_replaced else archive.measures
-    if offers(system, HasPositions):
+    if system.position_bounds is not None:
         positions, bounds = measures["position"], system.position_bounds
         row["coverage"] = reach.coverage(positions, count, bounds, are_replaced)
-    if offers(system, HasKinds):
-        row |= system.census(take(jax.device_get(measures), slice(count)))
-    if offers(explorer, KeepsElites):
-        row = row | explorer.figures(record.for_figures)
-        row.setdefault("coverage", count / explorer.container.slots)
+    if system.defines("summary"):
+        row |= system.summary(take(jax.device_get(measures), slice(count)))
+    row |= explorer.figures(record.for_figures)
+    if explorer.slots:
+        row.setdefault("coverage", count / explorer.slots)
     return row

@@ -1,17 +1,18 @@
 """One compiled program that makes one step or several, and records what each of them did."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jax.extend.core import Jaxpr, subjaxprs
-from jaxtyping import Array, Bool, Int, PRNGKeyArray, PyTree
+from jax.extend.core import Jaxpr
+from jax.stages import Wrapped
+from jaxtyping import Array, ArrayLike, Bool, Int, PRNGKeyArray, PyTree
 
 from jaxplore.core.control import blank, put
-from jaxplore.core.offers import HasKinds, HasPositions, KeepsElites, hardware_of, offers
-from jaxplore.core.protocols import Explorer, Info
+from jaxplore.core.explorer import BaseExplorer, ExplorerState, Info
+from jaxplore.core.host_calls import calls_a_users_python
 from jaxplore.runs.machine import compiler_options
 
 _MOST_STEPS = 64
@@ -22,7 +23,7 @@ class StepRecord(NamedTuple):
     """What a step's row of metrics is made from, as far as a later step would overwrite it."""
 
     info: Info
-    discoveries: Any
+    discoveries: PyTree
     """How many rows of the archive are filled."""
     for_figures: PyTree = None
     """If the explorer keeps elites, the part of its state that its `figures` reads."""
@@ -30,23 +31,20 @@ class StepRecord(NamedTuple):
     """The archive's, if the metrics need them and its rows can be replaced."""
 
     @staticmethod
-    def of(explorer: Explorer, state: Any, info: Info) -> "StepRecord":
-        record = StepRecord(info, state.archive.count)
-        if offers(explorer, KeepsElites):
-            record = record._replace(for_figures=explorer.for_figures(state))
-        are_read = offers(explorer.system, HasPositions) or offers(explorer.system, HasKinds)
-        if are_read and state.archive.ledger is not None:
-            record = record._replace(measures=state.archive.measures)
-        return record
+    def of(explorer: BaseExplorer, state: ExplorerState, info: Info) -> "StepRecord":
+        system, archive = explorer.system, state.archive
+        are_read = system.position_bounds is not None or system.defines("summary")
+        measures = archive.measures if are_read and archive.ledger is not None else None
+        return StepRecord(info, archive.count, explorer.for_figures(state), measures)
 
 
 class Steps(NamedTuple):
     """The result of one call."""
 
-    state: Any
+    state: ExplorerState
     info: Info
     """That of the last step."""
-    made: Any = 1
+    made: ArrayLike = 1
     """How many steps there were."""
     log: StepRecord | None = None
     """If there can be several, a row for each."""
@@ -67,7 +65,7 @@ class Steps(NamedTuple):
         return [jax.tree.unflatten(structure, values) for values in by_step]
 
 
-def jitted_steps(explorer: Explorer) -> Any:
+def jitted_steps(explorer: BaseExplorer) -> Wrapped:
     """`(steps_key, first, count, state) -> Steps`, which takes over the state's memory.
 
     It makes at least the step with the number `first`, and at most `count` steps. As the count is
@@ -76,13 +74,15 @@ def jitted_steps(explorer: Explorer) -> Any:
 
     # This is traced for its shapes and again in the loop. `jit` makes the second time free.
     @jax.jit
-    def step(steps_key: PRNGKeyArray, number: Int[Array, ""], state: Any) -> tuple[Any, Info]:
+    def step(
+        steps_key: PRNGKeyArray, number: Int[Array, ""], state: ExplorerState
+    ) -> tuple[ExplorerState, Info]:
         return explorer.step(jax.random.fold_in(steps_key, number), state)
 
     def steps(
-        steps_key: PRNGKeyArray, first: Int[Array, ""], count: Int[Array, ""], state: Any
+        steps_key: PRNGKeyArray, first: Int[Array, ""], count: Int[Array, ""], state: ExplorerState
     ) -> Steps:
-        replicate = hardware_of(explorer).replicate
+        replicate = explorer.hardware.replicate
         first = replicate(first)  # as in the loop, or the step would be traced anew there
         program, (_, info) = jax.make_jaxpr(step, return_shape=True)(steps_key, first, state)
         record = StepRecord.of(explorer, state, info)
@@ -92,7 +92,7 @@ def jitted_steps(explorer: Explorer) -> Any:
 
         def goes_on(so_far: Steps) -> Bool[Array, ""]:
             has_room = so_far.made < jnp.minimum(count, most)
-            return has_room & ~_needs_the_host(so_far.info, explorer.batch_size)
+            return ~_needs_the_host(so_far.info, explorer.batch_size) & has_room
 
         def one_more(so_far: Steps) -> Steps:
             state, info = step(steps_key, first + so_far.made, so_far.state)
@@ -111,20 +111,16 @@ def _needs_the_host(info: Info, batch_size: int) -> Bool[Array, ""]:
     A step that has trained a network may have taken a thousand times as long as the others. One
     with no valid rollout may be the step at which the run gives up.
     """
-    return jnp.asarray((info.training.steps > 0) | (info.invalid >= batch_size))
+    has_trained = info.training is not None and info.training.steps > 0
+    return jnp.logical_or(has_trained, info.invalid >= batch_size)
 
 
 def _most_steps(step: Jaxpr, record: StepRecord) -> int:
     """How many steps one call may make.
 
-    Python code in a step may raise, or take any time, so such a step has a call to itself.
+    A user's Python code in a step may raise, or take any time, so such a step has a call to itself.
     """
-    if _calls_python(step):
+    if calls_a_users_python(step):
         return 1
     size = sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(record))
     return max(1, min(_MOST_STEPS, _MOST_RECORDED_BYTES // size))
-
-
-def _calls_python(program: Jaxpr) -> bool:
-    is_here = any(equation.primitive.name.endswith("_callback") for equation in program.eqns)
-    return is_here or any(map(_calls_python, subjaxprs(program)))

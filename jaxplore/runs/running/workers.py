@@ -17,9 +17,9 @@ from joblib import wrap_non_picklable_objects
 from joblib.externals.loky import ProcessPoolExecutor
 from joblib.externals.loky.backend import get_context
 
-from jaxplore.core.settings import JaxploreError, one_line
+from jaxplore.core.settings import JaxploreError, Json, one_line
 
-_given: dict[str, Any] = {}
+_given: Json = {}
 """In a worker process, what the parent has sent it."""
 
 

@@ -1,15 +1,19 @@
 """What a run found, as a table of arrays: for `run`, `load` and exports."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
+from jaxtyping import PyTree
 
-from jaxplore.core.archive import rows_of
+from jaxplore.core.archive import Archive, Ledger, rows_of
+from jaxplore.core.explorer import ExplorerState
 from jaxplore.core.hardware import Hardware
+from jaxplore.core.settings import JaxploreError
 from jaxplore.runs.storage import transfer
 from jaxplore.runs.storage.files import Columns
+from jaxplore.runs.storage.formats import named
 from jaxplore.runs.storage.saves import Saves
 
 _OWN_NAMES = {"id", "step", "parent", "founder", "depth", "trainable", "key", "observation"}
@@ -24,29 +28,57 @@ def table(saves: Saves, images: bool = True, replaced: Sequence[int] = ()) -> Co
     """
     ids = np.hstack([saves.ids, np.array(replaced, np.int32)])
     is_kept = np.pad(saves.is_kept, (0, len(replaced)), constant_values=True)
-    return _table(saves.blocks(images), ids, is_kept, saves.state)
+    return as_table(gathered(saves.blocks(images), ids), is_kept, saves.state)
 
 
-def of_state(state: Any, hardware: Hardware) -> Columns:
+def of_state(state: ExplorerState, hardware: Hardware) -> Columns:
     """The `table` that a save of this state would give."""
-    blocks, ids = transfer.blocks(state.archive, 0, hardware), state.archive.ids()
-    return _table(blocks, ids, np.ones(len(ids), bool), transfer.beside_archive(state, hardware))
+    ids = state.archive.ids()
+    stored = gathered(transfer.blocks(state.archive, 0, hardware), ids)
+    return as_table(stored, np.ones(len(ids), bool), transfer.beside_archive(state, hardware))
 
 
-def _table(
-    blocks: Iterator[tuple[int, Columns]], ids: np.ndarray, is_kept: np.ndarray, rest: Columns
-) -> Columns:
-    count = len(ids)
-    stored: Columns = {"parent": np.full(count, -1, np.int32)}
+def gathered(blocks: Iterator[tuple[int, Columns]], ids: np.ndarray) -> Columns:
+    """The discoveries with these ids, in that order, under their stored names."""
+    stored: Columns = {"parent": np.full(len(ids), -1, np.int32)}
     for first, block in blocks:
         rows = rows_of(transfer.ids_of(first, block), ids)
         for name, values in block.items():
             values = _plain(values)
-            if name not in stored:  # a measure that older saves lack is NaN in their rows
+            if name not in stored:  # a measure that only later saves have is NaN in earlier rows
                 unknown = np.nan if values.dtype.kind == "f" else 0
-                stored[name] = np.full((count, *values.shape[1:]), unknown, values.dtype)
+                stored[name] = np.full((len(ids), *values.shape[1:]), unknown, values.dtype)
             stored[name][rows[rows >= 0]] = values[rows >= 0]
+    return stored
 
+
+def as_archive(stored: Columns, params: PyTree = None) -> Archive:
+    """What was `gathered`, as a full archive of NumPy arrays.
+
+    Args:
+        params: an example of their form. Without it, they are a dict by their stored names.
+    """
+
+    def under(field: str) -> dict[str, PyTree]:
+        names = (name for name in stored if name.partition(".")[0] == field)
+        return {name.partition(".")[2]: stored[name] for name in names}
+
+    flat = under("params")
+    if params is None:
+        params = flat.get("", flat)
+    elif flat.keys() == named(params).keys():
+        params = jax.tree.unflatten(jax.tree.structure(params), map(flat.get, named(params)))
+    else:
+        raise JaxploreError(f"the run was saved with another system: its parameters are {[*flat]}")
+    columns = {name: stored[name] for name in ("key", "step", "parent", "trainable", "observation")}
+    ledger = Ledger(**under("ledger")) if "ledger.id" in stored else None
+    rest: PyTree = columns | {"count": np.int32(len(stored["parent"]))}
+    return Archive(params=params, measures=under("measures"), ledger=ledger, **rest)
+
+
+def as_table(stored: Columns, is_kept: np.ndarray, rest: Columns) -> Columns:
+    """What was `gathered`, under the names of an export, with the places that a state gives."""
+    stored, count = dict(stored), len(is_kept)
     columns = {"parent": stored.pop("parent")}
     ledger = {
         name.partition(".")[2]: stored.pop(name)

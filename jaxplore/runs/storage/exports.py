@@ -3,23 +3,19 @@
 import itertools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from jaxplore.core.classes import as_words
 from jaxplore.core.options import with_options
 from jaxplore.core.settings import JaxploreError, warn
 from jaxplore.core.verdicts import BOUNDED, Verdict
 from jaxplore.runs.storage import files, verdicts
 from jaxplore.runs.storage.discoveries import table
 from jaxplore.runs.storage.files import Columns
+from jaxplore.runs.storage.record import Outline
 from jaxplore.runs.storage.saves import Saves
 from jaxplore.runs.storage.steering import Steering
-
-
-def as_words(classes: Sequence[str] | None) -> list[str]:
-    """The names of classes as people type and read them."""
-    return [name.replace("_", "-") for name in classes or ()]
 
 
 def check_name(out: Path) -> None:
@@ -29,14 +25,13 @@ def check_name(out: Path) -> None:
 
 
 def selection(
-    saves: Saves, only: Sequence[str], ids: Sequence[int], classes: list[str], images: bool
+    saves: Saves, only: Sequence[str], ids: Sequence[int], outline: Outline, images: bool
 ) -> tuple[Columns, np.ndarray]:
     """All the columns; and a mask of what `only` or `ids` name, or of all if both are empty."""
     stars, current = Steering.read(saves.folder).stars, saves.ids
     others = np.setdiff1d([id for id in (*stars, *ids) if 0 <= id < saves.total("count")], current)
     replaced = [id for id, *_ in saves.find(others)] if len(others) else []
-    options = saves.notes[-1].get("outline", {}).get("options", {}) if saves.notes else {}
-    columns = with_options(table(saves, images, replaced), options, "params.")
+    columns = with_options(table(saves, images, replaced), outline.options, "params.")
     every = np.hstack([current, np.array(replaced, np.int32)])
     for id in set(ids) - set(every.tolist()):
         raise saves.no_such(id)
@@ -46,15 +41,19 @@ def selection(
     columns = {f"measures.{name}" if name in opinions else name: x for name, x in columns.items()}
     columns = {"id": every} | columns | opinions
     is_kept = np.pad(saves.is_kept, (0, len(replaced)), constant_values=True)
-    return columns, _selected(columns, only, ids, classes) & is_kept
+    return columns, _selected(columns, only, ids, as_words(outline.class_names)) & is_kept
 
 
-def write(out: Path, columns: Columns, wanted: np.ndarray) -> None:
-    """Write the wanted rows to a new .npz or .csv file."""
+def write(out: Path, columns: Columns, wanted: np.ndarray, outline: Outline) -> None:
+    """Write the wanted rows to a new .npz file, or without any bulky parameters to a .csv file."""
+    is_csv = out.suffix.lower() == ".csv"
+    if is_csv:
+        bulky = tuple(f"params.{name}." for name in outline.bulky_params)
+        columns = {name: values for name, values in columns.items() if not name.startswith(bulky)}
     if not wanted.all():
         columns = {name: values[wanted] for name, values in columns.items()}
     with files.new_file(out) as partial:
-        writer = files.write_npz if out.suffix.lower() == ".npz" else _write_csv
+        writer = _write_csv if is_csv else files.write_npz
         writer(partial, columns)
 
 
@@ -88,13 +87,15 @@ def _selected(
 
 def _write_csv(path: Path, columns: Columns) -> None:
     """A column for each number, and for each entry of an array."""
-    flat: dict[str, Any] = {}
+    flat: dict[str, np.ndarray | list[str]] = {}
     for name, values in columns.items():
         for index in np.ndindex(values.shape[1:]):
-            flat[".".join([name, *map(str, index)])] = values[:, *index]
-    for name, values in flat.items():
-        if values.dtype.kind == "U":  # or a spreadsheet would take some notes for formulas
-            flat[name] = [
-                f"'{text}" if text.lstrip().startswith(tuple("=+-@")) else text for text in values
-            ]
+            cells = values[:, *index]
+            is_text = cells.dtype.kind == "U"
+            flat[".".join([name, *map(str, index)])] = [*map(_as_text, cells)] if is_text else cells
     files.write_csv(path, itertools.chain([list(flat)], zip(*flat.values(), strict=True)))
+
+
+def _as_text(text: str) -> str:
+    """Text that a spreadsheet will not take for a formula."""
+    return f"'{text}" if text.lstrip().startswith(tuple("=+-@")) else text

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxplore.core.settings import JaxploreError
+from jaxplore.core.settings import JaxploreError, Json
 
 Columns = dict[str, np.ndarray]
 
@@ -78,7 +78,7 @@ def remove(path: Path) -> None:
         path.unlink()
 
 
-def write_json(path: Path, values: dict[str, Any]) -> None:
+def write_json(path: Path, values: Json) -> None:
     path.write_text(json.dumps(values, indent=2, ensure_ascii=False) + "\n", "utf-8")
 
 

@@ -3,26 +3,19 @@
 import contextlib
 import itertools
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import filelock
 
-from jaxplore.core.settings import JaxploreError, StepError, warn
-from jaxplore.runs.experiments import config, fingerprints
-from jaxplore.runs.experiments.catalogue import (
-    CUSTOM,
-    creatures_as_json,
-    creatures_from_json,
-    entries_as_text,
-    has_field_guide,
-)
+from jaxplore.core.settings import JaxploreError, Json, StepError, warn
+from jaxplore.runs.experiments import config
+from jaxplore.runs.experiments.catalogue import creatures_as_json, entries_as_text
+from jaxplore.runs.experiments.description import differences
 from jaxplore.runs.experiments.experiment import Experiment
-from jaxplore.runs.experiments.own_system import source_checksum
-from jaxplore.runs.machine import conditions, versions
-from jaxplore.runs.storage import editable, files
+from jaxplore.runs.storage import editable, files, migrations
 from jaxplore.runs.storage.formats import FORMAT
+from jaxplore.runs.storage.record import Record
 from jaxplore.runs.storage.salvage import Salvage
 from jaxplore.runs.storage.saves import BrokenChainError, DamageError, Saves, listed, whole_notes
 
@@ -37,7 +30,6 @@ GALLERY = "gallery{}.png"
 REPORT = "report.html"
 STEERING = "steering.json"
 TRIAGE = "triage.json"
-CREATURES = "creatures.json"
 WARM_START = "warm-start.npz"
 FAILURES = "failures.csv"
 _LOCK = ".lock"
@@ -45,72 +37,6 @@ _OURS = (
     *(RECORD, "saves", SETTINGS, config.START, SUMMARY, METRICS, STEERING, TRIAGE),
     *(REPORT, TREE, POSITIONS, RECONSTRUCTIONS, WARM_START, FAILURES, editable.CHECKSUMS),
 )
-
-
-class Record(NamedTuple):
-    """What a run is."""
-
-    experiment: Experiment
-    own_explorer: bool
-    """Whether a script built an explorer that the settings alone do not give."""
-    built: Mapping[str, Any] = {}
-    """The settings in which that explorer differs from the experiment's."""
-    programs: Mapping[str, int] = {}
-    """Checksums of the user's own code: see `fingerprints`."""
-    outline: Mapping[str, Any] = {}
-    """What it takes to open the run without that explorer: see `outline`."""
-    arithmetic: str = ""
-    """Which of its ways to compute the system takes, if it has several."""
-    weights: str = ""
-    """The revision of a pretrained model."""
-    has_preset: bool = True
-    """False if the explorer came as an object. Its experiment's preset then decides nothing."""
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """Those that the run really has."""
-        return self.experiment.describe() | dict(self.built)
-
-    def as_json(self, whole: bool = False) -> dict[str, Any]:
-        """The record as JSON. `whole` adds the creatures that it starts from, which may be many."""
-        start = creatures_as_json(self.experiment.creatures if whole else ())
-        way = {"arithmetic": self.arithmetic} if self.arithmetic else {}
-        way |= {"weights": self.weights} if self.weights else {}
-        return {
-            "format": FORMAT,
-            "settings": self.experiment.describe(),
-            "own_explorer": self.own_explorer,
-            "has_preset": self.has_preset,
-            "built": self.built,
-            "programs": self.programs,
-            "outline": self.outline,
-            "versions": versions(),
-            "conditions": conditions() | {"source": source_checksum(self.experiment.system)} | way,
-        } | ({"start_from": start} if start else {})
-
-    def changes_since(self, note: dict[str, Any]) -> list[str]:
-        """Which of the things that decide a result, beside the settings, differ from a save's."""
-        then, now = (each["versions"] | each["conditions"] for each in (note, self.as_json()))
-        changes = [name for name in then if name in now and then[name] != now[name]]
-        changes += fingerprints.changed(note.get("programs", {}), self.programs)
-        saved = note["settings"] | note.get("built", self.built)
-        return changes + [
-            f"{name}, from {saved[name]} to {value}"
-            for name, value in self.settings.items()
-            if name != "budget" and saved.get(name, value) != value
-        ]
-
-    @staticmethod
-    def from_json(values: dict[str, Any]) -> "Record":
-        creatures = creatures_from_json(values.get("start_from", []))
-        experiment = Experiment.from_settings(values["settings"], creatures)
-        known = (values.get(name, {}) for name in ("built", "programs", "outline"))
-        ways = {
-            name: values.get("conditions", {}).get(name, "") for name in ("arithmetic", "weights")
-        }
-        has_preset = values.get("has_preset", values["settings"].get("method") != CUSTOM)
-        record = Record(experiment, values["own_explorer"], *known)
-        return record._replace(has_preset=has_preset, **ways)
 
 
 def holds_run(folder: Path) -> bool:
@@ -176,7 +102,7 @@ def _record(folder: Path, last_good: bool, to_resume: bool = False) -> Record:
     """That of `run.json`. Each save has a copy, which counts where the two disagree."""
     require_run(folder)
     path, notes = folder / RECORD, whole_notes(folder)
-    saved: Any = notes[0] | notes[-1] if notes else None
+    saved = notes[0] | notes[-1] if notes else {}
     try:
         values = json.loads(path.read_bytes()) if path.exists() else saved
         if (found := values["format"]) > FORMAT:
@@ -184,47 +110,53 @@ def _record(folder: Path, last_good: bool, to_resume: bool = False) -> Record:
                 f"{folder} has format {found}, but this jaxplore reads only up to {FORMAT}: "
                 "upgrade it"
             )
-        record = Record.from_json(values)
+        record = _from_json(values)
     except _NewerError:
         raise
-    except (KeyError, TypeError, ValueError) as error:
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
         if not (saved and last_good):
             is_ours = isinstance(error, JaxploreError)
             damage = DamageError(path, f"is wrong: {error}") if is_ours else DamageError(path)
             hint = f"; --last-good opens the save of step {saved['step']}" if saved else ""
             raise JaxploreError(f"{damage}{hint}") from damage
-        return Record.from_json(saved)
+        return _from_json(saved)
     if not path.exists():
         warn(f"{path} is missing, so the copy in the last save is used")
-    return _as_saved(path, record, notes, to_resume and not last_good) if notes else record
+    if not notes:
+        return record
+    if notes[0]["after"]:  # the first save is lost, and only that had a copy of the creatures
+        saved["start_from"] = values.get("start_from", [])
+    return _as_saved(path, record, _from_json(saved), to_resume and not last_good)
 
 
 class _NewerError(JaxploreError):
     """A later release wrote this folder."""
 
 
-def _as_saved(path: Path, record: Record, notes: list[dict[str, Any]], is_strict: bool) -> Record:
-    """A record with the settings that its saves were made with. Only the budget may differ."""
-    written, creatures = record.experiment.describe(), record.experiment.creatures
-    saved = notes[-1]["settings"] | {name: written[name] for name in written.keys() & {"budget"}}
-    edits = [
-        f"{name} {written.get(name)}, but the run was saved with {value}"
-        for name, value in saved.items()
-        if written.get(name) != value
-    ]
-    start = notes[0].get("start_from", [])
-    if notes[0]["after"] == 0 and start != creatures_as_json(creatures):
-        edits.append("another start_from than the run was saved with")
-        creatures = creatures_from_json(start)
+def _from_json(values: Json) -> Record:
+    return Record.from_json(migrations.record(values))
+
+
+def _as_saved(path: Path, written: Record, saved: Record, is_strict: bool) -> Record:
+    """The record of `run.json`, unless it differs from the saves' in more than the budget."""
+    if written.changes != saved.changes:  # a change was allowed, but nothing of it was saved
+        return saved
+    edits = differences(saved.description, written.description)
+    if written.experiment and saved.experiment:
+        then, now = saved.experiment.describe(), written.experiment.describe()
+        is_moved = saved.own_system and written.own_system
+        free = ("budget", "system") if is_moved else ("budget",)
+        names = [name for name in then if name not in free and then[name] != now.get(name)]
+        edits = [f"{name} {then[name]}, not {now.get(name)}" for name in names] + edits
+    if creatures_as_json(written.creatures) != creatures_as_json(saved.creatures):
+        edits.insert(0, "another start_from")
     if not edits:
-        return record
+        return written
+    edit = f"{path} was edited: the run was saved with {edits[0]}, and only the budget can change"
     if is_strict:
-        raise JaxploreError(
-            f"{path} has {edits[0]}, and only the budget can change: undo that edit, or give "
-            "--last-good to go on as it was saved"
-        )
-    warn(f"{path} has {edits[0]}, which is kept: only the budget can change")
-    return record._replace(experiment=Experiment.from_settings(saved, creatures))
+        raise JaxploreError(f"{edit}: undo that edit, or give --last-good to go on as it was saved")
+    warn(f"{edit}, so what was saved is used")
+    return saved
 
 
 def summary_of(folder: Path) -> dict[str, int]:
@@ -239,12 +171,13 @@ def summary_of(folder: Path) -> dict[str, int]:
 def write(folder: Path, record: Record) -> None:
     """The record comes first, and in one piece: with it, a folder can be resumed."""
     with files.whole(folder / RECORD) as partial:
-        files.write_json(partial, record.as_json(whole=True))
-    text = config.as_toml(record.experiment, record.built, record.own_explorer)
-    if (folder / WARM_START).exists():
-        text = config.WARM.format(WARM_START) + text
-    editable.write(folder / SETTINGS, text)
-    if entries := creatures_as_json(record.experiment.creatures):
+        files.write_json(partial, record.as_json(with_creatures=True))
+    if record.experiment:
+        text = config.as_toml(record.experiment, record.settings, record.by_script)
+        if (folder / WARM_START).exists():
+            text = config.WARM.format(WARM_START) + text
+        editable.write(folder / SETTINGS, text)
+    if entries := creatures_as_json(record.creatures):
         editable.write(folder / config.START, "".join(entries_as_text(entries)))
 
 
@@ -267,7 +200,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 @contextlib.contextmanager
 def claimed(
-    wanted: Path | None, record: Record, warm: files.Columns | None = None
+    wanted: Path | None, record: Record, warm: files.Columns, result_files: Sequence[str]
 ) -> Iterator[Path]:
     """Make a folder a new run's, and lock it. Nothing is ever overwritten.
 
@@ -275,10 +208,10 @@ def claimed(
     """
     is_new = wanted is None or not wanted.exists()
     folder = wanted or _new_folder(record.experiment)
-    _require_unused(folder, record.experiment.system)
+    _require_unused(folder, result_files)
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder):
-        _require_unused(folder, record.experiment.system)
+        _require_unused(folder, result_files)
         try:
             if warm:
                 with files.whole(folder / WARM_START) as partial:
@@ -295,8 +228,9 @@ def claimed(
             raise
 
 
-def _new_folder(experiment: Experiment) -> Path:
+def _new_folder(experiment: Experiment | None) -> Path:
     """Make `runs/SYSTEM-METHOD-PRESET`, with a number added if that exists."""
+    assert experiment is not None
     system = Path(experiment.system.rpartition(":")[0] or experiment.system).stem
     name = f"{system}-{experiment.method}-{experiment.preset}"
     Path("runs").mkdir(exist_ok=True)
@@ -308,7 +242,7 @@ def _new_folder(experiment: Experiment) -> Path:
     return folder
 
 
-def _require_unused(folder: Path, system: str) -> None:
+def _require_unused(folder: Path, result_files: Sequence[str]) -> None:
     if folder.exists() and not folder.is_dir():
         raise JaxploreError(f"out must be a folder, but {folder} is a file")
     if holds_run(folder):
@@ -316,6 +250,6 @@ def _require_unused(folder: Path, system: str) -> None:
             f"out must be a folder without a run, but {folder} holds one: "
             "--resume goes on with it, as does resume=True"
         )
-    for pattern in (*_OURS, GALLERY.format("*"), *[CREATURES] * has_field_guide(system)):
+    for pattern in (*_OURS, GALLERY.format("*"), *result_files):
         for taken in folder.glob(pattern):
             raise JaxploreError(f"out must not hold a file that a run writes, but {taken} exists")

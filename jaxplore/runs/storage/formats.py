@@ -1,21 +1,11 @@
-"""What is stored under which name, and how the arrays of an older format become today's."""
-
-from collections.abc import Callable
-from typing import Any
+"""The names under which the arrays of a pytree are stored."""
 
 import jax
 from jaxtyping import PyTree
 
 from jaxplore.core.settings import JaxploreError
-from jaxplore.runs.storage.files import Columns
 
-FORMAT = 2
-
-MIGRATIONS: dict[int, Callable[[Columns], Columns]] = {}
-"""By format, what brings its named arrays to the next one. One that is not listed needs nothing."""
-
-LATER_STATE = "floor", "container.extents"
-"""Arrays of a state that earlier saves lack, and that are then 0."""
+FORMAT = 3
 
 # For each of our named tuples, by module and class, the stored names of its fields in their order.
 # A field may be renamed freely; if fields are moved, move their names too. To change a name here
@@ -23,7 +13,7 @@ LATER_STATE = "floor", "container.extents"
 STORED_NAMES = {
     "archive.Archive": "params key step parent measures trainable observation count ledger",
     "archive.Ledger": "id fitness founder depth",
-    "protocols.Encoding": "code leaf error features",
+    "space.Encoding": "code leaf error features",
     "projected.Projection": "centre axes inner",
     "random.RandomState": "archive step",
     "imgep.IMGEPState": "archive step space encodings scores",
@@ -32,7 +22,9 @@ STORED_NAMES = {
     "novelty.Recent": "observation trainable",
     "explorer.QualityState": "archive step space encodings scores container slots emitter outside "
     "floor",
-    "slots.Slots": "row visits tries letdowns",
+    "hunt.HuntState": "archive step space encodings scores container slots emitter outside floor "
+    "failed_tests",
+    "slots.Slots": "row visits tries",
     "containers.CellState": "fitness centroids extents",
     "containers.PoolState": "codes fitness",
     "cma.CMAState": "strategies origins thresholds ranges",
@@ -60,12 +52,12 @@ STORED_NAMES = {
 }
 
 
-def named(tree: PyTree, *above: str) -> dict[str, Any]:
+def named(tree: PyTree, *above: str) -> dict[str, PyTree]:
     """A pytree's leaves in order, by their stored names, such as `params.rule.radius`.
 
     Outside the table, as in a user's own state, a name is the path that JAX gives.
     """
-    leaves: dict[str, Any] = {}
+    leaves: dict[str, PyTree] = {}
     for keys, node in jax.tree.leaves_with_path(tree, is_leaf=lambda node: bool(_fields(node))):
         path = *above, *(jax.tree_util.keystr((key,), simple=True) for key in keys)
         if fields := _fields(node):
@@ -78,14 +70,7 @@ def named(tree: PyTree, *above: str) -> dict[str, Any]:
     return leaves
 
 
-def upgraded(arrays: Columns, stored_format: int) -> Columns:
-    """Discoveries or a state, as today's format has them."""
-    for old in range(stored_format, FORMAT):
-        arrays = MIGRATIONS[old](arrays) if old in MIGRATIONS else arrays
-    return arrays
-
-
-def _fields(node: Any) -> list[str]:
+def _fields(node: object) -> list[str]:
     if not (module := type(node).__module__).startswith("jaxplore."):
         return []
     return STORED_NAMES.get(f"{module.rpartition('.')[2]}.{type(node).__name__}", "").split()

@@ -12,18 +12,18 @@ import logging
 import os
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from jaxplore.core.explorer import ExplorerState
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.settings import JaxploreError
+from jaxplore.core.settings import JaxploreError, Json
 from jaxplore.runs import hosts
-from jaxplore.runs.storage import files, transfer
+from jaxplore.runs.storage import files, migrations, transfer
 from jaxplore.runs.storage.files import Columns
-from jaxplore.runs.storage.formats import FORMAT, upgraded
 
 _FOLDER, _NOTE, _STATE = "saves", "save.json", "state"
 _STATES_KEPT = 2
@@ -47,7 +47,7 @@ class Saves:
     """The chain up to one save, which may be none yet."""
 
     folder: Path
-    notes: list[dict[str, Any]] = dataclasses.field(default_factory=list)
+    notes: list[Json] = dataclasses.field(default_factory=list)
     """The `save.json` of each."""
 
     @staticmethod
@@ -69,7 +69,7 @@ class Saves:
 
     @staticmethod
     def _open(folder: Path, paths: list[Path], last_good: bool) -> "Saves":
-        notes: list[dict[str, Any]] = []
+        notes: list[Json] = []
         damage = None
         try:
             for save in paths:
@@ -99,7 +99,7 @@ class Saves:
         """All but the archive, as of the save that was opened. Reading it starts JAX's devices."""
         path = self._path(self.step) / _STATE
         try:
-            return upgraded(_orbax().restore(path.resolve()), self.notes[-1]["format"])
+            return migrations.state(_orbax().restore(path.resolve()), self.notes[-1]["format"])
         except (OSError, ValueError) as error:
             raise DamageError(path, "cannot be read") from error
 
@@ -124,7 +124,7 @@ class Saves:
             return JaxploreError(f"id must be that of an elite, as an export lists them, not {id}")
         return JaxploreError(f"id must be from 0 to {self.total('count') - 1}, not {id}")
 
-    def find(self, ids: Any) -> Iterator[tuple[int, Columns, int]]:
+    def find(self, ids: Sequence[int] | np.ndarray) -> Iterator[tuple[int, Columns, int]]:
         """The id, block and row of each of these that was ever saved, even if since replaced."""
         for first, block in self.blocks():
             own = transfer.ids_of(first, block)
@@ -136,7 +136,7 @@ class Saves:
         return self.total("step")
 
     @property
-    def metrics(self) -> list[dict[str, Any]]:
+    def metrics(self) -> list[Json]:
         """A row for each step."""
         return [row for note in self.notes for row in note["metrics"]]
 
@@ -146,9 +146,8 @@ class Saves:
 
     def blocks(self, images: bool = True) -> Iterator[tuple[int, Columns]]:
         """All that was saved, by rising id and some at a time, each lot with its first id."""
-        formats = {self._path(note["step"]): note["format"] for note in self.notes}
         for first, path in self._block_files():
-            rows = upgraded(read_block(path), formats.get(path.parent, FORMAT))
+            rows = read_block(path)
             yield first, {name: rows[name] for name in rows if images or not _is_image(rows[name])}
 
     def _block_files(self) -> Iterator[tuple[int, Path]]:
@@ -156,7 +155,7 @@ class Saves:
             for name in note["discoveries"]:
                 yield int(Path(name).stem[-10:]), self._path(note["step"]) / name
 
-    def note_of(self, state: Any, step: int) -> dict[str, Any]:
+    def note_of(self, state: ExplorerState, step: int) -> Json:
         """The place in the chain of a save of the state after so many steps."""
         return {
             "step": step,
@@ -166,7 +165,7 @@ class Saves:
             "save_seconds": self.total("save_seconds"),
         }
 
-    def add(self, state: Any, hardware: Hardware, note: dict[str, Any]) -> None:
+    def add(self, state: ExplorerState, hardware: Hardware, note: Json) -> None:
         """Save the state, and with it `note_of` it, the `seconds`, and the new `metrics`."""
         start, rest = time.perf_counter(), transfer.beside_archive(state, hardware)
         blocks = transfer.blocks(state.archive, self.total("count"), hardware)
@@ -245,7 +244,7 @@ def read_block(path: Path) -> Columns:
         return dict(block)
 
 
-def whole_notes(folder: Path) -> list[dict[str, Any]]:
+def whole_notes(folder: Path) -> list[Json]:
     """Those that are not damaged, whatever became of their saves."""
     notes = []
     for save in listed(folder):
@@ -254,7 +253,7 @@ def whole_notes(folder: Path) -> list[dict[str, Any]]:
     return notes
 
 
-def _note(save: Path) -> dict[str, Any]:
+def _note(save: Path) -> Json:
     try:
         note = json.loads((save / _NOTE).read_bytes())
         is_whole = note.pop("crc32") == _note_checksum(note)
@@ -267,7 +266,7 @@ def _note(save: Path) -> dict[str, Any]:
     return note
 
 
-def _checked_note(save: Path, after: int) -> dict[str, Any]:
+def _checked_note(save: Path, after: int) -> Json:
     """A save's note, if the save follows on from step `after` and its discoveries are whole."""
     note = _note(save)
     if note["after"] != after:
@@ -276,7 +275,7 @@ def _checked_note(save: Path, after: int) -> dict[str, Any]:
     return note
 
 
-def _note_checksum(note: dict[str, Any]) -> int:
+def _note_checksum(note: Json) -> int:
     return zlib.crc32(json.dumps(note).encode())
 
 

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from jaxplore.core.settings import JaxploreError, Setting
+from jaxplore.core.settings import JaxploreError, Json, Setting
 from jaxplore.runs.storage import files
 from jaxplore.runs.storage.folder import STEERING
 
@@ -16,7 +16,7 @@ LONGEST_NOTE = 500
 class Steering:
     """The contents of `steering.json`."""
 
-    scores: tuple[tuple[int, dict[str, Any]], ...] = ()
+    scores: tuple[tuple[int, Json], ...] = ()
     """In order: a step, and the scores by leaf that were set before it."""
     stars: dict[int, str] = dataclasses.field(default_factory=dict)
     """A note, which may be empty, by id."""
@@ -68,7 +68,7 @@ class Steering:
         kept = {row: note for row, note in self.stars.items() if row < count}
         return Steering(self.scores, kept, self.lost_stars + lost)
 
-    def scores_at(self, step: int, leaves: list[str]) -> dict[str, Any]:
+    def scores_at(self, step: int, leaves: list[str]) -> Json:
         """The latest score up to a step, its own or an ancestor's, of each leaf that has one."""
         given = [pair for when, scores in self.scores if when <= step for pair in scores.items()]
         return {leaf: score for name, score in given for leaf in leaves if leaf.startswith(name)}

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -15,7 +14,7 @@ from jaxplore.core.hardware import Hardware
 from jaxplore.core.settings import JaxploreError
 from jaxplore.core.starts import with_unsaved, without_unsaved
 from jaxplore.runs.storage.files import Columns
-from jaxplore.runs.storage.formats import LATER_STATE, named
+from jaxplore.runs.storage.formats import named
 
 _BLOCK_BYTES = 2**24
 IDS = "archive.ids"
@@ -54,7 +53,7 @@ def observations(archive: Archive, rows: Int[Array, " n"], hardware: Hardware) -
     return hardware.read(archive.observation, rows)
 
 
-def beside_archive(state: Any, hardware: Hardware) -> Columns:
+def beside_archive(state: PyTree, hardware: Hardware) -> Columns:
     """The rest of the state. Only the filled rows have encodings, and no array is empty."""
     count, arrays = (
         int(state.archive.count),
@@ -68,8 +67,8 @@ def beside_archive(state: Any, hardware: Hardware) -> Columns:
 
 
 def restore(
-    fresh: Any, rest: Columns, saved: Iterable[tuple[int, Columns]], hardware: Hardware
-) -> Any:
+    fresh: PyTree, rest: Columns, saved: Iterable[tuple[int, Columns]], hardware: Hardware
+) -> PyTree:
     """Fill a state from `init`, which is used up, with `beside_archive` and all of `blocks`."""
     archive, size, count = fresh.archive, _block_size(fresh.archive), 0
     template = jax.eval_shape(lambda: archive.get(jnp.zeros(size, jnp.int32), hardware))
@@ -104,7 +103,7 @@ def restore(
 
 
 def _resized(
-    saved: Columns, fresh: dict[str, Any], archive: Archive, hardware: Hardware
+    saved: Columns, fresh: dict[str, Array], archive: Archive, hardware: Hardware
 ) -> Columns:
     """Each array that has a row for each of the archive's, after a change of budget.
 
@@ -135,7 +134,7 @@ def shaped(template: PyTree, arrays: Columns, any_rows: tuple[str, ...] = ()) ->
         leaf, is_free = np.zeros(like.shape, like.dtype), name.startswith(any_rows)
         leaves.append(leaf)
         if name not in arrays:
-            if leaf.size and not name.startswith("encodings.") and name not in LATER_STATE:
+            if leaf.size and not name.startswith("encodings."):
                 raise _misfit(f"no {name}")
             continue
         array = arrays[name]
@@ -151,10 +150,10 @@ def shaped(template: PyTree, arrays: Columns, any_rows: tuple[str, ...] = ()) ->
     return jax.tree.unflatten(jax.tree.structure(template), leaves)
 
 
-def _without_archive(state: Any) -> PyTree:
+def _without_archive(state: PyTree) -> PyTree:
     """A user's state may be any pytree that has an `archive`."""
 
-    def is_it(node: Any) -> bool:
+    def is_it(node: object) -> bool:
         return node is state.archive
 
     return jax.tree.map(lambda node: None if is_it(node) else node, state, is_leaf=is_it)
@@ -168,7 +167,7 @@ def _as_data(tree: PyTree) -> PyTree:
     return jax.tree.map(lambda leaf: jax.random.key_data(leaf) if _is_key(leaf) else leaf, tree)
 
 
-def _like(old: Array, data: Any) -> Any:
+def _like(old: Array, data: PyTree) -> PyTree:
     return jax.random.wrap_key_data(data, impl=jax.random.key_impl(old)) if _is_key(old) else data
 
 

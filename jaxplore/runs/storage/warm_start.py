@@ -4,16 +4,18 @@ import csv
 import dataclasses
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import jax
 import numpy as np
+from jaxtyping import PyTree
 
-from jaxplore.core.offers import space_of
-from jaxplore.core.options import options_of, with_options
+from jaxplore.core.explorer import BaseExplorer
+from jaxplore.core.options import with_options
 from jaxplore.core.rollout import example_of
 from jaxplore.core.settings import JaxploreError, one_line
-from jaxplore.core.starts import Given, as_starts, check_same_observations, without_unsaved
+from jaxplore.core.starts import StaticArrays, as_starts, check_same_observations, without_unsaved
+from jaxplore.explorers.base import BatchedExplorer
 from jaxplore.runs.storage import exports, folder, transfer
 from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.formats import named
@@ -22,24 +24,24 @@ _FIELDS = {"starts": "params", "space_from": "space"}
 _OBSERVED, _OPTIONS = "observed", "options"
 
 
-def of_explorer(explorer: Any) -> Columns:
+def of_explorer(explorer: BaseExplorer) -> Columns:
+    """The `starts` and the `space_from` that an explorer was given."""
     arrays: Columns = {}
     for field, prefix in _FIELDS.items():
-        if isinstance(given := getattr(explorer, field, None), Given):
+        if isinstance(given := vars(explorer).get(field), StaticArrays):
             arrays |= named(given.arrays, prefix)
-    for name, options in options_of(explorer.system).items():
+    for name, options in explorer.system.options.items():
         if f"params.{name}" in arrays:
             arrays[f"{_OPTIONS}.{name}"] = np.array(options)
     return arrays | {_OBSERVED: np.array(explorer.system.spec.shape)} if arrays else {}
 
 
-def removed(explorer: Any) -> Any:
-    """The same explorer, but for what it begins with."""
-    given = [name for name in _FIELDS if isinstance(getattr(explorer, name, None), Given)]
-    return dataclasses.replace(explorer, **dict.fromkeys(given)) if given else explorer
+def replaced(explorer: BaseExplorer, **changes: PyTree) -> BaseExplorer:
+    """One of our explorers with other fields. If there are none, any explorer as it is."""
+    return dataclasses.replace(cast(BatchedExplorer, explorer), **changes) if changes else explorer
 
 
-def resumed(explorer: Any, run: Path) -> Any:
+def resumed(explorer: BaseExplorer, run: Path) -> BaseExplorer:
     """The explorer that begins as a folder's run did. What it was given must be the same."""
     kept = _read(path) if (path := run / folder.WARM_START).exists() else {}
     for name, given in of_explorer(explorer).items():
@@ -47,30 +49,30 @@ def resumed(explorer: Any, run: Path) -> Any:
             raise JaxploreError(
                 f"{run} holds a run with other starts or space_from: only the budget can change"
             )
-    kept = with_options(kept, options_of(explorer.system), "params.")
-    return applied(removed(explorer), kept, is_new=False)
+    kept = with_options(kept, explorer.system.options, "params.")
+    return applied(explorer, kept, is_new=False)
 
 
-def applied(explorer: Any, arrays: Columns, is_new: bool = True) -> Any:
+def applied(explorer: BaseExplorer, arrays: Columns, is_new: bool = True) -> BaseExplorer:
     """The explorer that begins with these arrays. A new run's budget must exceed its starts."""
-    if arrays and not hasattr(explorer, "starts"):
+    if arrays and not isinstance(explorer, BatchedExplorer):
         raise JaxploreError("only jaxplore's own explorers can begin with an earlier run")
-    changes: dict[str, Any] = {}
+    changes: dict[str, PyTree] = {}
     if params := _part(arrays, "params"):
         starts = _as_params(params, example_of(explorer.system)[0])
-        changes["starts"] = starts if is_new else Given(as_starts(starts, explorer.system))
+        changes["starts"] = starts if is_new else StaticArrays(as_starts(starts, explorer.system))
     if trained := _part(arrays, "space"):
-        if not hasattr(explorer, "space_from"):
+        if (space := explorer.goal_space) is None:
             raise JaxploreError("space_from needs a method that has a space")
         spec = explorer.system.spec
         check_same_observations(tuple(arrays[_OBSERVED].tolist()), spec.shape)
-        like = jax.eval_shape(lambda: space_of(explorer).init(jax.random.key(0), spec))
+        like = jax.eval_shape(lambda: space.init(jax.random.key(0), spec))
         try:
             state = transfer.shaped({"space": without_unsaved(like)}, trained)["space"]
         except JaxploreError as error:
             raise JaxploreError(f"space_from needs the same space and sizes, but {error}") from None
-        changes["space_from"] = Given(state)
-    return dataclasses.replace(explorer, **changes) if changes else explorer
+        changes["space_from"] = StaticArrays(state)
+    return replaced(explorer, **changes)
 
 
 def is_a_source(path: Path) -> bool:
@@ -81,7 +83,8 @@ def is_a_source(path: Path) -> bool:
 def parameters(path: Path, is_starred: bool) -> Columns:
     """Those of the discoveries in a run's folder or in an export."""
     if path.is_dir():
-        columns, _ = exports.selection(folder.read_saved(path)[1], [], [], [], images=False)
+        record, saves = folder.read_saved(path)
+        columns, _ = exports.selection(saves, [], [], record.outline, images=False)
     else:
         columns = _read(path)
         listed = _part(columns, _OPTIONS)
@@ -131,15 +134,18 @@ def _read(path: Path) -> Columns:
         raise JaxploreError(f"{path} is not an export of a run ({one_line(error)})") from error
 
 
-def _as_params(columns: Columns, example: Any) -> Any:
+def _as_params(columns: Columns, example: PyTree) -> PyTree:
     """In a CSV file, each entry of an array has a column of its own."""
 
-    def rows_of(name: str, like: Any) -> np.ndarray:
+    def rows_of(name: str, like: jax.ShapeDtypeStruct) -> np.ndarray:
         if name in columns:
             return columns[name]
         entries = [".".join([name, *map(str, index)]) for index in np.ndindex(like.shape)]
         for entry in (entry for entry in entries if entry not in columns):
-            raise JaxploreError(f"start_from is of another system, as it has no {entry}")
+            raise JaxploreError(
+                f"start_from has no {entry}: it is of another system, or is a CSV file of Lenia, "
+                "which lacks the first worlds that its folder and an .npz export have"
+            )
         return np.column_stack([columns[entry] for entry in entries]).reshape(-1, *like.shape)
 
     leaves = [rows_of(name, like) for name, like in named(example, "params").items()]

@@ -15,7 +15,7 @@ _LLOYD_ITERATIONS = 50
 
 
 class Boundary(NamedTuple):
-    """A sum of Gaussians over scaled codes. Spare slots have weight 0."""
+    """A sum of Gaussians over scaled codes. Unused ones have weight 0."""
 
     low: Array
     extent: Array
@@ -26,8 +26,8 @@ class Boundary(NamedTuple):
     bias: Array
 
     @staticmethod
-    def empty(slots: int, latents: int) -> "Boundary":
-        shapes = (latents,), (latents,), (slots, latents), (slots,), (), ()
+    def empty(gaussians: int, latents: int) -> "Boundary":
+        shapes = (latents,), (latents,), (gaussians, latents), (gaussians,), (), ()
         return Boundary(*(jnp.zeros(shape, jnp.float32) for shape in shapes))
 
     def scale(self, code: Float[Array, " latents"]) -> Float[Array, " latents"]:
@@ -42,9 +42,9 @@ class Boundary(NamedTuple):
 def fit(
     kind: str,
     due: Bool[Array, ""],
-    codes: Float[Array, "slots latents"],
-    errors: Float[Array, " slots"],
-    used: Bool[Array, " slots"],
+    codes: Float[Array, "codes latents"],
+    errors: Float[Array, " codes"],
+    used: Bool[Array, " codes"],
 ) -> tuple[Boundary, Bool[Array, ""]]:
     """A boundary through the used codes, and whether there is one.
 

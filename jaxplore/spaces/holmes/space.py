@@ -14,8 +14,8 @@ from jaxplore.core.control import blank, put, take
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec
-from jaxplore.core.protocols import Encoding, Nodes, TrainingStats, View
 from jaxplore.core.settings import setting
+from jaxplore.core.space import Encoding, Nodes, TrainingStats, View
 from jaxplore.spaces.descent import Learner
 from jaxplore.spaces.holmes import node
 from jaxplore.spaces.holmes.boundary import BOUNDARIES, Boundary, fit
@@ -63,21 +63,21 @@ class Holmes(LearnedSpace):
 
     @partial(jax.jit, static_argnums=(0, 2))
     def init(self, key: PRNGKeyArray, spec: Spec) -> Tree:
-        slots = 2 * self.max_splits + 1
+        capacity = 2 * self.max_splits + 1
         learners = lax.map(
             lambda key: self.training.learner(
                 node.init(key, self._network(), blank_input(spec, self.input_size))
             ),
-            jax.random.split(key, slots),
+            jax.random.split(key, capacity),
         )
         return Tree(
             learners=learners,
-            boundaries=blank(Boundary.empty(self.boundary_sample, self.latents), slots),
-            parent=jnp.full(slots, -1, jnp.int32),
-            first_child=jnp.full(slots, -1, jnp.int32),
+            boundaries=blank(Boundary.empty(self.boundary_sample, self.latents), capacity),
+            parent=jnp.full(capacity, -1, jnp.int32),
+            first_child=jnp.full(capacity, -1, jnp.int32),
             size=jnp.int32(1),
-            steps_taken=jnp.zeros(slots, jnp.int32),
-            errors=jnp.zeros((slots, 2), jnp.float32),
+            steps_taken=jnp.zeros(capacity, jnp.int32),
+            errors=jnp.zeros((capacity, 2), jnp.float32),
             seen=jnp.int32(0),
             scale=new_scale(spec),
         )
@@ -89,7 +89,7 @@ class Holmes(LearnedSpace):
         return state.route(self._network(hardware.native), given, hardware.wide)
 
     def trail(self, state: Tree, stored: Array, hardware: Hardware) -> tuple[Array, Array, Array]:
-        """For each slot: whether an observation passes that node, and its code and error there."""
+        """For each node: whether an observation passes it, and its code and error there."""
         given = as_input(stored, self.input_size, state.scale)
         return state.trail(self._network(hardware.native), given)
 
@@ -120,7 +120,7 @@ class Holmes(LearnedSpace):
         scale = fit_scale(scale_key, tree.scale, examples, hardware)
         tree = tree._replace(scale=optax.tree.where(tree.size == 1, scale, tree.scale))
         populations = _populations(tree, leaves, examples)
-        is_new = (jnp.arange(tree.slots) >= state.size) & (populations > 0)
+        is_new = (jnp.arange(tree.capacity) >= state.size) & (populations > 0)
         steps = self.training.steps(populations) + self.child_steps * is_new.astype(jnp.int32)
         tree = self._train_leaves(train_key, tree, steps, leaves, spec, examples, hardware)
         shares = steps.astype(jnp.float32) / jnp.maximum(steps.sum(dtype=jnp.float32), 1)
@@ -132,7 +132,7 @@ class Holmes(LearnedSpace):
     def nodes(self, state: Tree) -> Nodes:
         return Nodes(state.parent, state.is_leaf)
 
-    def _saturated(self, tree: Tree, populations: Int[Array, " slots"]) -> Bool[Array, " slots"]:
+    def _saturated(self, tree: Tree, populations: Int[Array, " nodes"]) -> Bool[Array, " nodes"]:
         saturated = tree.is_leaf & (tree.steps_taken > 0) & (populations > self.split_population)
         if self.trigger == "plateau":
             saturated &= tree.errors[:, 1] > (1 - self.plateau_gain) * tree.errors[:, 0]
@@ -149,7 +149,7 @@ class Holmes(LearnedSpace):
 
         def is_due(carry: tuple[Tree, Array, Array]) -> Array:
             tree, _, waiting = carry
-            return waiting.any() & (tree.size < tree.slots)
+            return waiting.any() & (tree.size < tree.capacity)
 
         def split_next(carry: tuple[Tree, Array, Array]) -> tuple[Tree, Array, Array]:
             tree, leaves, waiting = carry
@@ -182,7 +182,7 @@ class Holmes(LearnedSpace):
         self,
         key: PRNGKeyArray,
         tree: Tree,
-        steps: Int[Array, " slots"],
+        steps: Int[Array, " nodes"],
         leaves: Int[Array, " capacity"],
         spec: Spec,
         examples: Examples,
@@ -222,7 +222,7 @@ class Holmes(LearnedSpace):
             work = jax.vmap(train_leaf, (None, 0, 0)) if width > 1 else train_leaf
             # Reading from the tree that is written, and not from the old one, saves a copy of it.
             learners, errors = work(trained, group, jnp.where(is_due, steps[group], 0))
-            group = jnp.where(is_due, group, tree.slots)
+            group = jnp.where(is_due, group, tree.capacity)
             return trained._replace(
                 learners=put(trained.learners, group, learners),
                 errors=put(trained.errors, group, errors),
@@ -235,6 +235,6 @@ class Holmes(LearnedSpace):
 
 def _populations(
     tree: Tree, leaves: Int[Array, " capacity"], examples: Examples
-) -> Int[Array, " slots"]:
+) -> Int[Array, " nodes"]:
     """Each node's number of trainable members."""
-    return jnp.zeros(tree.slots, jnp.int32).at[leaves].add(examples.trainable.astype(jnp.int32))
+    return jnp.zeros(tree.capacity, jnp.int32).at[leaves].add(examples.trainable.astype(jnp.int32))

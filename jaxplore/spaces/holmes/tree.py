@@ -1,4 +1,4 @@
-"""The tree as arrays with a slot for each node: its shape, its growth, and the way down it."""
+"""The tree as arrays with a row for each node: its shape, its growth, and the way down it."""
 
 from functools import partial
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Int
 
 from jaxplore.core.control import blank, put, take
-from jaxplore.core.protocols import Encoding
+from jaxplore.core.space import Encoding
 from jaxplore.spaces.descent import Learner
 from jaxplore.spaces.holmes import node
 from jaxplore.spaces.holmes.boundary import Boundary
@@ -19,15 +19,15 @@ from jaxplore.spaces.network import Features, Network
 
 
 class Tree(NamedTuple):
-    """The state of HOLMES. Nodes fill the slots in order of birth, two siblings side by side."""
+    """The state of HOLMES. Nodes fill the rows in order of birth, two siblings side by side."""
 
     learners: Learner
-    """An unused slot already holds the new parameters of the node to come."""
+    """An unused row already holds the new parameters of the node to come."""
     boundaries: Boundary
     parent: Array
-    """−1 for the root and for an unused slot."""
+    """−1 for the root and for an unused row."""
     first_child: Array
-    """−1 for a leaf and for an unused slot."""
+    """−1 for a leaf and for an unused row."""
     size: Array
     steps_taken: Array
     """Each node's gradient steps so far."""
@@ -39,12 +39,12 @@ class Tree(NamedTuple):
     """Of every node's input, and so frozen with the root."""
 
     @property
-    def slots(self) -> int:
+    def capacity(self) -> int:
         return len(self.parent)
 
     @property
-    def is_leaf(self) -> Bool[Array, " slots"]:
-        return (jnp.arange(self.slots) < self.size) & (self.first_child < 0)
+    def is_leaf(self) -> Bool[Array, " nodes"]:
+        return (jnp.arange(self.capacity) < self.size) & (self.first_child < 0)
 
     def split(
         self, network: Network, leaf: Int[Array, ""], boundary: Boundary, is_due: Bool[Array, ""]
@@ -53,8 +53,8 @@ class Tree(NamedTuple):
 
         Only the rows and the layers that change are written, so the tree is not copied.
         """
-        params, frozen = self.learners.params, jnp.where(is_due, leaf, self.slots)
-        children = jnp.where(is_due, self.size + jnp.arange(2, dtype=jnp.int32), self.slots)
+        params, frozen = self.learners.params, jnp.where(is_due, leaf, self.capacity)
+        children = jnp.where(is_due, self.size + jnp.arange(2, dtype=jnp.int32), self.capacity)
         inherit = partial(node.inherited_layers, network, take(params, leaf))
         changed = jax.vmap(inherit)(take(params, children))
         layers = put({name: node.layers(params)[name] for name in changed}, children, changed)
@@ -66,18 +66,18 @@ class Tree(NamedTuple):
             size=jnp.where(is_due, self.size + 2, self.size),
         )
 
-    def ancestors(self, of: Int[Array, ""]) -> tuple[Int[Array, " slots"], Int[Array, ""]]:
+    def ancestors(self, of: Int[Array, ""]) -> tuple[Int[Array, " nodes"], Int[Array, ""]]:
         """The nodes above one, from the root down, and how many there are."""
 
         def climb(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
             above, path, depth = carry
             return self.parent[above], jnp.roll(path, 1).at[0].set(above), depth + 1
 
-        start = self.parent[of], jnp.zeros(self.slots, jnp.int32), jnp.int32(0)
+        start = self.parent[of], jnp.zeros(self.capacity, jnp.int32), jnp.int32(0)
         return lax.while_loop(lambda carry: carry[0] >= 0, climb, start)[1:]
 
     def features_along(
-        self, network: Network, path: Int[Array, " slots"], depth: Int[Array, ""], given: Input
+        self, network: Network, path: Int[Array, " nodes"], depth: Int[Array, ""], given: Input
     ) -> Features:
         """What the last of `path[:depth]` makes of an input, each node decoding its mean code."""
 
@@ -113,7 +113,7 @@ class Tree(NamedTuple):
         return Encoding(code, leaf, features.error(given))
 
     def trail(self, network: Network, given: Input) -> tuple[Array, Array, Array]:
-        """`route`, keeping by slot whether a node is on the way, and its code and error."""
+        """`route`, keeping for each node whether it is on the way, and its code and error."""
 
         def visit(carry: tuple[Array, Features, tuple]) -> tuple[Array, Features, tuple]:
             here, parent, trail = carry
@@ -123,5 +123,5 @@ class Tree(NamedTuple):
             return jnp.where(self.first_child[here] < 0, -1, child), features, trail
 
         one = jnp.array(True), jnp.zeros(network.latents, jnp.float32), jnp.float32(0)
-        start = jnp.int32(0), node.no_parent(network, given), blank(one, self.slots)
+        start = jnp.int32(0), node.no_parent(network, given), blank(one, self.capacity)
         return lax.while_loop(lambda carry: carry[0] >= 0, visit, start)[2]

@@ -11,7 +11,7 @@ import jax
 import numpy as np
 from jaxtyping import Float, PyTree
 
-from jaxplore.core.settings import JaxploreError, one_line
+from jaxplore.core.settings import JaxploreError, Json, one_line
 from jaxplore.spaces.pretrained.transformer import VisionTransformer
 
 _WEIGHTS = "model.safetensors"
@@ -87,7 +87,7 @@ def _read(folder: Path, side: int, changed: tuple[int, ...]) -> Checkpoint:
     return Checkpoint(network, {"params": params}, mean, deviation, "", digest.hexdigest()[:16])
 
 
-def _normalisation(colours: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+def _normalisation(colours: Json) -> tuple[np.ndarray, np.ndarray]:
     """A mean and a deviation that do to an image in [0, 1] what the preprocessor does to bytes."""
     mean, deviation = 0, 1
     if colours.get("do_normalize", True):
@@ -97,7 +97,7 @@ def _normalisation(colours: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
     return tuple(scaled.astype(np.float32).reshape(2, 1, 1, 3))
 
 
-def _network(config: dict[str, Any], side: int) -> VisionTransformer:
+def _network(config: Json, side: int) -> VisionTransformer:
     kind = config.get("model_type")
     if kind not in _LAYERS or config.get("use_swiglu_ffn") or config["hidden_act"] != "gelu":
         raise JaxploreError(

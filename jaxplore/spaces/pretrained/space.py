@@ -11,8 +11,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray, PyTree
 
 from jaxplore.core.outcome import Outcome, Spec, unpack
-from jaxplore.core.protocols import Workload
 from jaxplore.core.settings import JaxploreError, Validated, setting
+from jaxplore.core.space import Workload
 from jaxplore.core.starts import Unsaved
 from jaxplore.spaces.pretrained import checkpoints
 from jaxplore.spaces.projected import COMPONENTS, Projecting
@@ -51,7 +51,7 @@ class Pretrained(Validated, Projecting):
         """A digest of the model's files, and after an `@` its commit on the Hub."""
         return f"{self._checkpoint.digest}@{self._checkpoint.commit}".rstrip("@")
 
-    def at_revision(self, revision: str) -> Any:
+    def at_revision(self, revision: str) -> "Pretrained":
         digest, _, commit = revision.partition("@")
         if digest == self._checkpoint.digest:
             return self
@@ -79,7 +79,7 @@ class Pretrained(Validated, Projecting):
     def _inner_state(self, key: PRNGKeyArray, spec: Spec) -> Unsaved:
         return Unsaved(jax.tree.map(jnp.asarray, self._checkpoint.params))
 
-    def _features(self, key: Array, inner: Any, params: PyTree, outcome: Outcome) -> Array:
+    def _features(self, key: Array, inner: PyTree, params: PyTree, outcome: Outcome) -> Array:
         network, _, mean, deviation, *_ = self._checkpoint
 
         def token(stored: Array) -> Array:

@@ -1,7 +1,7 @@
 """`Sketch`: views of an observation, each on a few axes that are refitted as a search goes."""
 
 import dataclasses
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,8 +14,8 @@ from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.magnitudes import deviation
 from jaxplore.core.outcome import Outcome, Spec, unpack
-from jaxplore.core.protocols import Encoding, FlatSpace, TrainingStats
 from jaxplore.core.settings import Validated, setting
+from jaxplore.core.space import Encoding, GoalSpace, TrainingStats
 from jaxplore.spaces.projected import principal_axes
 from jaxplore.spaces.sketch import features
 
@@ -40,7 +40,7 @@ class SketchState(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class Sketch(Validated, FlatSpace):
+class Sketch(Validated, GoalSpace):
     """A space with no network, which is fitted in a moment.
 
     An image has two views. If its system is `symmetric` they are its outline and its grain, which
@@ -55,8 +55,6 @@ class Sketch(Validated, FlatSpace):
     components: int = setting(10, "principal axes of each view", low=1, high=64)
     ranked: bool = setting(True, "measure along an axis by rank, and not in standard deviations")
     symmetries: bool = setting(True, "ignore place and turn, if the system is symmetric")
-
-    learns = True
 
     def views(self, spec: Spec) -> int:
         return 2 if spec.is_visual else 1
@@ -74,7 +72,7 @@ class Sketch(Validated, FlatSpace):
         return state._replace(fits=tuple(unfitted(view.size) for view in views))
 
     def encode(
-        self, key: PRNGKeyArray, state: Any, params: PyTree, outcome: Outcome, hardware: Hardware
+        self, key: PRNGKeyArray, state: PyTree, params: PyTree, outcome: Outcome, hardware: Hardware
     ) -> Encoding:
         found = jnp.concatenate(_views(state, unpack(outcome.observation)))
         return Encoding(self._code(state, found), jnp.int32(0), jnp.float32(0), found)

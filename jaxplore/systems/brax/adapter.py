@@ -15,6 +15,7 @@ from jaxplore.core.hardware import Hardware
 from jaxplore.core.offers import HasBounds, offers
 from jaxplore.core.outcome import Outcome, Spec, unpack, with_channels
 from jaxplore.core.settings import JaxploreError, Validated, setting
+from jaxplore.core.system import System
 from jaxplore.systems.brax import library
 from jaxplore.systems.brax.camera import Camera
 from jaxplore.systems.brax.policies import Policy, Sinusoids
@@ -28,7 +29,7 @@ _TRAVELLING_JOINTS = 0, 2  # free and slide, in MuJoCo's mjtJoint
 
 
 @dataclasses.dataclass(frozen=True)
-class Brax(Validated):
+class Brax(Validated, System):
     """One episode of a Brax environment, on the MJX back end. It needs the extra `brax`.
 
     The outcome is that of the state in which the episode ended, and its measure `position` is the
@@ -59,7 +60,6 @@ class Brax(Validated):
     body: str | None = None
     position_bounds: Any = None
 
-    later_measures = ("reward",)
     _counts_energy = False
     """Whether the reward is minus the sum of the squared actions, in place of Brax's own."""
 
@@ -92,10 +92,10 @@ class Brax(Validated):
         senses = sum(leaf.size for leaf in jax.tree.leaves(self._start_shapes.obs))
         return self.policy.sample(key, senses, self.env.action_size)
 
-    def mutate(self, key: PRNGKeyArray, params: Any) -> PyTree:
+    def mutate(self, key: PRNGKeyArray, params: PyTree) -> PyTree:
         return self.policy.mutate(key, params)
 
-    def clipped(self, params: Any) -> PyTree:
+    def clipped(self, params: PyTree) -> PyTree:
         return self.policy.clipped(params) if offers(self.policy, HasBounds) else params
 
     @property
@@ -103,10 +103,10 @@ class Brax(Validated):
         full_power = -1.0 * self.env.action_size * self.episode_steps
         return {"reward": full_power if self._counts_energy else None}
 
-    def rollout(self, key: PRNGKeyArray, params: Any) -> Outcome:
+    def rollout(self, key: PRNGKeyArray, params: PyTree) -> Outcome:
         return self._rollout(key, params, jnp.int32(self.episode_steps))
 
-    def film(self, key: PRNGKeyArray, params: Any, count: int) -> Float[Array, "count *shape"]:
+    def film(self, key: PRNGKeyArray, params: PyTree, count: int) -> Float[Array, "count *shape"]:
         """Observations from the start to the end.
 
         Each has an episode of its own, in batches like a search's: alone, the physics would round
@@ -135,7 +135,7 @@ class Brax(Validated):
         axes = jnp.array(start.geom_xmat.reshape(-1, 3, 3))
         return camera.draw(self.env.sys.mj_model, jnp.array(start.geom_xpos), axes)
 
-    def _has_ended(self, state: Any) -> Bool[Array, ""]:
+    def _has_ended(self, state: PyTree) -> Bool[Array, ""]:
         return state.done > 0
 
     def _pose_for_picture(self, joints: Float[Array, " joints"]) -> Float[Array, " joints"]:
@@ -161,7 +161,7 @@ class Brax(Validated):
     def _rollout(self) -> Callable[[Array, Any, Array], Outcome]:
         """Jitted so that MJX, which takes seconds to trace, is traced once."""
 
-        def rollout(key: PRNGKeyArray, params: Any, steps: Array) -> Outcome:
+        def rollout(key: PRNGKeyArray, params: PyTree, steps: Array) -> Outcome:
             with library.tracing_physics():
                 _, state, reward = self._until(params, steps, self._first(key))
                 valid, state = _is_sound(state), self._placed(state, steps == self.episode_steps)
@@ -173,7 +173,7 @@ class Brax(Validated):
     def _first(self, key: PRNGKeyArray) -> Episode:
         return jnp.int32(0), _reset(self.env, key), jnp.float32(0)
 
-    def path(self, key: PRNGKeyArray, params: Any, count: int) -> Float[Array, "count 2"]:
+    def path(self, key: PRNGKeyArray, params: PyTree, count: int) -> Float[Array, "count 2"]:
         """Where the measured body is, evenly through an episode."""
 
         def next_position(carry: Episode, steps: Array) -> tuple[tuple, Array]:
@@ -184,7 +184,7 @@ class Brax(Validated):
         with library.tracing_physics():
             return lax.scan(next_position, self._first(key), ends)[1]
 
-    def _until(self, params: Any, steps: Array, start: Episode) -> Episode:
+    def _until(self, params: PyTree, steps: Array, start: Episode) -> Episode:
         """Go on until so many steps are made, or the episode ends."""
 
         def goes_on(carry: Episode) -> Array:
@@ -202,17 +202,17 @@ class Brax(Validated):
 
         return lax.while_loop(goes_on, step, start)
 
-    def _placed(self, state: Any, is_outcome: Array) -> Any:
+    def _placed(self, state: PyTree, is_outcome: Array) -> Any:
         """MuJoCo places the bodies before it moves the joints, so after a step they lag behind."""
         physics = state.pipeline_state
         joints = jnp.where(is_outcome, self._pose_for_picture(physics.qpos), physics.qpos)
         placed = library.need("mujoco.mjx").kinematics(self.env.sys, physics.replace(qpos=joints))
         return state.replace(pipeline_state=placed)
 
-    def _position(self, state: Any) -> Float[Array, "2"]:
+    def _position(self, state: PyTree) -> Float[Array, "2"]:
         return state.pipeline_state.xpos[self._measured_body + 1, :2].astype(jnp.float32)
 
-    def _observe(self, state: Any) -> Array:
+    def _observe(self, state: PyTree) -> Array:
         assert self.observer is not None
         seen = self.observer(self.env, state)
         seen = with_channels(_flat(seen) if isinstance(seen, Mapping) else seen)
@@ -229,7 +229,7 @@ def _flat(observed: PyTree) -> Array:
     return jnp.concatenate([leaf.ravel() for leaf in jax.tree.leaves(observed)])
 
 
-def _is_sound(state: Any) -> Bool[Array, ""]:
+def _is_sound(state: PyTree) -> Bool[Array, ""]:
     """False once the simulation has diverged, to NaN or only to an absurd speed."""
     physics = state.pipeline_state
     return jnp.isfinite(physics.qpos).all() & (jnp.abs(physics.qvel) < _DIVERGED_SPEED).all()

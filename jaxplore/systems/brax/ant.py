@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import jax.numpy as jnp
-from jaxtyping import Array, Bool
+from jaxtyping import Array, Bool, PyTree
 
 from jaxplore.core.settings import setting
 from jaxplore.systems.brax import library
@@ -61,5 +61,5 @@ class Ant(Brax):
     def env(self) -> Any:
         return _environment(self.torque)
 
-    def _has_ended(self, state: Any) -> Bool[Array, ""]:
+    def _has_ended(self, state: PyTree) -> Bool[Array, ""]:
         return jnp.abs(state.pipeline_state.qpos[:2]).max() >= EDGE

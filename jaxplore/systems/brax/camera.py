@@ -9,7 +9,7 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, PyTree
 
 from jaxplore.core.settings import JaxploreError, Validated, finite_numbers, setting
 from jaxplore.systems.brax import shapes
@@ -51,7 +51,7 @@ class Camera(Validated):
                 "to look straight down, try up=(0, 1, 0)"
             )
 
-    def __call__(self, env: Any, state: Any) -> Float[Array, "side side 3"]:
+    def __call__(self, env: Any, state: PyTree) -> Float[Array, "side side 3"]:
         """The picture of a Brax environment in a state."""
         physics = state.pipeline_state
         return self.draw(env.sys.mj_model, physics.geom_xpos, physics.geom_xmat)

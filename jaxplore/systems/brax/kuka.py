@@ -8,7 +8,7 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 
 from jaxplore.core.settings import setting
 from jaxplore.systems.brax import library
@@ -42,7 +42,7 @@ def _environment() -> Any:
             physics = self.pipeline_init(joints, jnp.zeros(sys.qd_size()), ctrl=joints[:JOINTS])
             return envs.State(physics, physics.qpos, *jnp.zeros(2))
 
-        def step(self, state: Any, action: Float[Array, " joints"]) -> Any:
+        def step(self, state: PyTree, action: Float[Array, " joints"]) -> Any:
             aim = jnp.clip(start + SWING * action, *sys.actuator_ctrlrange.T)
             servo, most = state.pipeline_state.ctrl, TOP_SPEED * self.dt
             physics = self.pipeline_step(

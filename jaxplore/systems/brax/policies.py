@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import flax.linen as nn
 import jax
@@ -25,9 +25,9 @@ class Policy(Protocol):
     def sample(self, key: PRNGKeyArray, senses: int, actions: int) -> PyTree:
         """Random parameters, for vectors of these lengths."""
 
-    def mutate(self, key: PRNGKeyArray, params: Any) -> PyTree: ...
+    def mutate(self, key: PRNGKeyArray, params: PyTree) -> PyTree: ...
 
-    def act(self, params: Any, sensed: Array, seconds: Array, progress: Array) -> Array:
+    def act(self, params: PyTree, sensed: Array, seconds: Array, progress: Array) -> Array:
         """The actions, given the environment's `obs`, the time, and the episode's share so far."""
 
 
@@ -77,7 +77,7 @@ class Trajectories(Validated):
     def mutate(self, key: PRNGKeyArray, params: Array) -> Float[Array, "actions modes"]:
         return _bounded(_with_noise(key, params))
 
-    def clipped(self, params: Any) -> PyTree:
+    def clipped(self, params: PyTree) -> PyTree:
         return _bounded(params)
 
     def act(
@@ -97,14 +97,14 @@ class MLP(Validated):
     def sample(self, key: PRNGKeyArray, senses: int, actions: int) -> PyTree:
         return _bounded(self._network(actions).init(key, jnp.zeros(senses, jnp.float32))["params"])
 
-    def mutate(self, key: PRNGKeyArray, params: Any) -> PyTree:
+    def mutate(self, key: PRNGKeyArray, params: PyTree) -> PyTree:
         return _bounded(_with_noise(key, params))
 
-    def clipped(self, params: Any) -> PyTree:
+    def clipped(self, params: PyTree) -> PyTree:
         return _bounded(params)
 
     def act(
-        self, params: Any, sensed: Array, seconds: Array, progress: Array
+        self, params: PyTree, sensed: Array, seconds: Array, progress: Array
     ) -> Float[Array, " actions"]:
         actions = len(params[f"layers_{2 * self.depth}"]["bias"])
         return jnp.asarray(self._network(actions).apply({"params": params}, sensed))

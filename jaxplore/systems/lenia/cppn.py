@@ -1,6 +1,6 @@
 """The recurrent CPPN that draws an initial world, with the mutations of NEAT on fixed-size arrays.
 
-Node 0 is the output, and the others are slots for hidden nodes. A link's source is one of the four
+Node 0 is the output, and the others are places for hidden nodes. A link's source is one of the four
 inputs, or a node: column `INPUTS + n` is node `n`.
 """
 

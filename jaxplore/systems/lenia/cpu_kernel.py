@@ -8,7 +8,6 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
-from jaxplore.core.host_calls import register_for_the_cpu
 from jaxplore.core.settings import JaxploreError, one_line
 from jaxplore.systems.lenia.kernels import Planes
 
@@ -55,8 +54,12 @@ def updated(
 def _target(library: Path, lanes: int) -> str:
     """Register an entry of a library with XLA, and give its name there."""
     name = f"jaxplore_{library.stem}_{_ENTRIES[lanes]}"
+    handler = jax.ffi.pycapsule(ctypes.CDLL(str(library))[_ENTRIES[lanes]])
+    # Until JAX's CPU backend has started, XLA only queues a handler. A refusal would then come as
+    # the backend starts, and keep it from starting.
+    jax.devices("cpu")
     try:
-        register_for_the_cpu(name, ctypes.CDLL(str(library))[_ENTRIES[lanes]])
+        jax.ffi.register_ffi_target(name, handler, platform="cpu")
     except jax.errors.JaxRuntimeError as error:
         raise JaxploreError(
             f"this JAX refuses Lenia's C kernel: install jaxplore again, or set convolution to fft "

@@ -7,7 +7,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from jaxplore.core.settings import JaxploreError, warn
+from jaxplore.core.settings import JaxploreError, Json, warn
 from jaxplore.systems.lenia import cells as run_lengths
 from jaxplore.systems.lenia import dialects
 from jaxplore.systems.lenia.creatures import Creature, Kernel, title_of
@@ -73,7 +73,7 @@ def _creatures(entries: list[Any]) -> list[Creature]:
     return creatures
 
 
-def _without_headings(entries: list[Any]) -> Iterator[dict[str, Any]]:
+def _without_headings(entries: list[Any]) -> Iterator[Json]:
     """The entries that are creatures. An object of creatures gives its keys as their codes."""
     for given in entries:
         if isinstance(given, str):
@@ -106,7 +106,7 @@ def _entries(text: str) -> list[Any]:
         raise JaxploreError("it is nested too deeply, or has an endless number") from error
 
 
-def as_json(creature: Creature) -> dict[str, Any]:
+def as_json(creature: Creature) -> Json:
     """In the form of the oldest of Chan's programs that has this creature's rule."""
     creature.check_supported()
     cells = [run_lengths.encode(plane) for plane in creature.cells.transpose(2, 0, 1)]
@@ -130,7 +130,7 @@ def as_json(creature: Creature) -> dict[str, Any]:
     return names | {"params": params, "cells": cells}
 
 
-def _for_leniaf(creature: Creature) -> dict[str, Any]:
+def _for_leniaf(creature: Creature) -> Json:
     """LeniaF never divides by `Σ h`, so an averaged rule is written with its shares as weights."""
     core, *others = {kernel.core for kernel in creature.kernels}
     if others or core not in dialects.LENIAF_CORES:
@@ -139,7 +139,7 @@ def _for_leniaf(creature: Creature) -> dict[str, Any]:
             f"averaged, its kernels must share one of {', '.join(dialects.LENIAF_CORES)}"
         )
 
-    def written(kernel: Kernel) -> dict[str, Any]:
+    def written(kernel: Kernel) -> Json:
         total = sum(other.weight for other in creature.kernels if other.target == kernel.target)
         weight = kernel.weight / total if creature.averaged and total else kernel.weight
         pair = {"c0": int(kernel.source), "c1": int(kernel.target)}
@@ -150,11 +150,11 @@ def _for_leniaf(creature: Creature) -> dict[str, Any]:
     return {"settings": {}, "model": model, "params": list(map(written, creature.kernels))}
 
 
-def _shared(creature: Creature) -> dict[str, Any]:
+def _shared(creature: Creature) -> Json:
     return {"R": _plain(creature.radius), "T": _plain(creature.time_scale)}
 
 
-def _own(kernel: Kernel) -> dict[str, Any]:
+def _own(kernel: Kernel) -> Json:
     numbers = zip("mshr", map(_plain, kernel[1:5]), strict=True)
     return {"b": ",".join(map(_fraction, kernel.rings)), **dict(numbers)}
 
@@ -163,7 +163,7 @@ def _plain(value: Any) -> int | float:
     return int(value) if value == int(value) else float(value)
 
 
-def as_text(entries: Iterable[dict[str, Any]]) -> Iterator[str]:
+def as_text(entries: Iterable[Json]) -> Iterator[str]:
     """A JSON array with a line for each entry."""
     yield "["
     for number, entry in enumerate(entries):

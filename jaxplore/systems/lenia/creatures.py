@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, UInt8
+from jaxtyping import Array, Float, PyTree, UInt8
 
-from jaxplore.core.settings import JaxploreError, Setting
+from jaxplore.core.settings import JaxploreError, Json, Setting
 from jaxplore.systems.lenia import kernels
 from jaxplore.systems.lenia.cells import LARGEST_SIDE
 from jaxplore.systems.lenia.kernels import Kernels
@@ -127,7 +127,7 @@ def title_of(code: str, name: str) -> str:
     return " ".join(words.split()) or "unnamed"
 
 
-def _check_numbers(values: dict[str, Any]) -> None:
+def _check_numbers(values: Json) -> None:
     for name, (low, high) in RANGES.items():
         given: Any = values.get(name, ()) if name == "rings" else [values.get(name, low)]
         for value in given:
@@ -213,7 +213,7 @@ def film(
 
 @jax.jit
 def _frames(rule: Kernels, world: Array, times: Array) -> Float[Array, "n size size channels"]:
-    def frame(params: Any, state: kernels.State) -> Array:
+    def frame(params: PyTree, state: kernels.State) -> Array:
         return state.world.transpose(1, 2, 0)
 
     return kernels.from_cells(0).seen_at(jax.random.key(0), (rule, world), times, frame)

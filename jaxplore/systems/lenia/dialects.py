@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from jaxplore.core.settings import JaxploreError
+from jaxplore.core.settings import JaxploreError, Json
 from jaxplore.systems.lenia import cells as run_lengths
 from jaxplore.systems.lenia.creatures import MOST_CHANNELS, Creature, Kernel
 from jaxplore.systems.lenia.kernels import usual_wiring
 from jaxplore.systems.lenia.rule import CORES, GROWTHS
 
-Values = dict[str, Any]
+Values = Json
 
 NAMES = "code", "name", "cname"
 CLASSIC_CORES = tuple(CORES)[:4]
@@ -51,7 +51,7 @@ def is_creature(entry: Values) -> bool:
     return bool(entry.keys() & {"params", "cells", "kernels"})
 
 
-def read(entry: Values, names: dict[str, Any]) -> Creature:
+def read(entry: Values, names: Json) -> Creature:
     """The creature, with a note of anything in its rule that jaxplore does not support."""
     if "params" in entry or not ("R" in entry or _is_numbers(entry.get("cells"))):
         creature, unsupported = _of_a_program(entry, names)
@@ -60,7 +60,7 @@ def read(entry: Values, names: dict[str, Any]) -> Creature:
     return dataclasses.replace(creature, unsupported=tuple(unsupported))
 
 
-def _of_a_program(entry: Values, names: dict[str, Any]) -> tuple[Creature, list[str]]:
+def _of_a_program(entry: Values, names: Json) -> tuple[Creature, list[str]]:
     kernels = _kernels(_needed(entry, "params"), "params")
     is_leniaf = entry.get("model") is not None
     model = spelled(entry["model"], "model") if is_leniaf else {}
@@ -76,7 +76,7 @@ def _of_a_program(entry: Values, names: dict[str, Any]) -> tuple[Creature, list[
     return creature, [*_other_rules(settings, shared), *map(_as_key, unused)]
 
 
-def _of_the_tutorial(entry: Values, names: dict[str, Any]) -> tuple[Creature, list[str]]:
+def _of_the_tutorial(entry: Values, names: Json) -> tuple[Creature, list[str]]:
     """The tutorial takes the mean of the kernels in its one creature with a matrix for cells."""
     given = _needed(entry, "cells")
     try:
@@ -106,7 +106,7 @@ def _creature(
     kernels: list[Values],
     cores: list[str],
     growth: str,
-    names: dict[str, Any],
+    names: Json,
     averaged: bool,
 ) -> Creature:
     made = []

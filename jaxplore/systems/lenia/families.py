@@ -16,18 +16,18 @@ from jaxplore.core import draws
 from jaxplore.core.control import take
 from jaxplore.systems.lenia import cppn, creatures, genome
 from jaxplore.systems.lenia.creatures import Creature
-from jaxplore.systems.lenia.genome import MAX_RINGS, Gene, Genome
+from jaxplore.systems.lenia.genome import MAX_RINGS, Genes, Genome, floats, whole_numbers
 from jaxplore.systems.lenia.kernels import Kernels, Planes
 
-GENES = {
-    "radius": Gene(10, 38, noise=0.5, whole=True),
-    "time_scale": Gene(10, 10, noise=0),
-    "rings": Gene(0, 1, noise=0.05, per_ring=True),
-    "ring_count": Gene(1, MAX_RINGS, noise=0, whole=True),
-    "growth_centre": Gene(0.1, 0.44, noise=0.02),
-    "growth_width": Gene(0.01, 0.1, noise=0.005),
-    "weight": Gene(0.1, 1, noise=0.05),
-    "reach": Gene(0.5, 1, noise=0.025),
+GENES: Genes = {
+    "radius": whole_numbers(10, 38, noise=0.5),
+    "time_scale": floats(10, 10, noise=0),
+    "rings": floats(0, 1, noise=0.05),
+    "ring_count": whole_numbers(1, MAX_RINGS, noise=0),
+    "growth_centre": floats(0.1, 0.44, noise=0.02),
+    "growth_width": floats(0.01, 0.1, noise=0.005),
+    "weight": floats(0.1, 1, noise=0.05),
+    "reach": floats(0.5, 1, noise=0.025),
 }
 RELATIVE_STEPS = {
     "time_scale": 0.05,
@@ -56,7 +56,7 @@ class Descendant(NamedTuple):
 class OneKernel(NamedTuple):
     """The paper's genomes."""
 
-    genes: dict[str, Gene]
+    genes: Genes
     channels: int = 1
 
     def sample(self, key: PRNGKeyArray) -> Genome:
@@ -77,15 +77,15 @@ class MultiKernel:
     wiring: tuple[tuple[int, int], ...]
     core: int
     growth: int
-    genes: dict[str, Gene] = dataclasses.field(default_factory=GENES.copy, hash=False)
+    genes: Genes = dataclasses.field(default_factory=GENES.copy, hash=False)
 
     def sample(self, key: PRNGKeyArray) -> MultiKernelGenome:
         rule_key, cppn_key = jax.random.split(key)
         uniform = draws.uniform(rule_key, len(GENES), len(self.wiring), MAX_RINGS)
-        values = {
-            name: gene.sample(numbers[0]) if name in _SHARED else jax.vmap(gene.sample)(numbers)
-            for (name, gene), numbers in zip(self.genes.items(), uniform, strict=True)
-        }
+        values = {}
+        for (name, gene), numbers in zip(self.genes.items(), uniform, strict=True):
+            draw = functools.partial(genome.drawn, name, gene)
+            values[name] = draw(numbers[0]) if name in _SHARED else jax.vmap(draw)(numbers)
         source, target = jnp.array(self.wiring, jnp.int32).T
         rule = Kernels(
             **values | {"radius": values["radius"].astype(jnp.float32)},
@@ -103,12 +103,8 @@ class MultiKernel:
         normal = draws.normal(rule_key, len(GENES), len(self.wiring), MAX_RINGS)
         values = {}
         for (name, gene), numbers in zip(self.genes.items(), normal, strict=True):
-            old = getattr(params.rule, name)
-            new = (
-                gene.mutate(numbers[0], old)
-                if name in _SHARED
-                else jax.vmap(gene.mutate)(numbers, old)
-            )
+            old, mutate = params.rule._asdict()[name], functools.partial(genome.mutated, name, gene)
+            new = mutate(numbers[0], old) if name in _SHARED else jax.vmap(mutate)(numbers, old)
             values[name] = new.astype(old.dtype)
         networks = jax.random.split(cppn_key, self.channels), params.cppn
         mutants = jax.lax.map(lambda pair: cppn.mutate(*pair), networks)

@@ -12,7 +12,7 @@ from jax import lax
 from jax.extend.backend import backends
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, PyTree
 
 from jaxplore.core.dynamics import Dynamics
 from jaxplore.core.settings import JaxploreError, warn
@@ -68,11 +68,11 @@ def updated(world: Planes, rule: Kernels, made: Stencils, count: Any, method: st
 def dynamics(plain: Dynamics, rule_of: Callable[[Any], Kernels], first_frame: Callable) -> Dynamics:
     """`kernels.dynamics` by a fused kernel, which itself stops once a world repeats."""
 
-    def start(key: Any, params: Any) -> State:
+    def start(key: Any, params: PyTree) -> State:
         side = (world := first_frame(key, params)).shape[-1]
         return State(stencils(rule_of(params), side // 2 + 1, side), world, world, jnp.array(False))
 
-    def leap(params: Any, state: State, steps: Any) -> State:
+    def leap(params: PyTree, state: State, steps: Any) -> State:
         rule, last = rule_of(params), jnp.minimum(steps, 1)
         previous = updated(state.world, rule, state.prepared, steps - last, "fused")
         world = updated(previous, rule, state.prepared, last, "fused")

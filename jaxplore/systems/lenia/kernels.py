@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jax.custom_batching import custom_vmap
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, PyTree
 
+from jaxplore.core.control import unless_batched
 from jaxplore.core.dynamics import Dynamics
 from jaxplore.core.outcome import Outcome
 from jaxplore.systems.lenia.classes import DEAD, classify
@@ -149,23 +149,24 @@ def dynamics(
     It stops early once the world is fixed, or has a period of two updates.
     """
 
-    def start(key: Any, params: Any) -> State:
+    def start(key: Any, params: PyTree) -> State:
         _, height, width = (world := first_frame(key, params)).shape
         prepared = prepare(rule_of(params), height, width, method)
         return State(prepared, world, world, jnp.array(False))
 
-    def advance(params: Any, state: State) -> State:
+    def advance(params: PyTree, state: State) -> State:
         new = update(state.world, rule_of(params), state.prepared, method)
         return State(state.prepared, state.world, new, jnp.all(new == state.previous))
 
-    def observe(params: Any, state: State) -> Outcome:
+    def observe(params: PyTree, state: State) -> Outcome:
         previous, final = state.previous.transpose(1, 2, 0), state.world.transpose(1, 2, 0)
         label = classify(previous, final, rule_of(params).radius)
         stillness = 1 - jnp.abs(final - previous).mean()
         measures = {"stillness": stillness, "mass": final.mean(), "contrast": final.std()}
         return Outcome(final, measures | {"label": label}, jnp.array(True), label != DEAD)
 
-    return Dynamics(start, advance, observe, updates, lambda s: _if_alone(s.repeats), stride=2)
+    # A batch runs as long as its slowest world, so watching for the end would only cost time.
+    return Dynamics(start, advance, observe, updates, lambda s: unless_batched(s.repeats), stride=2)
 
 
 def from_cells(updates: int, method: str = "fft") -> Dynamics:
@@ -173,20 +174,9 @@ def from_cells(updates: int, method: str = "fft") -> Dynamics:
     return dynamics(lambda params: params[0], lambda key, params: params[1], updates, method)
 
 
-@custom_vmap
-def _if_alone(repeats: Array) -> Array:
-    return repeats
-
-
-@_if_alone.def_vmap
-def _(size: int, batched: list, repeats: Array) -> tuple[Array, bool]:
-    # A batch runs as long as its slowest world, so watching for the end would only cost time.
-    return jnp.array(False), False
-
-
 def row_of(rule: Kernels, row: Any) -> Kernels:
     """The rule with the numbers of one kernel."""
-    own = {name: getattr(rule, name) for name in Kernels._fields[3:-1]}
+    own = {name: rule._asdict()[name] for name in Kernels._fields[3:-1]}
     return rule._replace(
         **{name: jnp.asarray(x)[row] if np.ndim(x) else x for name, x in own.items()}
     )

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,12 +11,10 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray, UInt8
 
 from jaxplore.core.dynamics import SNAPSHOTS, Dynamics, check_snapshots
-from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec, last_frame
 from jaxplore.core.ranges import MEANING as RANGES_MEANING
 from jaxplore.core.ranges import Bounds, as_text, parsed
-from jaxplore.core.settings import JaxploreError, Validated, setting, settings_of
-from jaxplore.core.verdicts import Verdict
+from jaxplore.core.settings import JaxploreError, setting, settings_of
 from jaxplore.systems.lenia import cppn, creatures, families, fused, genome, kernels
 from jaxplore.systems.lenia.classes import ANIMAL, CLASSES
 from jaxplore.systems.lenia.convolution import MEANING, METHODS, by_platform
@@ -28,18 +26,18 @@ from jaxplore.systems.lenia.families import (
     MultiKernelGenome,
     OneKernel,
 )
-from jaxplore.systems.lenia.fates import triage_many
 from jaxplore.systems.lenia.genome import Genome
 from jaxplore.systems.lenia.kernels import Kernels, Planes, usual_wiring
-from jaxplore.systems.lenia.rule import CORES, GROWTHS, Rule
+from jaxplore.systems.lenia.rule import CORES, GROWTHS
 from jaxplore.systems.lenia.statistics import shape_statistics, texture_statistics
 from jaxplore.systems.lenia.torus import augment, centred, trimmed
+from jaxplore.systems.lenia.with_creatures import WithCreatures
 
 Params = Genome | MultiKernelGenome | Descendant
 
 
 @dataclasses.dataclass(frozen=True)
-class Lenia(Validated):
+class Lenia(WithCreatures):
     """A continuous cellular automaton on a torus. The defaults are those of the HOLMES paper.
 
     The observation is the last frame, of shape `(size, size, channels)`. A dead world is not
@@ -70,10 +68,10 @@ class Lenia(Validated):
     ranges: Any = setting("", RANGES_MEANING, or_object=True)
     snapshots: int = setting(0, SNAPSHOTS)
 
-    descriptors: ClassVar = {"shape": shape_statistics, "texture": texture_statistics}
-    fitnesses: ClassVar = {"stillness": 0, "mass": 0, "contrast": 0}
-    grid_axes: ClassVar = {"mass": (0, 1), "contrast": (0, 0.5)}
-    later_measures = tuple(fitnesses)
+    descriptors = {"shape": shape_statistics, "texture": texture_statistics}
+    fitnesses = {"stillness": 0, "mass": 0, "contrast": 0}
+    grid_axes = {"mass": (0, 1), "contrast": (0, 0.5)}
+    bulky_params = ("cppn",)
     class_names = CLASSES
     featured_class = CLASSES[ANIMAL]
 
@@ -86,7 +84,7 @@ class Lenia(Validated):
         for creature in given:
             creatures.placed(creature, self.size, creature.channels)
         for name in ("core", "growth", "world_channels", "kernels", "cross_kernels", "ranges"):
-            if given and getattr(self, name) != getattr(Lenia, name):
+            if given and vars(self)[name] != settings_of(self)[name].default:
                 raise JaxploreError(f"{name} cannot be set with start_from: creatures bring theirs")
         _ = self._family  # which checks the ranges
 
@@ -106,7 +104,7 @@ class Lenia(Validated):
         return tuple(usual_wiring(self.world_channels, self.kernels, self.cross_kernels))
 
     @property
-    def _usual_genes(self) -> dict[str, genome.Gene]:
+    def _usual_genes(self) -> genome.Genes:
         return genome.GENES if len(self._wiring) == 1 else families.GENES
 
     @property
@@ -133,7 +131,7 @@ class Lenia(Validated):
     def clipped(self, params: Params) -> Params:
         return self._family.clipped(params)
 
-    @property
+    @functools.cached_property
     def dynamics(self) -> Dynamics:
         return self.enlarged(self.size)
 
@@ -161,11 +159,6 @@ class Lenia(Validated):
     def arithmetic(self) -> str:
         return fused.on_this_machine(self.convolution, self.size)
 
-    def with_arithmetic(self, name: str) -> Any:
-        """What a run resumes with. One from before the C kernel has no name, and used XLA."""
-        is_xla = name != "fused" and self.convolution == "auto" and self.arithmetic() == "fused"
-        return dataclasses.replace(self, convolution=name or "fft") if is_xla else self
-
     def film(
         self, key: PRNGKeyArray, params: Params, count: int, size: int = 0
     ) -> Float[Array, "pictures side side channels"]:
@@ -175,10 +168,6 @@ class Lenia(Validated):
     def shown(self, observation: Array, measures: dict[str, Array]) -> Array:
         """An animal is centred, as it may lie across an edge."""
         return jax.lax.cond(measures["label"] == ANIMAL, centred, jnp.asarray, observation)
-
-    def shown_params(self, params: Params) -> Rule | Kernels:
-        """A report lists only the numbers of the rule."""
-        return params.rule
 
     @property
     def triage_world(self) -> tuple[int, int]:
@@ -192,9 +181,6 @@ class Lenia(Validated):
         return creatures.creature_of(
             self._rule(params), trimmed(last_frame(np.asarray(observation)))
         )
-
-    def verdicts(self, animals: Sequence[Creature], hardware: Hardware) -> list[Verdict]:
-        return triage_many(animals, *self.triage_world, hardware)
 
     def _first_frame(self, params: Params) -> Planes:
         if isinstance(params, Genome):

@@ -9,7 +9,7 @@ import pytest
 import jaxplore as jx
 from examples.pca_space import PCA
 from jaxplore.core.control import take
-from jaxplore.core.protocols import Encoding
+from jaxplore.core.space import Encoding
 from jaxplore.explorers.quality.containers import dominated_novelty
 from tests.toys import Needle, history, keys_for, run, scan, small_elites, small_holmes
 
@@ -123,6 +123,7 @@ def test_after_learning_the_elites_are_added_afresh_and_their_rows_close_up():
         )
 
 
+@pytest.mark.whole
 def test_a_tree_of_elites_splits_and_can_be_steered():
     explorer = small_elites(WIDE, small_holmes(max_splits=1), jx.DominatedNovelty(40))
     state = jax.device_put(run(explorer)[0])
@@ -206,5 +207,5 @@ def test_an_unknown_floor_stays_below_the_elites_and_takes_the_thresholds_with_i
         np.testing.assert_allclose(state.emitter.thresholds[state.slots.row < 0], state.floor, 1e-6)
 
     fixed = dataclasses.replace(explorer, least_fitness=-1.0)
-    assert jax.eval_shape(fixed.init, KEY).floor is None
-    assert fixed.figures(states[-1]._replace(floor=None))["qd_score"] == 0
+    assert fixed.figures(fixed.init(KEY))["floor"] == -1
+    assert fixed.figures(states[-1]._replace(floor=np.float32(0)))["qd_score"] == 0

@@ -77,6 +77,7 @@ def splits(states):
             yield before, frozen
 
 
+@pytest.mark.whole
 def test_a_whole_run_is_one_scan_traced_once_that_equals_stepping_by_hand(stepped):
     states, info = stepped
     init_key, keys = keys_for(EXPLORER)
@@ -102,7 +103,7 @@ def test_under_vmap_over_seeds_it_trains_only_when_due_and_each_seed_splits(step
     jax.effects_barrier()
     assert sorted(stages) == sorted(2 * [20, 40, 60, 80, 100, 120])
     # Rounding differs under `vmap`, and a search magnifies it: compare the first stage only.
-    np.testing.assert_allclose(info.lesson.loss[0, 1], stepped[1].lesson.loss[1], rtol=1e-3)
+    np.testing.assert_allclose(info.training.loss[0, 1], stepped[1].training.loss[1], rtol=1e-3)
     assert (info.leaves[:, -1] >= 2).all()
     assert not np.array_equal(*state.space.boundaries.weights[:, 0])
 
@@ -141,6 +142,7 @@ def test_routing_equals_scikit_learns_own_predictions(stepped):
 
 
 @pytest.mark.parametrize("together", [1, 3])
+@pytest.mark.whole
 def test_the_wide_path_routes_and_trains_as_the_cpu_path_does(stepped, together):
     state, training = jax.device_put(stepped[0][-1]), jx.Training(stage_steps=4, minibatch=8)
     space = small_holmes(boundary="2-means", training=training, leaves_together=together)

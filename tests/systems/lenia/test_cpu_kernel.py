@@ -10,8 +10,8 @@ from pathlib import Path
 import jax
 import pytest
 
-from jaxplore.core import host_calls
 from jaxplore.systems.lenia import cpu_kernel, fused, kernel_build
+from tests.systems.lenia.call_frame import ASKS_FOR_THE_VERSION, Frame
 from tests.systems.lenia.test_fused import needs_a_compiler
 
 pytestmark = [needs_a_compiler, pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")]
@@ -50,34 +50,30 @@ def test_every_width_gives_the_same_on_any_cpu_with_no_warning_and_under_the_san
 
 
 @pytest.mark.parametrize("minor", [1, 99])
-@pytest.mark.parametrize("handler", ["C", "Python"])
-def test_a_handler_answers_with_the_version_of_the_xla_that_asks(handler, minor):
+def test_a_handler_answers_with_the_version_of_the_xla_that_asks(minor):
     def pointed_to(owner, field):
         getattr(owner, field).contents = (made := getattr(owner, field)._type_())
         return made
 
-    frame = host_calls._Frame()
+    frame = Frame()
     pointed_to(frame, "api").version.minor = minor
-    (extension := pointed_to(frame, "extension")).kind = host_calls._ASKS_FOR_THE_VERSION
+    (extension := pointed_to(frame, "extension")).kind = ASKS_FOR_THE_VERSION
     metadata = ctypes.create_string_buffer(64)  # of which Python knows only the start
     extension.metadata = ctypes.cast(metadata, type(extension.metadata))
-    if handler == "C":
-        ctypes.CDLL(kernel_build.LIBRARY).lenia_updates(ctypes.byref(frame))
-    else:
-        host_calls._registered(abs)[1](ctypes.byref(frame))
+    ctypes.CDLL(kernel_build.LIBRARY).lenia_updates(ctypes.byref(frame))
     version = extension.metadata.contents.version
     assert (version.major, version.minor) == (0, minor)
 
 
 REFUSED = """
 import ctypes, jax, jaxplore as jx
-from jaxplore.core import host_calls
 from jaxplore.systems.lenia import cpu_kernel
+from tests.systems.lenia.call_frame import Frame
 
 assert not cpu_kernel.fault()
 jax.config.update("jax_num_cpu_devices", 5)  # which fails once JAX has started
 
-@ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.POINTER(host_calls._Frame))
+@ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.POINTER(Frame))
 def too_old(frame):
     frame.contents.extension.contents.metadata.contents.version.minor = 0
 

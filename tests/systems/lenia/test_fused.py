@@ -14,7 +14,6 @@ import pytest
 import jaxplore as jx
 from jaxplore.core.control import take
 from jaxplore.core.settings import JaxploreWarning
-from jaxplore.runs.running import opening
 from jaxplore.systems.lenia import Creature, Kernel, cpu_kernel, creatures, fused, read_creatures
 from jaxplore.systems.lenia.creatures import stacked_rules
 from tests.chan import chans
@@ -182,23 +181,18 @@ def test_jax_stands_in_for_derivatives_exports_and_x64(random):
 
 @pytest.mark.whole
 @needs_a_compiler
-def test_a_run_records_its_arithmetic_and_one_from_before_the_kernel_goes_on_with_xlas(tmp_path):
-    def arithmetic(name):
-        return json.loads((tmp_path / name / "run.json").read_text())["conditions"]["arithmetic"]
+def test_a_run_records_its_arithmetic_and_says_when_a_resume_has_another(tmp_path, capsys):
+    def arithmetic():
+        return json.loads((tmp_path / "run.json").read_text())["conditions"]["arithmetic"]
 
     search = "run", "lenia", "random", "--preset=smoke", "--quiet", "--no-report", "--resume"
-    succeed(*search, "--budget=20", "--out", tmp_path / "new")
-    succeed(*search, "--budget=40", "--out", tmp_path / "whole", "--convolution=fft")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(fused, "resolved", lambda method, *sides: method)
-        patch.setattr(opening, "_with_conditions", lambda record, explorer: record)
-        succeed(*search, "--budget=20", "--out", tmp_path / "old")
-    for name in "new", "old":
-        succeed(*search, "--budget=40", "--out", tmp_path / name)
-    assert list(map(arithmetic, ("new", "old", "whole"))) == ["fused", "fft", "fft"]
-    new, old, whole = (jx.load(tmp_path / name).discoveries for name in ("new", "old", "whole"))
-    np.testing.assert_equal(old, whole)
-    assert (new["mass"][20:] != whole["mass"][20:]).any()
+        succeed(*search, "--budget=20", "--out", tmp_path)
+    assert arithmetic() == "fft"
+    succeed(*search, "--budget=40", "--out", tmp_path)
+    assert arithmetic() == "fused"
+    assert "changed since the last save: arithmetic;" in capsys.readouterr().err
 
 
 @pytest.mark.whole

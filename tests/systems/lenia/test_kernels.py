@@ -91,7 +91,8 @@ def test_samples_and_mutants_keep_their_wiring_and_their_ranges():
         assert (rule.source == [0, 0, 1, 1, 0, 1]).all()
         assert (rule.target == [0, 0, 1, 1, 1, 0]).all()
         assert (rule.growth == 2).all()
-        for name, (low, high, *_) in families.GENES.items():
+        for name, gene in families.GENES.items():
+            low, high = gene.low, gene.high
             values, margin = getattr(rule, name), 0.05 * (high - low)
             assert low <= values.min() <= low + margin
             assert high - margin <= values.max() <= high

@@ -8,9 +8,9 @@ from jax.scipy.ndimage import map_coordinates
 from jaxtyping import Array
 
 from jaxplore.core.control import blank, put
-from jaxplore.core.specimens import Clip
 from jaxplore.systems.lenia.hunt import view as views
 from jaxplore.systems.lenia.hunt.breeding import as_levels
+from jaxplore.systems.lenia.hunt.entries import Clip
 from jaxplore.systems.lenia.hunt.view import View
 from jaxplore.systems.lenia.hunt.watch import Watched
 from jaxplore.systems.lenia.kernels import Kernels

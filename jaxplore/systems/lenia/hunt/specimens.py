@@ -13,11 +13,12 @@ from jaxtyping import Array
 from jaxplore.core.control import take
 from jaxplore.core.dynamics import repeat
 from jaxplore.core.outcome import unpack
-from jaxplore.core.specimens import Specimen
+from jaxplore.core.settings import Json
 from jaxplore.systems.lenia import creatures, fused
 from jaxplore.systems.lenia.creature_files import as_json
 from jaxplore.systems.lenia.creatures import Creature
 from jaxplore.systems.lenia.hunt import traits, watch
+from jaxplore.systems.lenia.hunt.entries import Specimen
 from jaxplore.systems.lenia.hunt.watch import CLASSES, Watch
 from jaxplore.systems.lenia.kernels import Kernels
 
@@ -88,7 +89,7 @@ def specimen(id: int, creature: Creature, measures: Mapping[str, Any]) -> Specim
     return described(named, known)
 
 
-def rule_of(creature: Creature) -> dict[str, Any]:
+def rule_of(creature: Creature) -> Json:
     return {
         "radius": creature.radius,
         "time_scale": creature.time_scale,

@@ -8,27 +8,35 @@ from typing import Any, ClassVar
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
 from jaxplore.core import draws
+from jaxplore.core.archive import Archive
 from jaxplore.core.control import take
 from jaxplore.core.dynamics import Dynamics
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.outcome import Outcome, Spec, unpack
-from jaxplore.core.settings import JaxploreError, Validated, setting, warn
-from jaxplore.core.specimens import Clip, Specimen
-from jaxplore.core.verdicts import Verdict
-from jaxplore.systems.lenia import creatures, fused
+from jaxplore.core.settings import JaxploreError, Json, setting, settings_of, warn
+from jaxplore.systems.lenia import creature_files, creatures, fused
 from jaxplore.systems.lenia.convolution import MEANING, METHODS
-from jaxplore.systems.lenia.creatures import MOST_CHANNELS, MOST_UPDATES, Creature, Kernel
-from jaxplore.systems.lenia.fates import triage_many
-from jaxplore.systems.lenia.hunt import breeding, clips, portrait, specimens, traits, watch
+from jaxplore.systems.lenia.creatures import MOST_CHANNELS, Creature, Kernel
+from jaxplore.systems.lenia.hunt import (
+    breeding,
+    clips,
+    field_guide,
+    portrait,
+    specimens,
+    traits,
+    watch,
+)
 from jaxplore.systems.lenia.hunt.breeding import Organism
+from jaxplore.systems.lenia.hunt.entries import Clip, Specimen
 from jaxplore.systems.lenia.hunt.view import middle_of
 from jaxplore.systems.lenia.hunt.watch import CLASSES, CREATURE, Watch, Watched
-from jaxplore.systems.lenia.kernels import Kernels, usual_wiring
+from jaxplore.systems.lenia.kernels import usual_wiring
 from jaxplore.systems.lenia.rule import CORES, GROWTHS
 from jaxplore.systems.lenia.torus import trimmed
+from jaxplore.systems.lenia.with_creatures import WithCreatures
 
 _GLANCE_LOOKS = 20
 _JITTER = 0.01
@@ -37,10 +45,10 @@ _OF_A_RULE = "radius", "time_scale", "core", "growth", "world_channels", "kernel
 
 
 @dataclasses.dataclass(frozen=True)
-class LeniaCreatures(Validated):
+class LeniaCreatures(WithCreatures):
     """Small bodies under rules of Lenia, each followed until it dies, spreads or proves to last.
 
-        search = QualityDiversity(LeniaCreatures(), Measured("kind"), DominatedNovelty(500))
+        hunt = jaxplore.method("hunt", LeniaCreatures())
 
     A rollout is the test of `confirm`. Its measures are `label`, an index into `class_names`; the
     traits, and their bands as `kind`; the `niche`, a cell of a hunt's grid; `lasts` and `travels`,
@@ -67,10 +75,11 @@ class LeniaCreatures(Validated):
     most_intricacy: float = setting(2.2, "of an elite, to keep out labyrinths; a solid disc has 1")
     start_from: Sequence[Creature] = dataclasses.field(default=(), repr=False)
 
-    spec: ClassVar = Spec((portrait.SIDE, portrait.SIDE, 2))
-    fitnesses: ClassVar = dict.fromkeys(("travels", "lasts", *traits.TRAITS), 0)
-    grid_axes: ClassVar = {"gyration": (0, 4), "speed": (0, 0.8)}
+    spec = Spec((portrait.SIDE, portrait.SIDE, 2))
+    fitnesses = dict.fromkeys(("travels", "lasts", *traits.TRAITS), 0)
+    grid_axes = {"gyration": (0, 4), "speed": (0, 0.8)}
     niche_bounds: ClassVar = traits.NICHE_BOUNDS
+    result_files = ("creatures.json",)
     class_names = CLASSES
     featured_class = CLASSES[CREATURE]
 
@@ -80,7 +89,7 @@ class LeniaCreatures(Validated):
             self, "start_from", creatures.checked_list("start_from", self.start_from)
         )
         for name in _OF_A_RULE:
-            if self.start_from and getattr(self, name) != getattr(LeniaCreatures, name):
+            if self.start_from and vars(self)[name] != settings_of(self)[name].default:
                 raise JaxploreError(f"{name} cannot be set with start_from: creatures bring theirs")
         times = sorted({creature.time_scale for creature in self._founders})
         if len(set(map(watch.looks_to_confirm, times))) > 1:
@@ -151,21 +160,18 @@ class LeniaCreatures(Validated):
 
     # Time
 
-    @property
+    @functools.cached_property
     def dynamics(self) -> Dynamics:
         looks = watch.looks_to_confirm(self._founders[0].time_scale)
-        return self._dynamics(Watch(looks, self._reach, self.convolution), slots=1 / 16)
-
-    def rollout(self, key: PRNGKeyArray, params: Organism) -> Outcome:
-        return self.dynamics.rollout(key, params)
+        return self._dynamics(Watch(looks, self._reach, self.convolution), active_share=1 / 16)
 
     @property
     def preview(self) -> Dynamics:
         longest = self._body_side - 2  # what has outgrown a body's square could not be kept
         glance = Watch(_GLANCE_LOOKS, self._reach, self.convolution, longest)
-        return self._dynamics(glance, slots=1 / 4)
+        return self._dynamics(glance, active_share=1 / 4)
 
-    def _dynamics(self, watching: Watch, slots: float) -> Dynamics:
+    def _dynamics(self, watching: Watch, active_share: float) -> Dynamics:
         def start(key: PRNGKeyArray, params: Organism) -> Watched:
             spare = self._side - self._body_side
             margins = [(0, 0), *2 * [(spare // 2, spare - spare // 2)]]
@@ -183,21 +189,16 @@ class LeniaCreatures(Validated):
             watching.looks,
             watching.settled,
             picture=lambda params, state: self._body_of(state).transpose(1, 2, 0),
-            slots=slots,
+            active_share=active_share,
         )
 
     def arithmetic(self) -> str:
         return fused.on_this_machine(self.convolution, fused.SIDES[0])
 
-    def with_arithmetic(self, name: str) -> Any:
-        """What a run resumes with. One from before the C kernel has no name, and used XLA."""
-        is_xla = name != "fused" and self.convolution == "auto" and self.arithmetic() == "fused"
-        return dataclasses.replace(self, convolution=name or "fft") if is_xla else self
-
     def _body_of(self, state: Watched) -> Float[Array, "channels side side"]:
         return middle_of(state.view.world, self._body_side)
 
-    # For quality diversity
+    # For a hunt
 
     def matured(self, params: Organism, state: Watched) -> Organism:
         """The organism with the body that it has grown."""
@@ -223,28 +224,37 @@ class LeniaCreatures(Validated):
 
     # For people
 
-    def shown_params(self, params: Organism) -> Kernels:
-        return params.rule
-
-    def verdicts(self, animals: Sequence[Creature], hardware: Hardware) -> list[Verdict]:
-        steps, side = self.triage_world
-        return triage_many(animals, min(steps, MOST_UPDATES), side, hardware)
-
     @property
     def triage_world(self) -> tuple[int, int]:
         return watch.LEAST_UPDATES, self._side
 
-    def creature(self, params: Organism, observation: Any = None) -> Creature:
+    def creature(self, params: Organism, observation: ArrayLike | None = None) -> Creature:
         """One row of an archive as a creature: its rule, and the cells that were tested."""
         cells = np.asarray(params.cells).transpose(1, 2, 0)
         return creatures.creature_of(params.rule, trimmed(cells))
 
-    def census(self, measures: Mapping[str, np.ndarray]) -> dict[str, int]:
+    def summary(self, measures: Mapping[str, np.ndarray]) -> dict[str, int]:
         """How many `creatures`, `kinds` and `travelling_kinds` there are among some outcomes."""
         return specimens.census(measures, self.is_viable(measures))
 
-    def specimen(self, id: int, params: Organism, measures: Mapping[str, Any]) -> Specimen:
-        return specimens.specimen(id, self.creature(params), measures)
+    def page(
+        self, archive: Archive, hardware: Hardware, other: field_guide.Catalogue | None = None
+    ) -> Json:
+        """The field guide, perhaps with each creature's nearest in another catalogue."""
+        return field_guide.of(self.specimens(archive), self.clip, archive, hardware, other)
+
+    def files(self, archive: Archive) -> dict[str, str]:
+        entries = (found.entry for found in self.specimens(archive).values())
+        return {self.result_files[0]: "".join(creature_files.as_text(entries))}
+
+    def specimens(self, archive: Archive) -> dict[int, Specimen]:
+        """The viable discoveries by row, in the order of their ways of life and of their kinds."""
+        ids, (params, measures) = archive.ids(), jax.device_get((archive.params, archive.measures))
+        found = {}
+        for row in np.flatnonzero(self.is_viable(measures)[: len(ids)]).tolist():
+            own_params, own_measures = take((params, measures), (row, ...))
+            found[row] = specimens.specimen(int(ids[row]), self.creature(own_params), own_measures)
+        return dict(sorted(found.items(), key=lambda item: (item[1].way, item[1].kind)))
 
     def clip(self, params: Organism, pictures: int, side: int) -> Clip:
         start = self.dynamics.start(jax.random.key(0), params)

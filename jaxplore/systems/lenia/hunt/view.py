@@ -15,7 +15,7 @@ from jax import lax
 from jax.custom_batching import custom_vmap
 from jaxtyping import Array, Float
 
-from jaxplore.core.control import run_if
+from jaxplore.core.control import run_if, unless_batched
 from jaxplore.systems.lenia import fused
 from jaxplore.systems.lenia.kernels import Kernels, Planes
 
@@ -136,19 +136,9 @@ def in_small_window(work: Callable[[Planes], T], view: View, rule: Kernels, reac
     if side >= size:
         return work(view.world)
     needed = view.extent.astype(jnp.float32) + (1 + _LITTLE_ROOM) * radius_of(rule)
-    fits = _false_in_a_batch(needed <= side)
-    return lax.cond(fits, lambda world: work(middle_of(world, side)), work, view.world)
-
-
-@custom_vmap
-def _false_in_a_batch(flag: Array) -> Array:
-    return flag
-
-
-@_false_in_a_batch.def_vmap
-def _(members: int, batched: list, flags: Array) -> tuple[Array, bool]:
     # With a flag for each member, a batch would run both branches of a `cond`.
-    return jnp.array(False), False
+    fits = unless_batched(needed <= side)
+    return lax.cond(fits, lambda world: work(middle_of(world, side)), work, view.world)
 
 
 def followed(

@@ -106,5 +106,5 @@ def test_the_world_suits_the_creatures_or_is_refused():
 def test_a_census_leaves_out_what_failed_and_labyrinths():
     measures = {"label": [0, 0, 0, 0, 1], "intricacy": [1, 1, 1, 3, 0], "travels": [0, 1, 0, 1, 1]}
     measures = {name: np.array(rows) for name, rows in measures.items()}
-    counts = jx.LeniaCreatures().census(measures | {"kind": np.array([[1], [1], [2], [3], [4]])})
+    counts = jx.LeniaCreatures().summary(measures | {"kind": np.array([[1], [1], [2], [3], [4]])})
     assert counts == {"creatures": 3, "kinds": 2, "travelling_kinds": 1}

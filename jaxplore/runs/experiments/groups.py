@@ -1,24 +1,29 @@
-"""The settings from which the quality-diversity methods get their containers and emitters."""
+"""Groups of flags that belong to no one class, from which methods make some of their parts."""
 
 import dataclasses
-from typing import Any
 
 import numpy as np
+from jaxtyping import PyTree
 
-from jaxplore.core.offers import HasGrid, HasPositions, offers
 from jaxplore.core.outcome import measure
 from jaxplore.core.rollout import example_of
 from jaxplore.core.settings import JaxploreError, Validated, setting
-from jaxplore.explorers.quality import (
-    CMAMAE,
-    DominatedNovelty,
-    Grid,
-    IsoLine,
-    Mutation,
-    MutationAndChance,
-)
+from jaxplore.core.space import GoalSpace
+from jaxplore.core.system import System
+from jaxplore.explorers.quality import CMAMAE, DominatedNovelty, Grid, IsoLine, Mutation
 from jaxplore.explorers.quality.cma import SIGMA
-from jaxplore.spaces.fixed import Measured, SeveralMeasured
+from jaxplore.spaces.fixed import Measured
+from jaxplore.spaces.projected import COMPONENTS, Projected
+
+
+@dataclasses.dataclass(frozen=True)
+class Axes(Validated):
+    """Whether a hand-defined space is projected."""
+
+    components: int = setting(0, COMPONENTS, high=1024)
+
+    def projected(self, space: GoalSpace) -> GoalSpace:
+        return Projected(space, self.components) if self.components else space
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,22 +33,18 @@ class Cells(Validated):
     axes: str = setting("", "as NAME:LOW:HIGH,NAME:LOW:HIGH; by default, the system's usual ones")
     bins: int = setting(50, "cells along each axis", low=1)
 
-    def arguments(self, system: Any) -> dict[str, Any]:
+    def over(self, system: System) -> tuple[Measured, Grid]:
+        """The space of the measures, and the grid in it. A measure may span several axes."""
         measures, bounds = example_of(system)[1].measures, self._bounds(system)
-        sizes = [measure(measures, name, "an axis").size for name in bounds]
-        low, high = (
-            np.hstack(
-                [
-                    np.broadcast_to(ends[end], size)
-                    for ends, size in zip(bounds.values(), sizes, strict=True)
-                ]
-            )
-            for end in (0, 1)
-        )
-        grid = Grid(low.tolist(), high.tolist(), self.bins)
-        return {"space": SeveralMeasured(tuple(bounds)), "container": grid}
+        low: list[float] = []
+        high: list[float] = []
+        for name, (least, most) in bounds.items():
+            axes = measure(measures, name, "an axis").size
+            low += np.broadcast_to(least, axes).tolist()
+            high += np.broadcast_to(most, axes).tolist()
+        return Measured(tuple(bounds)), Grid(low, high, self.bins)
 
-    def _bounds(self, system: Any) -> dict[str, Any]:
+    def _bounds(self, system: System) -> dict[str, PyTree]:
         if self.axes:
             try:
                 axes = [axis.rsplit(":", 2) for axis in self.axes.split(",")]
@@ -56,9 +57,9 @@ class Cells(Validated):
                     f"mass:0:1,contrast:0:0.5, not {self.axes!r:.80}"
                 )
             return bounds
-        if offers(system, HasGrid):
+        if system.grid_axes:
             return dict(system.grid_axes)
-        if offers(system, HasPositions):
+        if system.position_bounds is not None:
             return {"position": np.transpose(system.position_bounds)}
         names = ", ".join(example_of(system)[1].measures) or "none"
         raise JaxploreError(
@@ -68,31 +69,13 @@ class Cells(Validated):
 
 
 @dataclasses.dataclass(frozen=True)
-class Niches:
-    """A grid with a cell for each of the system's niches."""
-
-    def arguments(self, system: Any) -> dict[str, Any]:
-        low, high = np.array(system.niche_bounds)
-        grid = Grid(low.tolist(), high.tolist(), (high - low).tolist())
-        return {"space": Measured("niche"), "container": grid}
-
-
-@dataclasses.dataclass(frozen=True)
-class Breeding(MutationAndChance):
-    """The emitter of a hunt."""
-
-    def arguments(self, system: Any) -> dict[str, Any]:
-        return {"emitter": MutationAndChance(self.random_share)}
-
-
-@dataclasses.dataclass(frozen=True)
 class Pool(Validated):
     """A container that needs no bounds."""
 
     pool_size: int = setting(1024, "elites that are kept", low=3, high=50_000)
 
-    def arguments(self, system: Any) -> dict[str, Any]:
-        return {"container": DominatedNovelty(self.pool_size)}
+    def built(self) -> DominatedNovelty:
+        return DominatedNovelty(self.pool_size)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -103,12 +86,10 @@ class Variation(IsoLine):
         "mutation", "the system's own mutation, or iso+line", choices=("mutation", "iso-line")
     )
 
-    def arguments(self, system: Any) -> dict[str, Any]:
+    def built(self) -> Mutation | IsoLine:
         if self.emitter == "mutation" and (self.iso, self.line) != (IsoLine.iso, IsoLine.line):
             raise JaxploreError("iso and line need --emitter iso-line")
-        return {
-            "emitter": Mutation() if self.emitter == "mutation" else IsoLine(self.iso, self.line)
-        }
+        return Mutation() if self.emitter == "mutation" else IsoLine(self.iso, self.line)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -121,5 +102,5 @@ class Strategies(Validated):
         0.01, "how fast a cell's threshold follows its visitors", high=1
     )
 
-    def arguments(self, system: Any) -> dict[str, Any]:
-        return {"emitter": CMAMAE(self.sigma, self.emitters, self.threshold_rate)}
+    def built(self) -> CMAMAE:
+        return CMAMAE(self.sigma, self.emitters, self.threshold_rate)

@@ -2,20 +2,23 @@
 
 import functools
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import ArrayLike, PyTree
 
-from jaxplore.core.control import in_blocks, take
-from jaxplore.core.offers import hardware_of
-from jaxplore.core.specimens import Clip, Specimen
-from jaxplore.report import thumbnails
-from jaxplore.report.snapshot import Snapshot, spread
-from jaxplore.runs.running import collection
+from jaxplore.core import images
+from jaxplore.core.archive import Archive
+from jaxplore.core.control import in_blocks, spread, take
+from jaxplore.core.hardware import Hardware
+from jaxplore.core.settings import Json
+from jaxplore.systems.lenia.hunt.entries import Clip, Specimen
+
+Filming = Callable[[PyTree, int, int], Clip]
+"""From a creature's parameters, a number of pictures and their side, its clip."""
 
 MOST_SHOWN = 1500
 _PICTURES, _SIDES, _AT_ONCE = 24, (112, 96, 80, 64, 48, 32), 40
@@ -32,21 +35,30 @@ class Catalogue(NamedTuple):
     confirmed: Sequence[Specimen]
 
 
-def of(snapshot: Snapshot, other: Catalogue | None) -> dict[str, Any]:
-    """The creatures come in an order in which the first few are as unlike as can be."""
-    every = collection.specimens(snapshot.explorer.system, snapshot.state.archive)
+def of(
+    every: dict[int, Specimen],
+    clip: Filming,
+    archive: Archive,
+    hardware: Hardware,
+    other: Catalogue | None,
+) -> Json:
+    """The guide to the specimens of some rows of an archive.
+
+    The creatures come in an order in which the first few are as unlike as can be.
+    """
     rows = np.array(list(every), np.int32)[_most_unlike_first(list(every.values()))]
     texts = (json.dumps([every[row].entry, every[row].rule]) for row in rows.tolist())
     sizes = np.array([len(text) + _TRACK_AND_TRAITS for text in texts], int)
     rows = rows[: min(MOST_SHOWN, np.sum(np.cumsum(sizes + _SMALLEST_CLIP) < _MOST_BYTES))]
     found, room = [every[row] for row in rows.tolist()], _MOST_BYTES - sizes[: len(rows)].sum()
-    ledger = snapshot.state.archive.ledger
-    lineages = [snapshot.filled(column).tolist() for column in (ledger[2:] if ledger else ())]
+    ids, ledger = archive.ids(), jax.device_get(archive.ledger)
+    lineages = [ledger.founder.tolist(), ledger.depth.tolist()] if ledger else []
+    films = _filmed(clip, jax.device_get(archive.params), rows, hardware, float(room))
     creatures = [
-        {"id": int(snapshot.ids[row]), "lineage": [column[row] for column in lineages]}
-        | {name: getattr(one, name) for name in ("entry", "way", "kind", "traits", "rule")}
+        {"id": int(ids[row]), "lineage": [column[row] for column in lineages]}
+        | {name: one._asdict()[name] for name in ("entry", "way", "kind", "traits", "rule")}
         | filmed
-        for row, one, filmed in zip(rows, found, _filmed(snapshot, rows, room), strict=True)
+        for row, one, filmed in zip(rows, found, films, strict=True)
     ]
     guide = {"creatures": creatures, "count": len(every), "pictures": _PICTURES, "other": None}
     if other is not None:
@@ -76,13 +88,13 @@ def _most_unlike_first(found: Sequence[Specimen]) -> list[int]:
     return order
 
 
-def _filmed(snapshot: Snapshot, rows: np.ndarray, room: Any) -> list[dict[str, Any]]:
+def _filmed(
+    clip: Filming, params: PyTree, rows: np.ndarray, hardware: Hardware, room: float
+) -> list[Json]:
     """Clips as strips of pictures, of the largest side at which they fit in so many bytes."""
     if not len(rows):
         return []
-    system, params = snapshot.explorer.system, jax.device_get(snapshot.state.archive.params)
-    clip = functools.partial(system.clip, pictures=_PICTURES, side=_SIDES[0])
-    block = jax.jit(functools.partial(hardware_of(snapshot.explorer).map, clip))
+    block = jax.jit(functools.partial(hardware.map, lambda one: clip(one, _PICTURES, _SIDES[0])))
 
     # The first block holds an even sample, which sets the side. The pictures of each block are
     # compressed while the next is filmed, so few are in memory at once.
@@ -102,21 +114,21 @@ def _filmed(snapshot: Snapshot, rows: np.ndarray, room: Any) -> list[dict[str, A
 def _fitting_side(films: np.ndarray, room: float) -> int:
     """The largest side at which the strip of an average film fits in so many bytes."""
     for side in _SIDES:
-        if np.mean([len(thumbnails.strip(frames, side)) for frames in films]) <= 0.9 * room:
+        if np.mean([len(images.strip(frames, side)) for frames in films]) <= 0.9 * room:
             return side
     return _SIDES[-1]
 
 
-def _as_entry(clip: Clip, side: int) -> dict[str, Any]:
+def _as_entry(clip: Clip, side: int) -> Json:
     return {
-        "strip": thumbnails.strip(np.asarray(clip.frames), side),
+        "strip": images.strip(np.asarray(clip.frames), side),
         "field": _rounded(clip.field),
         "shift": _rounded(clip.shift),
         "track": _rounded(clip.track),
     }
 
 
-def _rounded(values: Float[Any, "..."]) -> Any:
+def _rounded(values: ArrayLike) -> float | list:
     return np.round(np.asarray(values, np.float64), 2).tolist()
 
 
@@ -126,7 +138,7 @@ def _nearest(one: Specimen, others: Sequence[Specimen]) -> int | None:
     return gaps.index(min(gaps)) if gaps else None
 
 
-def _neighbour(other: Specimen) -> dict[str, Any]:
+def _neighbour(other: Specimen) -> Json:
     names = {name: other.entry[name][:120] for name in ("code", "name")}
-    picture = thumbnails.reconstruction(other.cells)
+    picture = images.small_picture(other.cells)
     return names | {"kind": other.kind, "traits": other.traits, "picture": picture}

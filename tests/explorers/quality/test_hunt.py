@@ -17,7 +17,7 @@ from tests.toys import Needle, history, run, small_elites
 
 
 @dataclasses.dataclass(frozen=True)
-class Strip:
+class Strip(jx.System):
     """Its parameters are a place from 0 to 5, and an age. What lies in each unit of the strip:
 
     0 and 4 last; 1 fails its preview; 2 fails the whole rollout; 3 leaves if it is perturbed.
@@ -31,13 +31,15 @@ class Strip:
     def mutate(self, key, params):
         return self.sample(key)
 
-    def _dynamics(self, steps, slots):
+    def _dynamics(self, steps, share):
         def observe(params, age):
             unit = jnp.floor(params[0])
             is_alive = (unit != 1) & ((unit != 2) | (age < 5))
             return jx.Outcome(params[:1], {"alive": is_alive, "age": age, "one": jnp.float32(1)})
 
-        return Dynamics(lambda key, p: p[1], lambda p, age: age + 1, observe, steps, slots=slots)
+        return Dynamics(
+            lambda key, p: p[1], lambda p, age: age + 1, observe, steps, active_share=share
+        )
 
     dynamics = property(lambda self: self._dynamics(10, 0.25))
     preview = property(lambda self: self._dynamics(2, 0.5))
@@ -59,11 +61,12 @@ class Strip:
 
 
 def search(system=None, **changes):
-    parts = system or Strip(), None, jx.Grid([0], [5], 5)
-    return small_elites(*parts, **{"fitness": "one", "parents": "rare", "budget": 2000} | changes)
+    parts = system or Strip(), jx.Fixed(jnp.asarray), jx.Grid([0], [5], 5)
+    sizes = {"budget": 2000, "batch_size": 10, "random_rollouts": 20}
+    return jx.Hunt(*parts, fitness="one", parents="rare", **sizes | changes)
 
 
-def test_only_what_is_confirmed_twice_is_kept_and_letdowns_are_tried_ever_less(hardware):
+def test_only_what_is_confirmed_twice_is_kept_and_failing_cells_are_tested_ever_less(hardware):
     state, info = run(search(path=hardware.path, mesh=hardware.mesh))
     kept = slice(state.archive.count)
     assert sorted(state.archive.params[kept, 0].astype(int)) == [0, 4]
@@ -71,13 +74,15 @@ def test_only_what_is_confirmed_twice_is_kept_and_letdowns_are_tried_ever_less(h
     assert state.archive.measures["age"][kept].tolist() == [12, 12]
     assert not info.invalid.any()
     np.testing.assert_allclose(state.slots.visits, [400, 0, 400, 400, 400], rtol=0.15)
-    # At most one a step, in 175 steps, each with the chance 4 / (4 + letdowns): √(8 · 175) − 4.
-    np.testing.assert_allclose(state.slots.letdowns, [0, 0, 34, 34, 0], rtol=0.3)
+    # At most one a step, in 175 steps, each with the chance 4 / (4 + failed tests): √(8 · 175) − 4.
+    np.testing.assert_allclose(state.failed_tests, [0, 0, 34, 34, 0], rtol=0.3)
 
 
-def test_a_pool_needs_both_attempts_to_be_viable_but_has_no_cells_to_compare():
-    state, _ = run(small_elites(Strip(), None, jx.DominatedNovelty(12), fitness="one"))
-    assert set(state.archive.params[: state.archive.count, 0].astype(int)) == {0, 3, 4}
+def test_a_hunt_needs_previews_and_cells():
+    with pytest.raises(jx.JaxploreError, match="a system with previews"):
+        search(Needle())
+    with pytest.raises(jx.JaxploreError, match="a container with cells"):
+        jx.Hunt(Strip(), jx.Fixed(jnp.asarray), jx.DominatedNovelty(12), fitness="one")
 
 
 def test_through_tell_an_outcome_that_is_not_viable_is_valid_but_no_elite():
@@ -89,7 +94,7 @@ def test_through_tell_an_outcome_that_is_not_viable_is_valid_but_no_elite():
     assert set(state.archive.params[:3, 0].astype(int).tolist()) == {0, 3, 4}
 
 
-def test_a_batch_in_slots_ends_as_each_would_alone_and_wastes_few_steps():
+def test_a_batch_in_turns_ends_as_each_would_alone_and_wastes_few_steps():
     turns = []
 
     def advance(params, state):
@@ -101,9 +106,9 @@ def test_a_batch_in_slots_ends_as_each_would_alone_and_wastes_few_steps():
         jax.random.split(jax.random.key(0), 8),
         jnp.int32([19, -9, 20, 17, 18, 25, 19, 16]),
     )
-    ends = jax.jit(jax.vmap(dataclasses.replace(plain, slots=0.25).rollout))(keys, starts)
+    ends = jax.jit(jax.vmap(dataclasses.replace(plain, active_share=0.25).rollout))(keys, starts)
     assert ends.observation.ravel().tolist() == [20, 11, 20, 20, 20, 25, 20, 20]
-    assert len(turns) == 2 * 20  # two slots, of which the slowest holds one throughout
+    assert len(turns) == 2 * 20  # two at a time, and the slowest throughout
     chex.assert_trees_all_equal(ends, jax.jit(jax.vmap(plain.rollout))(keys, starts))
     assert len(turns) == (2 + 8) * 20
 

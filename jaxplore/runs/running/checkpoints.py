@@ -1,21 +1,19 @@
-"""When a run's state is saved, and the spare copy that stands in for it between two saves."""
+"""When a run's state is saved, and the copy on the host that stands in for it between two saves."""
 
 import dataclasses
-import functools
 import time
-from typing import Any
 
 import jax
 import numpy as np
 
+from jaxplore.core.explorer import BaseExplorer, ExplorerState
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.offers import hardware_of, space_of
-from jaxplore.core.settings import StepError
+from jaxplore.core.settings import Json, StepError
 from jaxplore.runs import hosts
-from jaxplore.runs.running.failures import in_words
+from jaxplore.runs.running.failures import explained, in_words
 from jaxplore.runs.storage import folder, transfer
 from jaxplore.runs.storage.files import Columns
-from jaxplore.runs.storage.folder import Record
+from jaxplore.runs.storage.record import Record
 from jaxplore.runs.storage.saves import Saves
 
 _SHARE_AT_RISK, _SECONDS_AT_RISK = 0.05, 60.0  # of the work so far, which a failing step may undo
@@ -23,23 +21,25 @@ _MOST_HELD_BYTES = 2**26
 _BYTES_AT_ONCE, _LEAST_ROWS_AT_ONCE = 2**19, 64
 
 
-class Keeper:
-    """Keeps a run's clock and metrics, and decides when its state is saved, or copied as a spare.
+class Checkpointer:
+    """Keeps a run's clock and metrics, and decides when its state is saved, or copied to the host.
 
     Without a record, the run has no folder, and nothing is saved.
     """
 
     def __init__(
-        self, explorer: Any, record: Record | None, saves: Saves, save_every: int | float = 60
+        self,
+        explorer: BaseExplorer,
+        record: Record | None,
+        saves: Saves,
+        save_every: int | float = 60,
     ) -> None:
         self.explorer, self.record, self.saves = explorer, record, saves
         self.metrics = saves.metrics
         """A row for each step so far."""
-        self.save_every, self._spare = save_every, Spare(saves)
+        self.save_every, self._copy = save_every, HostCopy(saves)
         self._began = time.perf_counter() - saves.total("seconds")
         self.compile_seconds = self._saved_at = self._kept_at = 0.0
-        # This looks up the versions of the libraries, which takes longer than a spare copy does.
-        self._as_json = functools.cache(record.as_json) if record else dict
 
     @property
     def seconds(self) -> float:
@@ -59,9 +59,11 @@ class Keeper:
         self.compile_seconds = self._saved_at - before
 
     def leave_out(self, seconds: float) -> None:
+        """Take a pause off the run's clock."""
         self._began += seconds
 
-    def keep(self, state: Any, must_save: bool) -> None:
+    def keep(self, state: ExplorerState, must_save: bool) -> None:
+        """Call this after each call of the steps. It saves or copies the state if that is due."""
         if self.record is None:
             return
         now = self.seconds
@@ -69,20 +71,21 @@ class Keeper:
             now - self._saved_at >= self.save_every,
             now - self._kept_at >= self._seconds_at_risk,
         )
-        if must_save or is_late or self._spare.is_full:
-            self.saves.add(state, hardware_of(self.explorer), self._note(state))
-            self._spare = Spare(self.saves)
+        if must_save or is_late or self._copy.is_full:
+            self.saves.add(state, self.explorer.hardware, self._note(state))
+            self._copy = HostCopy(self.saves)
             self._saved_at = self._kept_at = self.seconds
         elif is_at_risk:
-            self._spare.take(state, hardware_of(self.explorer), self._note(state))
+            self._copy.take(state, self.explorer.hardware, self._note(state))
             self._kept_at = self.seconds
 
     def failure(self, first: int, count: int, cause: Exception) -> Exception:
-        """Save the spare, and say what went wrong in a call of so many steps."""
+        """Save the copy on the host, and say what went wrong in a call of so many steps."""
+        cause = explained(cause)
         if self.record is None:
             return cause
-        self._spare.save()
-        self._spare = Spare(self.saves)
+        self._copy.save()
+        self._copy = HostCopy(self.saves)
         size = self.explorer.batch_size
         return StepError(
             f"one of the rollouts {first * size + 1:,} to {(first + count) * size:,} failed, or "
@@ -95,20 +98,20 @@ class Keeper:
         """How much work a failing step may undo."""
         return min(_SHARE_AT_RISK * (self.seconds - self.compile_seconds), _SECONDS_AT_RISK)
 
-    def _note(self, state: Any) -> dict[str, Any]:
-        space = space_of(self.explorer)
+    def _note(self, state: ExplorerState) -> Json:
+        space = self.explorer.goal_space
         return {
             **self.saves.note_of(state, len(self.metrics)),
             "seconds": self.seconds,
             "compile_seconds": self.compile_seconds,
-            **self._as_json(whole=not self.saves.notes),
+            **(self.record.as_json(with_creatures=not self.saves.notes) if self.record else {}),
             "nodes": np.asarray(space.nodes(state.space).parent).tolist() if space else [],
             "metrics": self.metrics[self.saves.step :],
         }
 
 
 @dataclasses.dataclass
-class Spare:
+class HostCopy:
     """A recent state on the host, to be saved if a step fails: that step takes its own with it.
 
     Taking one costs far less than a save, as nothing is compressed or written.
@@ -117,7 +120,7 @@ class Spare:
     saves: Saves
     _blocks: list[tuple[int, Columns]] = dataclasses.field(default_factory=list)
     _rest: Columns = dataclasses.field(default_factory=dict)
-    _note: dict[str, Any] = dataclasses.field(default_factory=dict)
+    _note: Json = dataclasses.field(default_factory=dict)
     _held_bytes: int = 0
 
     @property
@@ -130,7 +133,7 @@ class Spare:
         """Whether it holds so many discoveries that they are better saved."""
         return self._held_bytes > _MOST_HELD_BYTES
 
-    def take(self, state: Any, hardware: Hardware, note: dict[str, Any]) -> None:
+    def take(self, state: ExplorerState, hardware: Hardware, note: Json) -> None:
         first = self._note.get("count", self.saves.total("count"))
         at_once = max(_BYTES_AT_ONCE // transfer.row_bytes(state.archive), _LEAST_ROWS_AT_ONCE)
         new = transfer.blocks(state.archive, first, hardware, at_once)
@@ -139,7 +142,7 @@ class Spare:
         self._blocks, self._rest, self._note = self._blocks + copies, rest, note
         self._held_bytes += sum(rows.nbytes for _, block in copies for rows in block.values())
 
-    def restored(self, fresh: Any, hardware: Hardware) -> Any:
+    def restored(self, fresh: ExplorerState, hardware: Hardware) -> ExplorerState:
         """The state that was copied, in the memory of one from `init`."""
         return transfer.restore(fresh, self._rest, self._blocks, hardware)
 

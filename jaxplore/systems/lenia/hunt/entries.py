@@ -1,13 +1,15 @@
-"""What a system gives a field guide for each of its creatures."""
+"""What the field guide holds of each creature."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Array
 
+from jaxplore.core.settings import Json
+
 
 class Specimen(NamedTuple):
-    entry: dict[str, Any]
+    entry: Json
     """As it stands in a file of creatures, with its `code` and its `name`."""
     way: str
     """How it lives, such as `gliding`."""
@@ -15,7 +17,7 @@ class Specimen(NamedTuple):
     traits: dict[str, float]
     place: np.ndarray
     """Its traits on a scale on which distances compare."""
-    rule: dict[str, Any]
+    rule: Json
     """What the page needs to play it."""
     cells: np.ndarray
 
