@@ -16,7 +16,7 @@ __version__ = "0.2.0"
 if TYPE_CHECKING:
     from jaxplore._public import *  # noqa: F403
 else:
-    # The names come at their first use, so that `jaxplore --help` need not wait for JAX.
+    # The public names are imported at first use, so that `jaxplore --help` need not wait for JAX.
 
     def __getattr__(name: str) -> object:
         if name == "__all__" or not name.startswith("_"):

@@ -1,4 +1,4 @@
-"""The names that `jaxplore` gives."""
+"""The public names of `jaxplore`."""
 
 from jaxplore.api.loading import load
 from jaxplore.api.result import Run

@@ -56,7 +56,7 @@ def check_image_range(system: System, samples: int = 4) -> None:
 
 
 def why_invalid(explorer: BaseExplorer, state: ExplorerState) -> str:
-    """What makes rollouts invalid. For images, it looks at some that the explorer would try."""
+    """Say why rollouts are invalid. For images, this runs some that the explorer would try."""
     if explorer.system.spec.is_packed and explorer.system.can_make("rollout"):
         proposal = jax.device_get(jax.jit(explorer.ask)(jax.random.key(0), state).params)
         params = take(proposal, slice(_TRIED))

@@ -43,7 +43,7 @@ def diversity(
 def diversity_curves(
     found: Mapping[str, Placement], reference: Mapping[str, Placement]
 ) -> dict[str, Int[np.ndarray, " patterns"]]:
-    """In each goal space, the `diversity` of the first one, two, three, ... patterns found.
+    """The `diversity` in each goal space, as a curve over the number of patterns found.
 
     Both arguments come from `goal_spaces`. Only patterns that reach a space count in it, and one
     that fewer than two reference patterns reach has no range, and is left out.
@@ -61,7 +61,7 @@ def diversity_curves(
 def opens_a_bin(
     codes: Any, reference: Any, at_median: bool = False
 ) -> Bool[np.ndarray, " patterns"]:
-    """Which codes are the first in their bin."""
+    """A mask of the codes that are the first to fall in their bin."""
     codes, reference = as_codes("codes", codes), as_codes("reference", reference)
     if not len(reference) or codes.shape[1] != reference.shape[1]:
         raise JaxploreError(

@@ -1,4 +1,4 @@
-"""Whether a run is well: what its space makes use of, where its time goes, and what is wrong."""
+"""Diagnostics of a run: unused latents, where its time went, and signs of trouble."""
 
 from collections.abc import Container
 
@@ -12,7 +12,11 @@ _FEWEST_MEMBERS, _MOSTLY_DEAD, _OFTEN_INVALID, _RISE = 20, 0.8, 0.1, 1.1
 
 
 def unused_latents(codes: Float[np.ndarray, "members latents"], has_prior: bool) -> int:
-    """The axes whose spread is under a tenth of a VAE's prior, or else of the widest axis."""
+    """Count the latents that hardly vary.
+
+    Their spread is at most a tenth of that of a VAE's prior, or of the widest axis if there is no
+    prior.
+    """
     if len(codes) < 2:
         return codes.shape[1]
     spread = codes.std(axis=0)
@@ -22,13 +26,13 @@ def unused_latents(codes: Float[np.ndarray, "members latents"], has_prior: bool)
 def findings(
     nodes: list[Json], losses: list[int | float], totals: Json, settings: Container[str]
 ) -> list[str]:
-    """What is wrong, and what to try.
+    """Describe each problem that a run shows, with advice on what to try.
 
     Args:
-        nodes: each with its `name`; and if it is a leaf, perhaps how many of its latents are
-            `unused` and of its members `dead`, each beside the whole number.
-        losses: of each stage of learning.
-        settings: the names of those that the run has. No other is advised.
+        nodes: a dict for each node, with its `name`. A leaf may also have `unused`, the pair
+            (unused latents, all latents), and `dead`, the pair (dead members, all members).
+        losses: the loss of each stage of learning.
+        settings: the names of the run's settings. The advice names no others.
     """
     found = []
     # A space that is fitted in one go has no training to tune. Its loss rises with the variety.
@@ -71,7 +75,10 @@ def findings(
 
 
 def where_the_time_went(metrics: list[Json], totals: Json) -> Json:
-    """Seconds by kind of work. Learning is what its steps took beyond the median of the others."""
+    """The seconds that a run spent on each kind of work.
+
+    The time for learning is what the steps that trained took beyond the median of the other steps.
+    """
     seconds = np.diff([totals["compile_seconds"], *(row["seconds"] for row in metrics)]).clip(0)
     learns = np.array([row["gradient_steps"] > 0 for row in metrics], bool)
     usual = np.median(seconds[~learns]) if not learns.all() else 0

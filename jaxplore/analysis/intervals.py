@@ -1,4 +1,4 @@
-"""A mean over seeds, and how sure it is."""
+"""A mean over seeds, with its confidence interval."""
 
 import math
 from typing import NamedTuple
@@ -14,12 +14,12 @@ class Estimate(NamedTuple):
 
 
 def estimate(values: Real[ArrayLike, " seeds"]) -> Estimate:
-    """The mean with its 95% confidence interval by Student's t, of which one value has none.
+    """The mean and its 95% confidence interval by Student's t. A single value has no interval.
 
     A bootstrap would not do for so few seeds: for three it gives their range, which misses the
     true mean one time in four.
     """
-    from scipy.stats import t  # here, as it would add a second to every start
+    from scipy.stats import t  # imported here, as it would add a second to every start
 
     values = np.asarray(values, np.float64)
     if len(values) < 2 or not np.isfinite(values).all():

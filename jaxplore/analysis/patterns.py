@@ -17,14 +17,14 @@ from jaxplore.explorers.random import RandomSearch, random_proposal
 
 COUNT = Setting(750, "patterns in the independent set", low=2, high=10_000)
 
-_SEED = np.uint32(2**31)  # which no run can be given
+_SEED = np.uint32(2**31)  # outside the range of seeds that a run accepts
 _ROLLOUTS_A_PATTERN = 20
 
 
 def independent_set(
     system: object, count: int = 750, *, mesh: Mesh | None = None, progress: bool = False
 ) -> dict[str, np.ndarray]:
-    """The first usable outcomes of a random search, whose seed is kept for this.
+    """The first usable outcomes of a random search, whose seed is reserved for this purpose.
 
     Half are of the system's featured class, if it has one, such as Lenia's animals. The search
     gives up after 20 rollouts for each pattern, so the set is smaller where those are rare.

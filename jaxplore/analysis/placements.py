@@ -1,4 +1,4 @@
-"""Any patterns, placed in the goal spaces that a search has learned."""
+"""Encoding any patterns in the goal spaces that a search has learned."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -24,18 +24,23 @@ _ROWS_AT_ONCE = 250
 
 
 class Placement(NamedTuple):
-    """Some patterns in one goal space, each in a row. One that does not reach it has zeros."""
+    """The codes of some patterns in one goal space, with a row for each pattern.
+
+    A pattern that does not reach this space has zeros.
+    """
 
     reached: np.ndarray
     code: np.ndarray
     error: np.ndarray
-    """Of its reconstruction, or 0 in a space that does not reconstruct."""
+    """Each pattern's reconstruction error, or 0 in a space that does not reconstruct."""
 
 
 def goal_spaces(
     explorer: Explorer | None, state: ExplorerState, observations: Observations
 ) -> dict[str, Placement]:
-    """The observations in each node of an explorer's space, by name. A flat space has just `0`.
+    """Encode observations in each node of an explorer's space.
+
+    The result is keyed by the node's name. A flat space has the single node `0`.
 
     In HOLMES, each passes the root and then one child at each level, and has a code in all of them.
     """
@@ -52,7 +57,7 @@ def goal_spaces(
 def place(
     space: GoalSpace, state: PyTree, stored: np.ndarray, hardware: Hardware
 ) -> list[Placement]:
-    """A placement for each node that the space may come to have."""
+    """A `Placement` of the stored observations for each node that the space can ever have."""
     columns = in_blocks(partial(_trails, space, hardware, state), _ROWS_AT_ONCE, stored)
     return list(map(Placement, *(column.swapaxes(0, 1) for column in columns)))
 
@@ -73,7 +78,7 @@ def _trails(
 def described(
     describe: Callable[[Array], Array], stored: np.ndarray, hardware: Hardware
 ) -> np.ndarray:
-    """The code of each stored observation, by a function of one in float32."""
+    """Apply `describe`, which takes one float32 observation, to each stored observation."""
     return in_blocks(partial(_described, describe, hardware), _ROWS_AT_ONCE, stored)
 
 
@@ -83,14 +88,14 @@ def _described(describe: Callable[[Array], Array], hardware: Hardware, stored: A
 
 
 def principal_axes(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The codes' centre; their spread along each principal axis, falling; and those as rows."""
+    """A PCA of the codes: their mean, their singular values (falling), and the axes as rows."""
     centre = codes.mean(axis=0, dtype=np.float64)
     _, spreads, axes = np.linalg.svd(codes - centre, full_matrices=False)
     return centre, spreads, axes
 
 
 def as_stored(spec: Spec, observations: Observations) -> np.ndarray:
-    """Observations as an archive holds them. An image is uint8, or of floats in [0, 1]."""
+    """Convert observations to the archive's form. Images must be uint8, or floats in [0, 1]."""
     rows = np.asarray(observations)
     rows = rows[..., None] if spec.is_visual and rows.ndim == len(spec.shape) else rows
     if rows.shape[1:] != spec.shape:

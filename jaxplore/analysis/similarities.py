@@ -13,13 +13,13 @@ from jaxplore.core.settings import JaxploreError
 
 
 class Similarity(NamedTuple):
-    """Every pair of some goal spaces, with a row and a column for each name."""
+    """The similarity of every pair of goal spaces, with a row and a column for each name."""
 
     names: list[str]
     rho: np.ndarray
-    """Their `rsa`, on the patterns that reach both."""
+    """The `rsa` of each pair of spaces, on the patterns that reach both."""
     shared: np.ndarray
-    """How many those are."""
+    """How many patterns reach both spaces of each pair."""
 
 
 def rsa(first: Real[ArrayLike, "_ _"], second: Real[ArrayLike, "_ _"]) -> float:
@@ -28,7 +28,7 @@ def rsa(first: Real[ArrayLike, "_ _"], second: Real[ArrayLike, "_ _"]) -> float:
     Each argument has a code in each row, for the same patterns. The result is NaN for fewer
     than three patterns, a code whose entries are all equal, or distances that are all equal.
     """
-    from scipy.stats import rankdata  # here, as it would add a second to every start
+    from scipy.stats import rankdata  # imported here, as it would add a second to every start
 
     first, second = as_codes("first", first), as_codes("second", second)
     if len(first) != len(second):
@@ -55,7 +55,7 @@ def similarity(spaces: Mapping[str, Placement]) -> Similarity:
 
 
 def _distances(codes: Float[np.ndarray, "patterns axes"]) -> Float[np.ndarray, " pairs"]:
-    """1 − Pearson's r, rounded so that equal codes tie whatever their rows."""
+    """The distance 1 − Pearson's r of each pair, rounded so that equal codes tie exactly."""
     centred = codes - codes.mean(axis=1, keepdims=True)
     unit = centred / np.linalg.norm(centred, axis=1, keepdims=True)
     return (1 - unit @ unit.T)[np.triu_indices(len(codes), 1)].round(12)

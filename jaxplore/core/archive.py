@@ -36,15 +36,15 @@ class Proposal(NamedTuple):
 
 
 class Ledger(NamedTuple):
-    """What else an archive holds of each row, if its rows can be replaced."""
+    """The extra columns of an archive whose rows can be replaced, as elites are."""
 
     id: Array
-    """The number of its rollout in the run, from 0, which no other discovery ever has."""
+    """The number of the discovery's rollout in the run, from 0. No two discoveries share one."""
     fitness: Array
     founder: Array
-    """The id of its first ancestor, or its own."""
+    """The id of the discovery's first ancestor, or its own id if it has none."""
     depth: Array
-    """How many generations lie between the two."""
+    """How many generations lie between the founder and the discovery."""
 
     @staticmethod
     def empty(capacity: int) -> "Ledger":
@@ -73,7 +73,7 @@ class Archive(NamedTuple):
     measures: dict[str, Array]
     trainable: Array
     observation: Array
-    """In the stored form: see `Spec.pack`. On a mesh, each device holds a share of the rows."""
+    """The observations as `Spec.pack` stores them. On a mesh, each device holds some rows."""
     count: Array  # type: ignore[assignment]
     ledger: Ledger | None = None
 
@@ -126,12 +126,15 @@ class Archive(NamedTuple):
         ), rows
 
     def get(self, rows: Int[Array, " n"], hardware: Hardware) -> dict[str, PyTree]:
-        """These rows of every field."""
+        """Read these rows of every field."""
         small = {name: take(getattr(self, name), rows) for name in _SMALL_FIELDS}
         return small | {"observation": hardware.read(self.observation, rows)}
 
     def set(self, rows: Int[Array, " n"], new: dict[str, PyTree], hardware: Hardware) -> "Archive":
-        """The reverse of `get`. A row past the end is dropped, and `count` stays."""
+        """Write rows in the form that `get` gives.
+
+        A row past the end is dropped, and `count` does not change.
+        """
         small = {name: put(getattr(self, name), rows, new[name]) for name in _SMALL_FIELDS}
         observation = hardware.write(self.observation, rows, new["observation"])
         return self._replace(**hardware.replicate(small), observation=observation)
@@ -161,7 +164,7 @@ def as_rows(step: Array, proposal: Proposal, outcomes: Outcome) -> dict[str, PyT
 
 
 def rows_of(wanted: Any, ids: np.ndarray) -> np.ndarray:
-    """The place of each wanted id among these, or −1."""
+    """The index of each wanted id in `ids`, or −1 if it is absent."""
     if not len(ids):
         return np.full(len(wanted), -1)
     order = np.argsort(ids)

@@ -13,7 +13,7 @@ from jaxplore.core.settings import JaxploreError, one_line
 
 
 def called(name: str, function: Callable, *arguments: Any) -> Any:
-    """Call something that traces a user's function of this name, which any error then names."""
+    """Call `function`, which traces the user's function `name`, and name that in any error."""
     try:
         return function(*arguments)
     except JaxploreError:

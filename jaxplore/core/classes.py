@@ -13,7 +13,7 @@ MOST_CLASSES = 10
 
 
 def classes_of(system: System) -> tuple[str, ...]:
-    """The names, which must be safe in file names, flags and addresses."""
+    """The system's class names, checked to be safe in file names, flags and URLs."""
     given = system.class_names
     if given is None or (isinstance(given, tuple) and not given):
         return ()
@@ -46,7 +46,7 @@ def check_label(system: System, measures: Mapping[str, PyTree]) -> None:
 
 
 def has_class(system: System, measures: dict[str, Array]) -> ArrayLike:
-    """Which outcomes have the label of one of the classes, if there are any."""
+    """A mask of the outcomes whose label names a class; `True` if the system has no classes."""
     count = len(classes_of(system))
     return (measures["label"] >= 0) & (measures["label"] < count) if count else True
 

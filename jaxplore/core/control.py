@@ -37,7 +37,7 @@ def blank(like: T, *leading: int) -> T:
 
 
 def overlay(large: T, small: PyTree) -> T:
-    """Each array of `large`, with its first rows replaced by those of its twin in `small`."""
+    """Overwrite the first rows of each array of `large` with the matching array of `small`."""
 
     def one(large: Array, small: Array) -> Array:
         if large.shape == small.shape:
@@ -63,7 +63,7 @@ def run_if(due: Bool[Array, ""], work: Callable[[T], T], value: T) -> T:
 
 @custom_vmap
 def unless_batched(flag: Array) -> Array:
-    """A flag as it is for a lone individual, and under `vmap` one `False` for the whole batch."""
+    """Return the flag unchanged, or under `vmap` a single `False` for the whole batch."""
     return flag
 
 
@@ -73,7 +73,7 @@ def _(size: int, batched: list, flags: Array) -> tuple[Array, bool]:
 
 
 def in_blocks(function: Callable, size: int, *columns: Any) -> Any:
-    """`function(*columns)` on the host, by blocks of one size, so that it is compiled only once."""
+    """Call `function(*columns)` from the host, in padded blocks of one size to compile once."""
     count, blocks = len(columns[0]), []
     for start in range(0, max(count, 1), size):
         block = [np.zeros((size, *rows.shape[1:]), rows.dtype) for rows in columns]

@@ -12,23 +12,23 @@ from jaxtyping import Array, Float, Integer, PRNGKeyArray, UInt32
 
 
 def uniform(key: PRNGKeyArray, *shape: int) -> Float[Array, "..."]:
-    """Uniform in [0, 1)."""
+    """Draw an array that is uniform in [0, 1)."""
     return jax.random.uniform(key, (math.prod(shape),), jnp.float32).reshape(shape)
 
 
 def normal(key: PRNGKeyArray, *shape: int) -> Float[Array, "..."]:
-    """Standard normal."""
+    """Draw a standard normal array."""
     return jax.random.normal(key, (math.prod(shape),), jnp.float32).reshape(shape)
 
 
 def many_normal(key: PRNGKeyArray, *shape: int) -> Float[Array, "..."]:
-    """Standard normal, for tens of thousands at once."""
+    """Draw a standard normal array, by a method that suits tens of thousands of values."""
     places = jnp.arange(math.prod(shape), dtype=jnp.uint32)
     return (math.sqrt(2) * _inverse_erf_at(key, places)).reshape(shape)
 
 
 def many_normal_unfused(key: PRNGKeyArray, *shape: int) -> Float[Array, "..."]:
-    """The values of `many_normal`, computed in a loop of two turns and so held in memory.
+    """The values of `many_normal`, computed in a two-iteration loop so that XLA stores them.
 
     On a CPU, XLA would else fuse the generator into the code that uses it, in spite of any barrier.
     Where that code also gathers rows, a whole step of iso+line then takes a third longer.

@@ -20,7 +20,7 @@ from jaxplore.core.settings import JaxploreError, Setting
 
 T = TypeVar("T")
 
-SNAPSHOTS = "observe a video of so many frames; 0: only the last frame"
+SNAPSHOTS = "observe a video with this many frames; 0: only the last frame"
 
 
 class Stepped(Protocol):
@@ -55,8 +55,8 @@ def repeat(
 ) -> T:
     """The state after so many steps, or as soon as it has settled.
 
-    That is asked whenever the steps that are left are a multiple of `stride`, so a state that
-    repeats with that period can stop, and still end in the right phase.
+    `settled` is called whenever the number of steps left is a multiple of `stride`. So a state that
+    repeats with that period can stop early, and still end in the right phase.
     """
     if settled is None:
         return lax.fori_loop(0, steps, lambda _, state: advance(state), state)
@@ -76,7 +76,7 @@ def repeat(
 
 @dataclasses.dataclass(frozen=True)
 class Dynamics:
-    """The functions of a `Stepped` system, and all that follows from them.
+    """The functions of a `Stepped` system, from which its rollout, film and path are made.
 
     Attributes:
         stride: how many steps go between two calls of `settled`.
@@ -88,7 +88,7 @@ class Dynamics:
         leap: `(params, state, steps) -> state`, a faster way to take many steps.
         snapshots: if above 0, a rollout's observation is so many of `observe`'s in a row, at even
             times up to the last. Images then make a video, and vectors a trajectory.
-        edit: a function that is applied to that row.
+        edit: a function that is applied to that sequence of snapshots.
     """
 
     start: Callable[[PRNGKeyArray, Any], Any]
@@ -129,7 +129,7 @@ class Dynamics:
         return advanced(params, self.start(key, params), jnp.asarray(steps, jnp.int32))
 
     def _advanced_in_turns(self, size: int, batched: list, *arguments: Any) -> tuple[Any, Any]:
-        """`vmap(advanced)`, in which each turn advances the first few that have not yet ended."""
+        """`vmap(advanced)`, where each iteration advances only the first few unfinished states."""
         params, states, steps = jax.tree.map(partial(_as_batch, size), list(arguments), batched)
 
         def is_waiting(carry: tuple[Any, Array]) -> Array:
@@ -156,12 +156,12 @@ class Dynamics:
         return self._outcome(params, last_state(key, params))
 
     def film(self, key: PRNGKeyArray, params: PyTree, count: int) -> Array:
-        """Up to `count` pictures, evenly from the first state to the last."""
+        """Up to `count` pictures, evenly spaced from the first state to the last."""
         look = self.picture or (lambda *both: self._outcome(*both).observation)
         return self.seen_at(key, params, self._evenly(min(count, self.steps + 1)), look)
 
     def path(self, key: PRNGKeyArray, params: PyTree, count: int) -> Array:
-        """The measure `position`, at so many times from the first state to the last."""
+        """The measure `position` at `count` even times, from the first state to the last."""
 
         def position(params: PyTree, state: PyTree) -> Array:
             return self._outcome(params, state).measures["position"]
@@ -171,7 +171,7 @@ class Dynamics:
     def seen_at(self, key: PRNGKeyArray, params: PyTree, times: Any, look: Callable) -> PyTree:
         """`look(params, state)` after each of these rising numbers of steps."""
 
-        @jax.jit  # which drops the parts of the states that are not looked at
+        @jax.jit  # `jit` drops the parts of the states that `look` does not read
         def seen(key: PRNGKeyArray, params: PyTree) -> PyTree:
             return lax.map(partial(look, params), self._states_at(times, key, params))
 
@@ -215,7 +215,8 @@ def dynamics_of(owner: object, has_own_rollout: bool) -> Dynamics | None:
         try:
             key = jax.eval_shape(lambda: jax.random.key(0))
             dynamics.check(key, traced("sample", sample, key))
-        except JaxploreError:  # these are just the helpers of its rollout, with the same names
+        # The members only share the names, and are helpers of its own rollout.
+        except JaxploreError:
             return None
     return dynamics
 

@@ -1,4 +1,4 @@
-"""What a space learns from."""
+"""The stored observations that a space trains on."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -11,23 +11,26 @@ from jaxplore.core.hardware import Hardware
 
 
 class Examples(NamedTuple):
-    """Stored observations, numbered through one or more stores. The first rows are an archive's."""
+    """Observations in one or more arrays, numbered consecutively. The archive's come first."""
 
     stores: tuple[Array, ...]
     lengths: tuple[int, ...]
-    """The rows of each store that count, as a store on a mesh may be longer."""
+    """How many rows of each store are real. A store on a mesh may be padded beyond that."""
     filled: Array
     trainable: Array
 
     @property
     def archived(self) -> Int[Array, ""]:
-        """The archive's count: at the next stage, every row from this one on is new."""
+        """The archive's count. At the next stage of learning, rows from this one on are new."""
         return self.filled[: self.lengths[0]].sum(dtype=jnp.int32)
 
     def read(
         self, rows: Int[Array, " n"], shrink: Callable[[Array], Array], hardware: Hardware
     ) -> Shaped[Array, "n ..."]:
-        """`shrink` of the observation at each row, which travels in whichever form is smaller."""
+        """Read the observations at these rows, and apply `shrink` to each.
+
+        An observation moves between devices before or after `shrink`, whichever is smaller.
+        """
         row = jax.ShapeDtypeStruct(self.stores[0].shape[1:], self.stores[0].dtype)
         shrunk = jax.eval_shape(shrink, row)
         if shrunk.size * shrunk.dtype.itemsize > row.size * row.dtype.itemsize:

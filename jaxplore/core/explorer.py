@@ -1,4 +1,4 @@
-"""What an explorer is: the protocol that a user's keeps, and the base class that runs rely on."""
+"""The `Explorer` protocol for a user's own explorer, and the base class that runs rely on."""
 
 import abc
 from collections.abc import Mapping
@@ -38,14 +38,14 @@ class Info(NamedTuple):
     dropped: Array
     """How many valid rollouts found the archive full."""
     leaves: Array
-    """How many goal spaces there now are; 0 for an explorer that has no space."""
+    """The number of leaves that the space now has; 0 for an explorer without a space."""
     training: TrainingStats | None
     """What this step's stage of learning did. An explorer that never learns may give `None`."""
 
 
 @runtime_checkable
 class Explorer(Protocol):
-    """What to try next. Its state is one pytree of fixed shapes, with an `archive`.
+    """Decides what to try next. Its state is one pytree of fixed shapes, with an `archive`.
 
     Examples:
         >>> isinstance(jx.RandomSearch(jx.Maze()), jx.Explorer)
@@ -60,13 +60,13 @@ class Explorer(Protocol):
 
     @property
     def steps(self) -> int:
-        """How many steps spend the budget."""
+        """The number of steps that use up the budget."""
 
     def init(self, key: PRNGKeyArray) -> ExplorerState:
         """The state before any rollout."""
 
     def enlarge(self, state: ExplorerState) -> ExplorerState:
-        """The state of the same explorer with a smaller budget, with room for this one's."""
+        """Grow a state that was made with a smaller budget, so that it has room for this one."""
 
     def ask(self, key: PRNGKeyArray, state: ExplorerState) -> Proposal:
         """A batch of parameters to try."""
@@ -77,7 +77,7 @@ class Explorer(Protocol):
         """Store the outcomes of a proposal, and learn when it is due."""
 
     def step(self, key: PRNGKeyArray, state: ExplorerState) -> tuple[ExplorerState, Info]:
-        """Ask, roll out, tell."""
+        """Make one step: `ask` for a batch, roll it out, and `tell` the outcomes."""
 
 
 class BaseExplorer(abc.ABC):
@@ -94,7 +94,7 @@ class BaseExplorer(abc.ABC):
     @property
     @abc.abstractmethod
     def steps(self) -> int:
-        """How many steps spend the budget."""
+        """The number of steps that use up the budget."""
 
     @abc.abstractmethod
     def init(self, key: PRNGKeyArray) -> ExplorerState:
@@ -102,7 +102,7 @@ class BaseExplorer(abc.ABC):
 
     @abc.abstractmethod
     def enlarge(self, state: ExplorerState) -> ExplorerState:
-        """The state of the same explorer with a smaller budget, with room for this one's."""
+        """Grow a state that was made with a smaller budget, so that it has room for this one."""
 
     @abc.abstractmethod
     def ask(self, key: PRNGKeyArray, state: ExplorerState) -> Proposal:
@@ -116,7 +116,7 @@ class BaseExplorer(abc.ABC):
 
     @abc.abstractmethod
     def step(self, key: PRNGKeyArray, state: ExplorerState) -> tuple[ExplorerState, Info]:
-        """Ask, roll out, tell."""
+        """Make one step: `ask` for a batch, roll it out, and `tell` the outcomes."""
 
     @property
     def title(self) -> str:
@@ -125,17 +125,17 @@ class BaseExplorer(abc.ABC):
 
     @property
     def as_given(self) -> object:
-        """The object that the user knows this explorer as."""
+        """The object that the user passed in: this explorer, or the one that it adapts."""
         return self
 
     @property
     def hardware(self) -> Hardware:
-        """Its devices. An explorer that says nothing of them uses one."""
+        """The devices that the explorer runs on. The default is a single device."""
         return Hardware()
 
     @property
     def goal_space(self) -> GoalSpace | None:
-        """If there is one, the state has its state as `space`, and the codes as `encodings`."""
+        """The explorer's space, if any. The state then has the fields `space` and `encodings`."""
         return None
 
     def with_budget(self, budget: int) -> "BaseExplorer":
@@ -164,7 +164,7 @@ class BaseExplorer(abc.ABC):
     # Elites
 
     def figures(self, state: ExplorerState) -> Json:
-        """Figures of its own for the metrics of each step, such as a QD score."""
+        """The explorer's own metrics for a step, such as a QD score."""
         return {}
 
     def for_figures(self, state: ExplorerState) -> ExplorerState:
@@ -173,7 +173,7 @@ class BaseExplorer(abc.ABC):
 
     @property
     def grid(self) -> Json | None:
-        """The `low`, `high`, `bins` and `names` of the axes of its cells, if it has cells."""
+        """The `low`, `high`, `bins` and `names` of the grid's axes, if the explorer has a grid."""
         return None
 
     @property
@@ -187,12 +187,12 @@ class BaseExplorer(abc.ABC):
         return 0
 
     def with_room_for(self, elites: int) -> "BaseExplorer":
-        """The same explorer, whose `init` and `enlarge` make rows for at least so many elites."""
+        """The same explorer, whose `init` and `enlarge` make at least `elites` rows."""
         return self
 
 
 def as_explorer(given: object) -> BaseExplorer:
-    """One of our explorers as it is, and any other that keeps the protocol behind an adapter."""
+    """Return a `BaseExplorer` unchanged, and wrap any other `Explorer` in an adapter."""
     if isinstance(given, BaseExplorer):
         return given
     if given is None:
@@ -208,7 +208,7 @@ def as_explorer(given: object) -> BaseExplorer:
 
 
 class PlainExplorer(BaseExplorer):
-    """An object of any class that keeps the `Explorer` protocol."""
+    """Adapts an object that follows the `Explorer` protocol to `BaseExplorer`."""
 
     def __init__(self, wrapped: Explorer) -> None:
         self.wrapped = wrapped

@@ -34,7 +34,7 @@ def bytes_each(function: Callable[..., Any], individual: tuple[PyTree, ...], eno
 
 
 def _peak_bytes(program: Jaxpr) -> int:
-    """The most that a program holds at once, if each array is freed after its last use."""
+    """A program's peak memory in bytes, if each array is freed after its last use."""
     needed = {value for value in program.outvars if isinstance(value, Var)}
     made = {value for equation in program.eqns for value in equation.outvars}
     held = peak = _size(needed & made)

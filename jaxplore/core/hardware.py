@@ -22,7 +22,8 @@ T = TypeVar("T")
 
 PATHS = ("auto", "cpu", "accelerator")
 _WIDEST_CHUNK = 4096
-_ASSUMED_MEMORY = 2**34  # of a device that does not say, such as a CPU on the accelerator's path
+# Bytes, for a device that reports no limit, such as a CPU on the accelerator's path.
+_ASSUMED_MEMORY = 2**34
 _READ_BYTES = 16  # for each value of a stored row that is read and shrunk
 _CPU_FLAGS = {
     "--xla_cpu_multi_thread_eigen": "false",
@@ -77,7 +78,7 @@ class Hardware:
     working_bytes: int = 0
     """About how much memory the work on one individual needs. If it is 0, `map` measures it."""
     convolutions: str = "auto"
-    """Those of the networks: `native`, by `matrix` products, or as suits the path."""
+    """How networks convolve: `native` (XLA's own), `matrix` products, or `auto` by the path."""
 
     def __post_init__(self) -> None:
         if self.mesh is not None:  # `jax.make_mesh` gives explicit axes, which refuse indexing
@@ -137,17 +138,17 @@ class Hardware:
         *population: PyTree,
         costs: Float[Array, " n"] | None = None,
     ) -> T:
-        """`map` for those that are due, and `otherwise` for the rest, which a CPU skips.
+        """Apply `map` where `is_due`, and give `otherwise` elsewhere. A CPU skips the rest.
 
-        Those that are due are dealt out to the devices in turn. If `costs` says about how long
-        each will take, the cores of a CPU are instead given equal sums of those.
+        The individuals that are due are dealt out to the devices in turn. If `costs` estimates how
+        long each will take, the cores of a CPU are instead given equal total costs.
         """
 
         def one(is_due: Array, *individual: PyTree) -> T:
             return lax.cond(is_due, lambda: function(*individual), lambda: otherwise)
 
         size, places = len(is_due), self._indices(len(is_due)).size
-        is_due = jnp.pad(is_due, (0, places - size))  # so that no spare place repeats any work
+        is_due = jnp.pad(is_due, (0, places - size))  # so that the padding repeats no work
         if costs is None or self.wide or self.devices == 1:
             turns = np.argsort(
                 np.argsort(np.arange(places) % (places // self.devices), kind="stable")
@@ -163,7 +164,7 @@ class Hardware:
     def mean_gradient(
         self, loss: Callable[..., tuple[Array, Array]], params: T, *batch: PyTree
     ) -> tuple[T, Float[Array, ""]]:
-        """Means over a batch, where `loss(params, *example)` gives a loss and a value to report.
+        """Average `loss(params, *example)` over a batch. It gives a loss and a value to report.
 
         Returns:
             The gradient of the mean loss, and the mean of the reported value.
@@ -198,7 +199,7 @@ class Hardware:
         return lax.with_sharding_constraint(batch, NamedSharding(self.mesh, self._by_row))
 
     def new_store(self, rows: int, like: Array | jax.ShapeDtypeStruct) -> Array:
-        """Zeros whose rows, rounded up to equal shares, are split among the devices."""
+        """An array of zeros whose rows are split among the devices, rounded up to equal shares."""
         shape = (rows + -rows % self.devices, *like.shape)
         if self.mesh is None:
             return jnp.zeros(shape, like.dtype)
@@ -251,14 +252,14 @@ class Hardware:
         return tree if self.mesh is None else lax.psum(tree, self.mesh.axis_names)
 
     def _local(self, share: Array, rows: Int[Array, " n"]) -> Int[Array, " n"]:
-        """Rows of a store as rows of this device's share; past its end if they lie elsewhere."""
+        """Convert a store's rows to indices in this device's share; past its end if elsewhere."""
         if self.mesh is None:
             return rows
         local = rows - lax.axis_index(self.mesh.axis_names) * len(share)
         return jnp.where(local < 0, len(share), local)
 
     def _sized_for(self, function: Callable[..., T], population: tuple[PyTree, ...]) -> "Hardware":
-        """This hardware, with the memory that a function needs, if that may limit a chunk."""
+        """This hardware, with `working_bytes` measured for `function` if that may limit a chunk."""
         if self.working_bytes or not self.wide:
             return self
         share = min(-(-_length(population) // self.devices), _WIDEST_CHUNK)
@@ -268,17 +269,18 @@ class Hardware:
         return dataclasses.replace(self, working_bytes=footprint.bytes_each(function, one, enough))
 
     def _indices(self, size: int) -> Int[Array, "chunks width"]:
-        """0, 1, 2, ... in equal chunks, as many for each device, and with room for `size`."""
+        """The indices 0, 1, 2, ... in equal chunks that cover `size`, as many for each device."""
         share = -(-size // self.devices)
         chunks = -(-share // self.chunk)
         width = -(-share // chunks)
         return jnp.arange(self.devices * chunks * width).reshape(-1, width)
 
     def _chunks(self, population: PyTree) -> PyTree:
-        """Cut a population into chunks. Its first individuals fill any spare places."""
+        """Cut a population into chunks, padded with copies of its first individuals."""
         size = _length(population)
         indices = self._indices(size)
-        # Else the partitioner shares out whatever computed the population, at a cost in messages.
+        # Otherwise XLA would also shard whatever computed the population, which costs
+        # communication.
         population = self.replicate(population)
         if indices.size > size:
             return take(population, indices % size)
@@ -293,7 +295,7 @@ class Hardware:
 
 
 def _working_memory() -> int:
-    """What a chunk may take of an accelerator: a quarter of its memory."""
+    """The bytes that one chunk may use on an accelerator: a quarter of its memory."""
     return (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", _ASSUMED_MEMORY) // 4
 
 

@@ -15,7 +15,11 @@ _MAGMA = np.ascontiguousarray(colormaps["magma"](np.arange(256), bytes=True)[:, 
 
 
 def coloured(images: Images) -> UInt8[np.ndarray, "images height width 3"]:
-    """One channel by a colour map, three as red, green and blue, and others as hues that add up."""
+    """Convert images to RGB.
+
+    One channel goes through a colour map, three are red, green and blue, and any other number
+    become hues that are added up.
+    """
     channels = images.shape[-1]
     if channels == 1:
         return _MAGMA.take(images[..., 0], axis=0)  # several times as fast as an index
@@ -45,7 +49,7 @@ def animation(images: np.ndarray, durations: list[int]) -> str:
 
 
 def strip(images: np.ndarray, side: int) -> str:
-    """Square images side by side."""
+    """Square images side by side, as the data URL of one WebP picture."""
     made = Image.fromarray(np.hstack(list(coloured(images))))
     made = made.resize((side * len(images), side), Image.Resampling.BOX)
     return as_address(webp([made], quality=60))

@@ -9,13 +9,16 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float
 
 _FLOAT32 = np.finfo(np.float32)
-_ROOM = 40  # squares of values far above 2⁴⁰ are still finite, and those 2¹⁰⁰ times smaller not 0
+# The largest value is scaled to 2⁴⁰: its square is finite, and squares of values 2¹⁰⁰ times smaller
+# are not 0.
+_ROOM = 40
 
 
 def resolution(low: ArrayLike, high: ArrayLike) -> Float[np.ndarray, "..."]:
     """The widest gap between two neighbours in float32 from `low` to `high`, on the host."""
     largest = np.maximum(np.abs(low), np.abs(high)).clip(max=_FLOAT32.max / 2).astype(np.float32)
-    return np.asarray(np.maximum(np.spacing(largest), _FLOAT32.tiny))  # XLA takes less for 0
+    # XLA flushes smaller values to 0.
+    return np.asarray(np.maximum(np.spacing(largest), _FLOAT32.tiny))
 
 
 def unit_of(values: Float[Array, "..."], axis: int | None = None) -> Float[Array, "..."]:

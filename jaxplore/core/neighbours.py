@@ -18,7 +18,7 @@ _PAIRS_AT_ONCE = 2**24
 
 
 def points_together(queries: int, hardware: Hardware, on_cpu: int) -> int:
-    """A chunk for so many queries. An accelerator usually takes all points, with no loop."""
+    """How many points to compare with the queries at once. An accelerator usually takes all."""
     return max(_PAIRS_AT_ONCE // queries, on_cpu) if hardware.wide else on_cpu
 
 
@@ -31,7 +31,7 @@ def nearest(
     count: Int[Array, ""],
     chunk: int = 512,
 ) -> Int[Array, " queries"]:
-    """For each query, the nearest of the first `count` points that is in its group, or −1.
+    """Find each query's nearest point in its group, among the first `count`; −1 if there is none.
 
     Ties are broken at random. Distances are float32 sums of squared differences: the faster form
     by a matrix product cancels badly for close points, and accelerators round it further.
@@ -103,7 +103,7 @@ def nearest_of_many(
 
 
 def _no_best(queries: int) -> tuple[Array, ...]:
-    """For each query: the least distance so far, the word that breaks a tie, and the row."""
+    """The initial best match of each query: its distance, its tie-breaking word, and its row."""
     return tuple(
         jnp.full(queries, *start) for start in ((jnp.inf, "float32"), (0, "uint32"), (0, "int32"))
     )
@@ -129,7 +129,9 @@ def smallest_distances(
     how_many: int,
     chunk: int = 1024,
 ) -> Float[Array, " how_many"]:
-    """The distances to the nearest of the first `count` points, rising; infinite if they run out.
+    """The sorted distances to the `how_many` nearest of the first `count` points.
+
+    If there are too few points, the rest are infinite.
 
     The points are columns, so that vector lanes run along them. Precision is as in `nearest`.
     """

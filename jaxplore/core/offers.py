@@ -25,11 +25,11 @@ class Reconstructs(Protocol):
     """A space that can turn a code back into an observation."""
 
     def view(self, state: PyTree, node: Array, stored: Array, hardware: Hardware) -> View:
-        """What one node makes of a stored observation."""
+        """One node's code, input and reconstruction for a stored observation."""
 
 
 class Projects(Protocol):
-    """A space that keeps a long code for each discovery, and only projects it anew."""
+    """A space that keeps a long feature vector for each discovery, and only projects it again."""
 
     def projected(self, state: PyTree, encodings: Encoding) -> Encoding:
         """The encodings with new codes, from their `features` alone."""
@@ -45,10 +45,10 @@ class Variational(Protocol):
 
 @runtime_checkable
 class Hierarchical(Variational, Protocol):
-    """A space that is a tree of such spaces."""
+    """A space that is a tree of `Variational` spaces."""
 
     def trail(self, state: PyTree, stored: Array, hardware: Hardware) -> tuple[Array, Array, Array]:
-        """For each node: whether an observation passes it, and its code and error there."""
+        """Whether an observation passes through each node, and its code and error there."""
 
     def root_error(self, state: PyTree, stored: Array, hardware: Hardware) -> Array:
         """The error with which the root alone reconstructs an observation."""
@@ -65,7 +65,7 @@ class HasBox(Protocol):
     """A container whose cells fill a box, beyond which a code may lie."""
 
     def outside(self, codes: Array) -> Array:
-        """Which codes lie beyond the box, and so count in a cell at its edge."""
+        """A mask of the codes that lie beyond the box, and so count in a cell at its edge."""
 
 
 class HasBounds(Protocol):

@@ -1,4 +1,4 @@
-"""A choice is an index inside JAX and in saves, and its option wherever a user sees or gives it."""
+"""Parameters that are choices: an index inside JAX and in saves, and an option for the user."""
 
 import collections
 import contextlib
@@ -11,11 +11,11 @@ from jaxplore.core.settings import JaxploreError, Number
 
 Option = str | Number
 Options = Mapping[str, Sequence[Option]]
-"""For each parameter that is a choice, what its indices stand for."""
+"""The options of each parameter that is a choice, in the order of their indices."""
 
 
 def with_options(columns: PyTree, options: Options, prefix: str = "") -> PyTree:
-    """Named rows, in which each choice, under its name after the prefix, is its option."""
+    """Replace indices by their options, in each column that is named `prefix` plus a choice."""
     if not (options and isinstance(columns, Mapping)):
         return columns
     return dict(columns) | {
@@ -35,7 +35,7 @@ def with_indices(params: PyTree, options: Options) -> PyTree:
 
 
 def require_same_order(saved: Options, now: Options) -> None:
-    """Refuse options among which a run's saved indices would stand for others than they did."""
+    """Refuse options whose order would change the meaning of a run's saved indices."""
     for name in saved.keys() & now.keys():
         if list(now[name])[: len(saved[name])] != list(saved[name]):
             raise JaxploreError(
@@ -45,7 +45,10 @@ def require_same_order(saved: Options, now: Options) -> None:
 
 
 def _indices(name: str, given: object, options: Sequence[Option]) -> Int[np.ndarray, "..."]:
-    """A table may have turned a number into text or text into a number, so both forms count."""
+    """The index of each given option.
+
+    A table may have turned a number into text or text into a number, so both forms match.
+    """
     by_form = collections.defaultdict(set)
     for index, option in enumerate(options):
         for form in _forms(option):
@@ -66,7 +69,8 @@ def _indices(name: str, given: object, options: Sequence[Option]) -> Int[np.ndar
 
 
 def _forms(value: object) -> list[Option]:
-    text = str(value).removeprefix("'")  # which keeps a spreadsheet from seeing a formula
+    # Exports add this quote so that a spreadsheet sees no formula.
+    text = str(value).removeprefix("'")
     with contextlib.suppress(ValueError):
         return [text, float(text)]
     return [text]

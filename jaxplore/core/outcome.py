@@ -13,7 +13,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray, Shaped
 from jaxplore.core.settings import JaxploreError, Setting, warn
 
 OVERSHOOT = 1 / 16
-"""How far outside [0, 1] an image's values may lie, and be cut off."""
+"""How far outside [0, 1] an image's values may lie and still be clipped, not invalid."""
 
 
 class Outcome(NamedTuple):
@@ -24,7 +24,7 @@ class Outcome(NamedTuple):
     """
 
     observation: Array
-    """What a space describes."""
+    """The array that a space encodes."""
     measures: dict[str, Array] = {}
     """Named values for analysis and guidance, such as Lenia's class."""
     valid: Any = True
@@ -101,13 +101,13 @@ class Spec:
         return self.is_image or (self.is_video and self.as_bytes)
 
     def over_time(self, snapshots: int) -> "Spec":
-        """The spec of so many of these observations in a row; or for 0, this one."""
+        """The spec of a sequence of `snapshots` such observations; for 0, this spec itself."""
         if not snapshots:
             return self
         return dataclasses.replace(self, shape=(snapshots, *self.shape), as_bytes=self.is_image)
 
     def can_hold(self, observation: Shaped[ArrayLike, "*shape"]) -> Bool[Array, ""]:
-        """Whether `pack` keeps these values, but for rounding and a slight overshoot."""
+        """Whether `pack` preserves these values, apart from rounding and a slight overshoot."""
         observation = jnp.asarray(observation)
         if jnp.iscomplexobj(observation):
             raise JaxploreError(
@@ -118,7 +118,7 @@ class Spec:
         return (jnp.abs(observation - 0.5) <= 0.5 + OVERSHOOT).all()
 
     def pack(self, observation: Shaped[ArrayLike, "*shape"]) -> Shaped[Array, "*shape"]:
-        """The stored form: uint8 or float32."""
+        """Convert an observation to its stored form: uint8 or float32."""
         if self.is_packed:
             return jnp.round(jnp.clip(observation, 0, 1) * 255).astype(jnp.uint8)
         return jnp.asarray(observation, jnp.float32)
@@ -130,7 +130,7 @@ def has_channels_first(shape: tuple[Any, ...]) -> bool:
 
 
 def as_outcome(result: Any) -> Outcome:
-    """What a rollout returned, an outcome or only its observation, as an outcome of JAX arrays."""
+    """Convert a rollout's result, an outcome or a bare observation, to an outcome of JAX arrays."""
     if isinstance(result, dict | tuple | None) and not isinstance(result, Outcome):
         raise JaxploreError(
             "an outcome must be an array or an Outcome(observation, measures), "
@@ -144,7 +144,7 @@ def as_outcome(result: Any) -> Outcome:
 
 
 def _as_array(value: Any) -> Array:
-    """Whole numbers that are too large for JAX become floats, which do not wrap round."""
+    """Convert to a JAX array. Integers too large for JAX become floats, so they do not overflow."""
     if isinstance(value, int | np.ndarray | np.integer) and np.asarray(value).dtype.kind in "iu":
         whole = np.asarray(value)
         if (whole.astype(jax.dtypes.canonicalize_dtype(whole.dtype)) != whole).any():
@@ -153,24 +153,27 @@ def _as_array(value: Any) -> Array:
 
 
 def _as_flag(value: Any) -> Bool[Array, "..."]:
-    """NaN is false, though Python takes it for true."""
+    """Convert to a boolean array. NaN becomes false, although Python takes it for true."""
     flag = _as_array(value)
     return flag if flag.dtype == bool else jnp.abs(flag) > 0
 
 
 def with_channels(observation: Shaped[ArrayLike, "..."], axes: int = 3) -> Shaped[Array, "..."]:
-    """A number as a vector; and an image (3 axes) or a video (4) with any channel that it lacks."""
+    """Make a scalar a vector, and add a missing channel axis to an image or a video.
+
+    `axes` is 3 for an image, and 4 for a video.
+    """
     observation = jnp.atleast_1d(jnp.asarray(observation))
     return observation[..., None] if observation.ndim == axes - 1 >= 2 else observation
 
 
 def last_frame(observation: Any) -> Any:
-    """An image as it is, or the end of a video."""
+    """The last frame of a video. An image is returned unchanged."""
     return observation[-1] if observation.ndim == 4 else observation
 
 
 def unpack(stored: Shaped[ArrayLike, "*shape"]) -> Float[Array, "*shape"]:
-    """An observation as float32. A uint8 image is read over 255."""
+    """Convert an observation to float32, dividing a uint8 image by 255."""
     stored = jnp.asarray(stored)
     values = stored.astype(jnp.float32)
     return values / 255 if stored.dtype == jnp.uint8 else values

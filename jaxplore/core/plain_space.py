@@ -1,4 +1,4 @@
-"""A user's own `Space`, which knows only plain arrays, as the goal space that explorers need."""
+"""Adapts a user's own `Space`, which works on plain arrays, to the `GoalSpace` of explorers."""
 
 import dataclasses
 from typing import Any
@@ -20,7 +20,7 @@ _SAMPLE_SIZE = Setting(256, "observations that a space learns from in one stage"
 
 
 def as_goal_space(space: object) -> GoalSpace:
-    """One of our spaces as it is, and a user's behind an adapter."""
+    """Return a `GoalSpace` unchanged, and wrap a user's own space in an adapter."""
     if isinstance(space, GoalSpace):
         return space
     names = "init", "encode", "learn", "decode", "sample_size"
@@ -79,7 +79,7 @@ class _Plain(GoalSpace):
         encodings: Encoding,
         hardware: Hardware,
     ) -> tuple[PyTree, TrainingStats]:
-        """The sample has no observation twice until it has each of them once."""
+        """Call the user's `learn` on a sample, which repeats rows only once it has them all."""
         sample_key, learn_key = jax.random.split(key)
         trainable, count = examples.trainable, examples.trainable.sum(dtype=jnp.int32)
         shuffled = jnp.argsort(jnp.where(trainable, draws.uniform(sample_key, len(trainable)), 2))
@@ -106,7 +106,7 @@ class _Decoding(_Plain):
 
 
 def _as_input(observation: Array) -> Array:
-    """A vector, or an image with the channels of all its frames first."""
+    """Reshape an observation to a vector, or to an image with all its frames' channels first."""
     if observation.ndim < 3:
         return observation.ravel()
     return jnp.moveaxis(observation, -1, -3).reshape(-1, *observation.shape[-3:-1])

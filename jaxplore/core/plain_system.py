@@ -1,4 +1,4 @@
-"""The door through which every system enters: it is checked, and a plain object is adapted."""
+"""Checks every system as it comes in, and adapts a plain object to `System`."""
 
 import difflib
 import functools
@@ -16,9 +16,10 @@ _FUNCTIONS = (
 _MAPPINGS = "descriptors", "fitnesses", "grid_axes", "options"
 _VALUES = "spec", "class_names", "featured_class", "position_bounds", "view", "starts"
 ABILITIES = *_FUNCTIONS, *_MAPPINGS, *_VALUES
-"""What a user's own system may have."""
+"""The names of the members that a user's own system may have."""
 
-# A name that is near a short one, such as `start` or `show`, is more likely another word.
+# Only long names are checked for typos. A near match of a short one, such as `start` or `show`, is
+# more likely to be another word.
 _EASILY_MISSPELT = (
     *("clipped", "is_viable", "shown_params", "scenery", "descriptors", "fitnesses"),
     *("grid_axes", "class_names", "featured_class", "position_bounds"),
@@ -28,7 +29,7 @@ _LEAST_LIKENESS = 0.85
 
 
 def as_system(given: object) -> System:
-    """A `System` as it is, and any other object with a system's members behind an adapter."""
+    """Return a `System` unchanged, and wrap any other object with its members in an adapter."""
     if isinstance(given, type):
         raise JaxploreError(f"system must be an object, such as {given.__name__}(), not a class")
     system = given if isinstance(given, System) else PlainSystem(given)
@@ -45,7 +46,7 @@ def as_system(given: object) -> System:
 
 
 def refuse_misspelt(owner: str, names: Iterable[str]) -> None:
-    """Refuse an attribute that is nearly an ability, which would else be ignored in silence."""
+    """Refuse an attribute that looks like a misspelt ability, which would be silently ignored."""
     for name in names:
         if meant := _meant_by(name):
             raise JaxploreError(
@@ -63,7 +64,7 @@ def _meant_by(name: str) -> str | None:
 
 
 class PlainSystem(System):
-    """An object of any class, as a `System`. Its other attributes can be read through this."""
+    """Adapts an object of any class to `System`, and forwards its other attributes."""
 
     def __init__(self, wrapped: object) -> None:
         self.wrapped = wrapped
@@ -80,7 +81,8 @@ class PlainSystem(System):
         return type(self.wrapped).__name__
 
     def __getattr__(self, name: str) -> object:
-        if name == "wrapped" or name.startswith("__"):  # as `copy` asks of an empty object
+        # `copy` asks for these before `__init__` has run.
+        if name == "wrapped" or name.startswith("__"):
             raise AttributeError(name)
         return getattr(self.wrapped, name)
 

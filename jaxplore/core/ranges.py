@@ -13,7 +13,7 @@ MEANING = "fix parameters, or give their ranges: NAME=VALUE,NAME=LOW:HIGH"
 
 
 def as_text(ranges: Any) -> str:
-    """A mapping from names to numbers or pairs, in the form that the flag takes."""
+    """Format a mapping from names to numbers or pairs as the text that the flag takes."""
     if isinstance(ranges, str):
         return ranges
     if not isinstance(ranges, Mapping):
@@ -31,7 +31,7 @@ def as_text(ranges: Any) -> str:
 
 
 def parsed(ranges: Any, limits: Mapping[str, Any], symbols: Mapping[str, str] = {}) -> Bounds:
-    """The low and the high end for each parameter that is named, in the order of `limits`.
+    """Parse the low and the high end of each parameter that is named, in the order of `limits`.
 
     Args:
         limits: by name, the bounds that a range must lie within.

@@ -15,7 +15,7 @@ from jaxplore.core.outcome import Outcome, Spec, as_outcome, is_usable
 from jaxplore.core.settings import JaxploreError, Validated, warn
 from jaxplore.core.system import System
 
-_BYTES_A_VALUE = 256  # of the observation
+_BYTES_A_VALUE = 256  # for each value of an observation
 CAUSES = "they are marked so, are not finite, are images that leave [0, 1], or have no class"
 
 
@@ -42,7 +42,7 @@ _shared_individual = jax.jit(_individual, static_argnums=0)
 
 
 def _is_a_value(system: object) -> bool:
-    """Whether a system is made of settings that cannot change, so that equal ones share a trace."""
+    """Whether a system consists of frozen settings, so that equal systems can share a trace."""
     try:
         hash(system)
     except TypeError:
@@ -51,7 +51,7 @@ def _is_a_value(system: object) -> bool:
 
 
 def screen(spec: Spec, result: PyTree) -> Outcome:
-    """One outcome as it is stored: packed, and invalid if not finite or spoilt by that."""
+    """Pack one outcome for storage, and mark it invalid if it is not finite or cannot be packed."""
     outcome = as_outcome(result)
     observation = outcome.observation
     if observation.shape != spec.shape:
@@ -68,7 +68,7 @@ def screen(spec: Spec, result: PyTree) -> Outcome:
 
 
 def storable(system: System, archive: Archive, proposal: Proposal, outcomes: Outcome) -> Outcome:
-    """The outcomes, invalid where they have no class or a column would change a value."""
+    """Mark outcomes invalid if they have no class, or if the archive's dtypes would change them."""
     valid = outcomes.valid & has_class(system, outcomes.measures)
     given = {"params": proposal.params, "measures": outcomes.measures}
     columns = jax.tree.leaves({"params": archive.params, "measures": archive.measures})
@@ -89,7 +89,7 @@ def storable(system: System, archive: Archive, proposal: Proposal, outcomes: Out
 
 
 def screen_batch(spec: Spec, results: PyTree, size: int, measures: dict[str, Array]) -> Outcome:
-    """`screen` for a batch from outside. `measures` are the archive's, which it must match."""
+    """`screen` a batch that was simulated outside JAX. It must have the archive's `measures`."""
     outcomes = as_outcome(results)
     valid, trainable = (flag if flag.ndim else jnp.full(size, flag) for flag in outcomes[2:])
     outcomes = outcomes._replace(valid=valid, trainable=trainable)

@@ -34,7 +34,7 @@ class JaxploreError(ValueError):
 
 
 class StepError(JaxploreError):
-    """A step failed. The run's folder stays, and can be resumed."""
+    """Raised when a step fails. The run's folder stays, and can be resumed."""
 
 
 class JaxploreWarning(UserWarning):
@@ -60,11 +60,11 @@ class Setting:
     high: int | float = math.inf
     choices: tuple[Any, ...] = ()
     or_object: bool = False
-    """Whether from Python it may be an object in place of a name, which its class then checks."""
+    """Whether Python callers may give an object in place of a name. The owning class checks it."""
     adapts: bool = False
     """Whether its default depends on the search. A run keeps the value that it began with."""
     is_wait: bool = False
-    """Whether it counts rollouts that pass before something begins: see `wait_within`."""
+    """Whether it is the number of rollouts before something begins: see `wait_within`."""
 
     @property
     def allowed(self) -> str:
@@ -118,7 +118,7 @@ def setting(
 
 
 class DefaultWait(int):
-    """A number of rollouts that no user has chosen, and that therefore follows the budget."""
+    """Marks a wait, in rollouts, that was left at its default and so may shrink with the budget."""
 
 
 def wait_within(rollouts: int, budget: int) -> int:
@@ -127,7 +127,7 @@ def wait_within(rollouts: int, budget: int) -> int:
 
 
 def left_open(part: Any) -> list[str]:
-    """The settings of a part whose values it has chosen itself."""
+    """The names of a part's settings that were left at a default which adapts to the search."""
 
     def is_open(value: Any, declared: Setting) -> bool:
         if declared.is_wait:
@@ -151,7 +151,7 @@ def nearest_name(name: str, names: Collection[str]) -> str:
 
 
 def finite_numbers(name: str, fields: str, given: object) -> tuple[float, ...]:
-    """A sequence with a number for each of `fields`, as a tuple so that it can be hashed."""
+    """Check that `given` has a finite number for each of `fields`, and return a hashable tuple."""
     try:
         values = np.asarray(given, np.float64)
     except (TypeError, ValueError):

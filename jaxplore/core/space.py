@@ -1,4 +1,4 @@
-"""What a space is: the protocol that a user's keeps, and the base class that explorers rely on."""
+"""The `Space` protocol for a user's own space, and the base class that explorers rely on."""
 
 import abc
 from collections.abc import Sequence
@@ -22,14 +22,14 @@ class Encoding(NamedTuple):
     error: Array
     """The reconstruction error, or 0 in a space that does not reconstruct."""
     features: Array | None = None
-    """In a space that projects, the long code. It is kept, so that it is computed only once."""
+    """The long feature vector of a space that projects, kept so that it is computed only once."""
 
 
 class Nodes(NamedTuple):
     """The shape of a space's tree, with an entry for every node that it may come to have."""
 
     parent: Array
-    """−1 for the root and for a node that is yet to come. A parent comes before its children."""
+    """Each node's parent, or −1 for the root and unused nodes. Parents precede their children."""
     is_leaf: Array
 
     def names(self) -> list[str]:
@@ -48,13 +48,13 @@ def node_names(parents: Sequence[int]) -> list[str]:
 
 
 class View(NamedTuple):
-    """What one node of a learned space makes of an observation."""
+    """The code, the input and the reconstruction of an observation in one node of a space."""
 
     code: Array | np.ndarray
     given: Array | np.ndarray
     """The network's input: a vector, or an image with its channels first."""
     made: Array | np.ndarray
-    """Its reconstruction."""
+    """The reconstruction of that input."""
 
 
 class TrainingStats(NamedTuple):
@@ -76,12 +76,12 @@ class TrainingStats(NamedTuple):
 
 
 class Workload(NamedTuple):
-    """What a space's network asks of an accelerator."""
+    """The batch size and the memory that a space's network needs on an accelerator."""
 
     minibatch: int = 0
     """How many observations it trains on together."""
     working_bytes: int = 0
-    """About how much memory it needs for each."""
+    """About how many bytes it needs for each observation."""
 
 
 class Space(Protocol):
@@ -119,7 +119,7 @@ class GoalSpace(abc.ABC):
 
     @property
     def learns(self) -> bool:
-        """If false, codes never change, and an explorer neither trains nor encodes again."""
+        """Whether the space learns. If not, an explorer neither trains it nor encodes again."""
         return True
 
     @abc.abstractmethod
@@ -148,7 +148,7 @@ class GoalSpace(abc.ABC):
         """Raise a `JaxploreError` if such observations do not suit this space."""
 
     def workload(self, spec: Spec) -> Workload:
-        """What its network asks of an accelerator."""
+        """The batch size and the memory that the space's network needs on an accelerator."""
         return Workload()
 
     def nodes(self, state: PyTree) -> Nodes:
@@ -156,7 +156,7 @@ class GoalSpace(abc.ABC):
         return Nodes(jnp.full(1, -1, jnp.int32), jnp.ones(1, bool))
 
     def views(self, spec: Spec) -> int:
-        """Into how many equal parts a code falls, each of which describes an outcome by itself."""
+        """The number of views: equal parts of a code, each of which describes an outcome alone."""
         return 1
 
     @property
@@ -165,7 +165,10 @@ class GoalSpace(abc.ABC):
         return None
 
     def revision(self) -> str:
-        """What tells its pretrained weights from others, if it has any. No save holds those."""
+        """An identifier of the space's pretrained weights, if any.
+
+        Saves do not hold the weights.
+        """
         return ""
 
     def at_revision(self, revision: str) -> "GoalSpace":

@@ -44,7 +44,7 @@ def without_unsaved(tree: PyTree) -> PyTree:
 
 
 def with_unsaved(tree: PyTree, fresh: PyTree) -> PyTree:
-    """The reverse of `without_unsaved`, given what `init` gives."""
+    """Undo `without_unsaved`, taking the missing parts from `fresh`, a state from `init`."""
     return jax.tree.map(lambda x, new: new if is_unsaved(x) else x, tree, fresh, is_leaf=is_unsaved)
 
 
@@ -64,7 +64,7 @@ def _evaluated(program: ClosedJaxpr, constants: PyTree, key: PRNGKeyArray) -> Py
 
 
 def as_starts(starts: PyTree, system: System) -> PyTree:
-    """Parameters with a row for each individual, as NumPy arrays within the system's bounds.
+    """Check a user's `starts`, and convert them to NumPy rows within the system's bounds.
 
     A choice is given as its option, and comes back as its index.
     """

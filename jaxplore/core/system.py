@@ -15,7 +15,7 @@ from jaxplore.core.settings import JaxploreError, Json, Number
 from jaxplore.core.verdicts import Verdict
 
 Bounds2D = tuple[tuple[Number, Number], tuple[Number, Number]]
-"""`((x_low, x_high), (y_low, y_high))`."""
+"""The bounds of a rectangle, as `((x_low, x_high), (y_low, y_high))`."""
 
 
 class System:
@@ -99,7 +99,7 @@ class System:
 
     @functools.cached_property
     def dynamics(self) -> Dynamics | None:
-        """The steps of a system that is `Stepped`, from which its rollout and its films follow."""
+        """The `Dynamics` of a `Stepped` system, which give its rollout and films; else `None`."""
         return dynamics_of(self, has_own_rollout=self.defines("rollout"))
 
     def rollout(self, key: PRNGKeyArray, params: PyTree) -> Outcome:
@@ -119,23 +119,23 @@ class System:
         raise JaxploreError("size can change only for a system that can be enlarged, such as Lenia")
 
     def arithmetic(self) -> str:
-        """Which way of computing this machine takes, if there are several that round otherwise."""
+        """The name of the numerical method on this machine, if the methods differ in rounding."""
         return ""
 
     # Outcomes
 
     def is_viable(self, measures: Mapping[str, ArrayLike]) -> ArrayLike:
-        """Whether an outcome may become an elite. One that may not is still valid."""
+        """Whether an outcome may become an elite. An outcome that may not is still valid."""
         return True
 
     def summary(self, measures: Mapping[str, np.ndarray]) -> dict[str, int]:
-        """Counts of what some discoveries hold, for the metrics and for comparisons."""
+        """Named counts over the measures of some discoveries, for the metrics and comparisons."""
         return {}
 
     def triage(
         self, archive: Archive, known: Collection[int], hardware: Hardware, progress: bool
     ) -> Iterator[dict[int, Verdict]]:
-        """Run the discoveries for longer, but for the known ids, and give verdicts in batches."""
+        """Run the discoveries that are not in `known` for longer, and yield verdicts in batches."""
         raise JaxploreError("only the discoveries of Lenia have fates")
 
     # What a person sees
@@ -157,7 +157,7 @@ class System:
         return None
 
     def files(self, archive: Archive) -> dict[str, str]:
-        """By name, the text of each of `result_files`, which a run writes when it ends."""
+        """The text of each of `result_files` by name. A run writes them when it ends."""
         return {}
 
     # What shared code asks
@@ -168,7 +168,7 @@ class System:
         return type(self).__name__
 
     def defines(self, name: str) -> bool:
-        """Whether this system has a function of its own in place of the default of this name."""
+        """Whether this system overrides the default of the function with this name."""
         function = getattr(self, name)
         return callable(function) and getattr(function, "__func__", None) is not vars(System)[name]
 

@@ -13,6 +13,6 @@ class Verdict(NamedTuple):
     fate: str
     """`still`, `periodic`, `moving` or `restless` if bounded; else `spreading` or `dying`."""
     speed: float = 0.0
-    """Of one that is moving, in cells an update."""
+    """The speed of a moving pattern, in cells per update."""
     period: int = 0
-    """In updates: of one that is periodic, or of a moving one's pulse; else 0."""
+    """The period in updates of a periodic pattern, or of a moving pattern's pulse; else 0."""

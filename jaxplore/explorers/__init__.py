@@ -1,1 +1,1 @@
-"""What to try next."""
+"""Explorers, which decide what to try next."""

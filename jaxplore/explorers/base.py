@@ -52,7 +52,7 @@ class BatchedExplorer(Validated, BaseExplorer, Generic[State]):
     if TYPE_CHECKING:
         system: System
     else:
-        system: object  # as it is given; a plain object is then adapted
+        system: object  # the user may give a plain object, which is then adapted
     _: dataclasses.KW_ONLY
     budget: int = setting(5000, "rollouts in all, rounded up to whole batches", low=1)
     batch_size: int = setting(50, "rollouts in a step; 1 is the paper's loop", low=1)
@@ -78,12 +78,12 @@ class BatchedExplorer(Validated, BaseExplorer, Generic[State]):
 
     @property
     def _most_starts(self) -> int:
-        """A search must have some rollouts left after its starts."""
+        """The most starts that are allowed, which leaves the search at least one rollout."""
         return self.steps * self.batch_size - 1
 
     @property
     def steps(self) -> int:
-        """How many steps spend the budget."""
+        """The number of steps that use up the budget."""
         return -(-self.budget // self.batch_size)
 
     @property
@@ -101,7 +101,7 @@ class BatchedExplorer(Validated, BaseExplorer, Generic[State]):
         """The state before any rollout."""
 
     def enlarge(self, state: State) -> State:
-        """The state of the same explorer with a smaller budget, with room for this one's.
+        """Grow a state that was made with a smaller budget, so that it has room for this one.
 
         Shapes change, so call it between scans: `replace(explorer, budget=more).enlarge(state)`.
         """
@@ -139,7 +139,7 @@ class BatchedExplorer(Validated, BaseExplorer, Generic[State]):
         )
 
     def step(self, key: PRNGKeyArray, state: State) -> tuple[State, Info]:
-        """Ask, roll out, tell."""
+        """Make one step: `ask` for a batch, roll it out, and `tell` the outcomes."""
         ask_key, tell_key = jax.random.split(key)
         proposal = self.ask(ask_key, state)
         outcomes = roll_out(self.system, proposal, self.hardware)
@@ -152,7 +152,7 @@ class BatchedExplorer(Validated, BaseExplorer, Generic[State]):
         return self.starts.arrays if self.starts else self.system.starts
 
     def _started(self, step: Int[Array, ""], proposal: Proposal) -> Proposal:
-        """The proposal, with the `starts` in the places of the run's first rollouts."""
+        """Replace the run's first rollouts in a proposal by the `starts`."""
         if (starts := self._starts) is None:
             return proposal
         numbers = step * self.batch_size + jnp.arange(self.batch_size, dtype=jnp.int32)
@@ -172,6 +172,6 @@ class BatchedExplorer(Validated, BaseExplorer, Generic[State]):
 def account(
     before: Archive, after: Archive, outcomes: Outcome, leaves: Int[Array, ""], stats: TrainingStats
 ) -> Info:
-    """What became of a batch of outcomes, all of which were to be stored."""
+    """The `Info` of a step that tried to store every valid outcome of its batch."""
     stored, valid = after.count - before.count, outcomes.valid.sum(dtype=jnp.int32)
     return Info(stored, len(outcomes.valid) - valid, valid - stored, leaves, stats)

@@ -13,18 +13,18 @@ from jaxplore.core import draws
 
 
 class Way(enum.IntEnum):
-    """Saved runs keep a payoff for each way, in this order."""
+    """A way to make a child. Saved runs keep a payoff for each way, in this order."""
 
     BLEND = 0
-    """Up to half of the way to a partner on the frontier."""
+    """Move up to half of the way to a partner on the frontier."""
     DRIFT = 1
-    """Up to a quarter of the way to any discovery."""
+    """Move up to a quarter of the way to any discovery."""
     MUTATION = 2
-    """The system's own."""
+    """Apply the system's own mutation once."""
     LEAP = 3
-    """Several mutations in a row."""
+    """Apply several mutations in a row."""
     SWAP = 4
-    """One main part of the parameters from a partner on the frontier."""
+    """Take one top-level part of the parameters from a partner on the frontier."""
 
 
 _FURTHEST_BLEND, _FURTHEST_DRIFT, _MUTATIONS_IN_A_LEAP = 0.5, 0.25, 8
@@ -38,7 +38,7 @@ def child(
     mutate: Callable[[PRNGKeyArray, PyTree], PyTree],
     clipped: Callable[[PyTree], PyTree],
 ) -> PyTree:
-    """A child that is made in this way. A mutant stands in for a copy of its parent or partner."""
+    """Make a child in the given way. If it would equal its parent or partner, mutate instead."""
     mutation_key, part_key, share_key, coin_key = jax.random.split(key, 4)
     mutant = lax.fori_loop(
         jnp.int32(0),
@@ -61,7 +61,7 @@ def child(
 def _between(
     parent: PyTree, partner: PyTree, share: Float[Array, ""], coin: Float[Array, ""]
 ) -> PyTree:
-    """Floats go this share of the way. The rest go all the way, with this chance."""
+    """Move floats `share` of the way to the partner. Copy other values with probability `share`."""
 
     def one(old: Array, new: Array) -> Array:
         if not jnp.issubdtype(old.dtype, jnp.floating):

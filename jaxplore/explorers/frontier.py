@@ -1,4 +1,4 @@
-"""Frontier search: breed the most novel discoveries, in the ways that have paid."""
+"""Frontier search: breed the most novel discoveries, favouring the ways that have worked."""
 
 import dataclasses
 from typing import NamedTuple
@@ -32,9 +32,9 @@ class FrontierState(NamedTuple):
     space: PyTree
     encodings: Encoding
     novelty: Array
-    """Of each row in each view, as last measured; −1 for a row that is not to be a parent."""
+    """Each row's novelty in each view, as last measured; −1 if the row may not be a parent."""
     payoff: Array
-    """For each `Way`, fading counts of its children, and of those on the frontier."""
+    """Decaying counts for each `Way`: its children, and those that reached the frontier."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Frontier(SpatialExplorer[FrontierState]):
         500, "rollouts of random parameters, before any mutation", is_wait=True
     )
     neighbours: int = setting(
-        5, "nearest codes that novelty is the mean distance to", low=1, high=1000
+        5, "how many nearest codes novelty is the mean distance to", low=1, high=1000
     )
     frontier_size: int = setting(
         100,
@@ -62,7 +62,9 @@ class Frontier(SpatialExplorer[FrontierState]):
         low=1,
         high=10_000,
     )
-    adaptive: bool = setting(True, "also mix discoveries, and learn what pays; else only mutate")
+    adaptive: bool = setting(
+        True, "also cross discoveries, and favour the ways that find novelty; else only mutate"
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -106,7 +108,7 @@ class Frontier(SpatialExplorer[FrontierState]):
 
     @property
     def _open_ways(self) -> Bool[np.ndarray, " ways"]:
-        """Those that keep to what the system allows. Only `clipped` can make a mixture legal."""
+        """A mask of the usable ways. Mixing two discoveries needs `clipped` to keep them legal."""
         may_mix = self.system.defines("clipped") and self.mutate is None
         return np.array([may_mix or way in (Way.MUTATION, Way.LEAP) for way in Way])
 
@@ -115,7 +117,11 @@ class Frontier(SpatialExplorer[FrontierState]):
         return numbers < self.random_rollouts
 
     def _parents(self, key: PRNGKeyArray, state: FrontierState) -> Int[Array, " batch"]:
-        """Rows, or −1. The views take turns, and a parent's place is drawn exponentially."""
+        """Draw a row for each parent, or −1 if there is none.
+
+        The views take turns, and a parent's rank by novelty is drawn from an exponential
+        distribution.
+        """
         places = 5 * self.frontier_size  # even in a smaller archive: no draw depends on the budget
         spare = (0, 0), (0, max(places - state.archive.capacity, 0))
         values, rows = lax.top_k(jnp.pad(state.novelty.T, spare, constant_values=-1), places)
@@ -127,13 +133,13 @@ class Frontier(SpatialExplorer[FrontierState]):
     def _partners(
         self, key: PRNGKeyArray, state: FrontierState, ways: Int[Array, " batch"]
     ) -> Int[Array, " batch"]:
-        """For a drift, any row. Otherwise a row that is drawn as a parent is."""
+        """Draw each child's partner: any row for a drift, and otherwise a row like a parent's."""
         frontier_key, any_key = jax.random.split(key)
         anyone = jax.random.randint(any_key, ways.shape, 0, state.archive.count, jnp.int32)
         return jnp.where(ways == Way.DRIFT, anyone, self._parents(frontier_key, state))
 
     def _ways(self, state: FrontierState) -> Int[Array, " batch"]:
-        """Each child's `Way`. It draws nothing, so `tell` knows them too."""
+        """Each child's `Way`. This uses no randomness, so `tell` can compute the same ways."""
         if not self.adaptive:
             return jnp.full(self.batch_size, Way.MUTATION, jnp.int32)
         ways = np.flatnonzero(self._open_ways).astype(np.int32)
@@ -172,7 +178,7 @@ class Frontier(SpatialExplorer[FrontierState]):
     def _measured(
         self, novelty: Array, rows: Int[Array, " n"], archive: Archive, encodings: Encoding
     ) -> Float[Array, "capacity views"]:
-        """The novelty, with that of these rows up to date. A row past the end is left out."""
+        """Recompute the novelty of these rows. A row past the end is ignored."""
         unit = unit_of(encodings.code)
         views = (encodings.code / unit).T.reshape(self._views, -1, archive.capacity)
         chunk = points_together(len(rows), self.hardware, on_cpu=1024)
@@ -188,7 +194,7 @@ class Frontier(SpatialExplorer[FrontierState]):
         return put(novelty, rows, jnp.where(may_breed[:, None], unit * found, -1))
 
     def _paid(self, state: FrontierState, novelty: Array, rows: Int[Array, " batch"]) -> Array:
-        """The payoff, with this batch's children."""
+        """Update the payoff of each way with this batch's children."""
         capacity = len(novelty)
         threshold = lax.top_k(novelty.T, min(2 * self.frontier_size, capacity))[0][:, -1]
         is_new = (rows < capacity) & (novelty[rows] >= jnp.maximum(threshold, 0)[None]).any(axis=1)

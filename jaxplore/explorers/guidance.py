@@ -12,7 +12,7 @@ from jaxplore.core.outcome import check_measure_name, measure
 _EXTREME = 1e30  # stays finite at any allowed inverse temperature
 
 Score = Callable[[dict[str, Array], Array], Array]
-"""`(measures of every archive row, mask of a leaf's members) -> a number`."""
+"""A function from the measures of every archive row, and a leaf's mask, to the leaf's score."""
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""What explorers share that choose among the leaves of a tree, by scores."""
+"""The base of explorers that choose among the leaves of a tree by their scores."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -32,7 +32,9 @@ class GuidedExplorer(SpatialExplorer[State]):
     random_rollouts: int = setting(
         1000, "rollouts of random parameters before the first goal", is_wait=True
     )
-    inverse_temperature: float = setting(5.0, "of the softmax over the scores of leaves", high=1e6)
+    inverse_temperature: float = setting(
+        5.0, "inverse temperature of the softmax over the scores of leaves", high=1e6
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -78,7 +80,7 @@ class GuidedExplorer(SpatialExplorer[State]):
 
 
 def check_scores(scores: Mapping[str, object], names: list[str]) -> None:
-    """Refuse all but numbers from 0 to 1 for leaves, among the nodes of these names."""
+    """Refuse scores that are not from 0 to 1, or not for leaves of the tree with these `names`."""
     leaves = sorted(name for name in names if name + "0" not in names)
     for name, score in scores.items():
         if name not in leaves:

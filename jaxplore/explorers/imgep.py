@@ -28,7 +28,7 @@ class IMGEPState(NamedTuple):
     step: Array
     space: PyTree
     encodings: Encoding
-    """The place of each archive row in the space as it now is."""
+    """The encoding of each archive row in the current space."""
     scores: Array
     """Each node's score: as of the latest split, or as set by hand."""
 
@@ -153,7 +153,7 @@ def _boxes(
 
 
 def _scaled(encodings: Encoding, low: Array, high: Array) -> Float[Array, "rows axes"]:
-    """Each code within the box of its leaf, which becomes the unit cube."""
+    """Scale each code so that the bounding box of its leaf becomes the unit cube."""
     if len(low) > 1:
         low, high = low[encodings.leaf], high[encodings.leaf]
     return jnp.where(high > low, (encodings.code - low) / (high - low), 0)

@@ -29,11 +29,11 @@ class Population(NamedTuple):
     ancestors: Array
     """The row of each individual's nearest ancestor in the repertoire, itself included, or −1."""
     viable: Array
-    """If false, a random individual takes this place."""
+    """Whether each individual survives. One that does not is replaced by a random one."""
 
 
 class Recent(NamedTuple):
-    """A ring of the observations since the last stage of learning."""
+    """A ring buffer of the observations since the last stage of learning."""
 
     observation: Array
     trainable: Array
@@ -45,7 +45,7 @@ class NoveltyState(NamedTuple):
     step: Array
     space: PyTree
     encodings: Encoding
-    """The place of each archive row in the space as it now is."""
+    """The encoding of each archive row in the current space."""
     population: Population
     recent: Recent | None
 
@@ -58,7 +58,7 @@ def novelty(
     neighbours: int,
     hardware: Hardware,
 ) -> Float[Array, " population"]:
-    """Each code's mean distance to its nearest, among the repertoire and the other valid codes."""
+    """Each code's mean distance to its nearest neighbours in the repertoire and the valid codes."""
     points = jnp.concatenate([jnp.where(valid[:, None], codes, jnp.inf), repertoire]).T
     unit = unit_of(points)
     codes, points = codes / unit, points / unit
@@ -90,14 +90,18 @@ class NoveltySearch(SpatialExplorer[NoveltyState]):
     learn_every: int = setting(3000, "rollouts between two stages of learning", low=1, is_wait=True)
     criterion: str = setting(
         "novelty",
-        "what to select for; either: by a coin each generation; none: draw all anew",
+        "what to select for; either: chosen at random each generation; none: all drawn anew",
         choices=("novelty", "surprise", "either", "none"),
     )
-    novelty_first: int = setting(3000, "rollouts before either may choose surprise", is_wait=True)
-    neighbours: int = setting(
-        15, "nearest codes that novelty is the mean distance to", low=1, high=1000
+    novelty_first: int = setting(
+        3000, "rollouts before the criterion either may choose surprise", is_wait=True
     )
-    elites: int = setting(5, "best of a generation, kept and copied over the worst", low=1)
+    neighbours: int = setting(
+        15, "how many nearest codes novelty is the mean distance to", low=1, high=1000
+    )
+    elites: int = setting(
+        5, "how many of a generation's best are kept, and copied over its worst", low=1
+    )
     mutation_rate: float = setting(0.9, "chance that an individual is mutated", high=1)
 
     def __post_init__(self) -> None:
@@ -214,7 +218,7 @@ class NoveltySearch(SpatialExplorer[NoveltyState]):
 
 
 def _is_archived(proposal: Proposal, archive: Archive) -> Bool[Array, " individuals"]:
-    """Which individuals have not changed since they entered the repertoire."""
+    """A mask of the individuals that have not changed since they entered the repertoire."""
     pairs = map(jax.tree.leaves, (proposal.params, take(archive.params, proposal.parents)))
     same = [
         (now == then).reshape(len(now), -1).all(axis=1) for now, then in zip(*pairs, strict=True)

@@ -29,7 +29,7 @@ class RandomSearch(BatchedExplorer[RandomState]):
 
     @property
     def _most_starts(self) -> int:
-        """With as many starts as rollouts, this runs just the parameters that it is given."""
+        """The most starts allowed: the whole budget, so as to run just the given parameters."""
         return self.steps * self.batch_size
 
     def init(self, key: PRNGKeyArray) -> RandomState:

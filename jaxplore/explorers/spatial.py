@@ -1,4 +1,4 @@
-"""What explorers with a space share: they own the codes, and keep them up to date."""
+"""The base of explorers that have a space. They own the codes, and keep them up to date."""
 
 import dataclasses
 import functools
@@ -93,7 +93,7 @@ class SpatialExplorer(BatchedExplorer[State]):
 
     @property
     def hardware(self) -> Hardware:
-        """A space with a network says what that needs. The work of any other is measured."""
+        """The devices, with the memory that the space's network needs. Otherwise it is measured."""
         needed = self.goal_space.workload(self.system.spec).working_bytes
         if not needed:
             return super().hardware
@@ -111,9 +111,9 @@ class SpatialExplorer(BatchedExplorer[State]):
 
     @property
     def _encoded_together(self) -> int:
-        """On an accelerator, the one number of rows that the space is ever given to encode.
+        """The fixed number of rows that the space encodes at once on an accelerator.
 
-        A card tunes each layer anew for each size of batch, so this is the minibatch if it can be.
+        A GPU tunes each layer anew for each batch size, so this is the minibatch if it can be.
         """
         return max(self.batch_size, self.goal_space.workload(self.system.spec).minibatch)
 

@@ -1,1 +1,1 @@
-"""How outcomes are described."""
+"""Goal spaces, which describe outcomes as codes."""

@@ -41,18 +41,24 @@ _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 
 
 def _lecun_uniform(key: PRNGKeyArray, shape: tuple[int, ...], dtype: object = None) -> Array:
-    """Variance 1 / fan-in, which SELU keeps from layer to layer."""
+    """Draw weights of variance 1 / fan-in, which SELU keeps from layer to layer."""
     return kaiming_uniform(key, shape) * 0.5**0.5
 
 
 def _selu(x: Array) -> Array:
-    """Flax's SELU by `exp`: with its `expm1`, encoding takes nearly twice as long on a CPU."""
+    """Flax's SELU, computed with `exp`.
+
+    With `expm1`, encoding takes nearly twice as long on a CPU.
+    """
     below = jnp.exp(jnp.where(x > 0, 0, x).astype(jnp.float32)) - 1  # bfloat16 would cancel to 0
     return _SELU_SCALE * jnp.where(x > 0, x, _SELU_ALPHA * below.astype(x.dtype))
 
 
 class EncoderDecoder(nn.Module):
-    """Four convolutions and three dense layers down, two and four up. SELU, and no biases.
+    """The network of TAXONS, with SELU and no biases.
+
+    The encoder has four convolutions and three dense layers, and the decoder two dense layers and
+    four transposed convolutions.
 
     A vector goes through the dense layers alone, and a linear one at the end.
     """
@@ -99,25 +105,25 @@ class EncoderDecoder(nn.Module):
 class AutoencoderState(NamedTuple):
     learner: Learner
     mean: Array
-    """What is subtracted from each input."""
+    """The mean input, which is subtracted from each input. It is 0 without `subtract_mean`."""
     scale: Scale | None
 
 
 @dataclasses.dataclass(frozen=True)
 class Autoencoder(Validated, GoalSpace):
-    """A space of one leaf, whose error is the mean squared one. The defaults are the paper's.
+    """An autoencoder's latents, trained on mean squared error. The defaults are the paper's.
 
     Examples:
         >>> space = jx.Autoencoder(channels=4, batch_norm=False, subtract_mean=True)
         >>> taxons = jx.NoveltySearch(jx.Maze(), space, criterion="either")
     """
 
-    input_size: int = setting(64, "side that images are brought to", choices=(16, 32, 64, 128, 256))
+    input_size: int = setting(64, "side that images are resized to", choices=(16, 32, 64, 128, 256))
     channels: int = setting(
         32, "channels of the first convolution; all widths follow it", low=1, high=256
     )
     latents: int = setting(10, "length of a code", low=1, high=1024)
-    batch_norm: bool = setting(True, "normalise between convolutions")
+    batch_norm: bool = setting(True, "apply batch norm between convolutions")
     subtract_mean: bool = setting(
         False, "model only how an observation differs from the mean one, with a linear output"
     )

@@ -34,8 +34,8 @@ def halve(image: Image, kernel: Kernel, native: bool) -> Float[Array, "outputs h
     blocks = _padded(image).reshape(inputs, rows, 2, columns, 2).transpose(2, 4, 0, 1, 3)
     taps = kernel.reshape(2, 2, 2, 2, inputs, -1).transpose(0, 2, 1, 3, 4, 5)
     result = _convolve(blocks.reshape(-1, rows, columns), taps.reshape(2, 2, 4 * inputs, -1))
-    # Else the bias and the activation go into cuDNN's call, and make variants of it to tune. They
-    # cost nothing where the next layer cuts its blocks.
+    # Without the barrier, XLA fuses the bias and the activation into cuDNN's call, which makes more
+    # variants to tune. They cost nothing where the next layer cuts its blocks.
     return lax.optimization_barrier(result)
 
 
@@ -100,7 +100,7 @@ def _blocks(image: Image) -> Float[Array, "4*inputs (height//2+1)*(width//2+1)"]
 def _taps(image: Image) -> Float[Array, "4*inputs (height+1)*(width+1)"]:
     """Four copies of the image, each shifted by a tap."""
     _, height, width = image.shape
-    padded = _padded(image)  # once, or XLA computes the image four times
+    padded = _padded(image)  # padded once, or XLA computes the image four times
     shifted = [padded[:, 1 - y : height + 2 - y, 1 - x : width + 2 - x] for y, x in _TAPS]
     return jnp.concatenate(shifted).reshape(4 * len(image), -1)
 

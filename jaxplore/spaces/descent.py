@@ -13,7 +13,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
 from jaxplore.core import draws
 
 PRECISIONS = ("float32", "bfloat16")
-PRECISION_MEANING = "of the layers in training; weights, losses and encoding stay float32"
+PRECISION_MEANING = "dtype of the layers in training; weights, losses and encoding stay float32"
 
 
 class Learner(NamedTuple):
@@ -28,7 +28,10 @@ class Learner(NamedTuple):
 def stage_steps(
     populations: Int[Array, "*leaves"], epochs: int, minibatch: int, cap: int
 ) -> Int[Array, "*leaves"]:
-    """Steps for leaves with so many examples: whole epochs, or a share of a cap above 0."""
+    """The gradient steps of leaves with these numbers of examples.
+
+    That is whole epochs; but if `cap` is above 0, at most each leaf's share of it.
+    """
     examples = populations.astype(jnp.float32)
     steps = epochs * jnp.ceil(examples / minibatch)
     if cap:
@@ -68,7 +71,8 @@ def descend(
         updated = Learner(optax.apply_updates(learner.params, updates), moments, statistics)
         # One overflow would otherwise spoil the network, and every code, for the rest of the run.
         finite = jnp.isfinite(jnp.sum(ravel_pytree(slope)[0] ** 2))
-        halves = jnp.stack([2 * number < steps, 2 * number >= steps - 1])  # a middle one is in both
+        # With an odd number of steps, the middle one counts in both halves.
+        halves = jnp.stack([2 * number < steps, 2 * number >= steps - 1])
         return optax.tree.where(finite, updated, learner), errors + jnp.where(
             finite & halves, error, 0
         )

@@ -74,7 +74,7 @@ class Fixed(_Unlearned):
         require_vector("describe", traced("describe", self._described, self.weights, observation))
 
     def init(self, key: PRNGKeyArray, spec: Spec) -> PyTree:
-        return jax.tree.map(jnp.array, self.weights)  # a copy, as a step may take over its state
+        return jax.tree.map(jnp.array, self.weights)  # a copy, as a step may donate its state
 
     def _code(self, key: PRNGKeyArray, state: PyTree, params: PyTree, outcome: Outcome) -> Array:
         return self._described(state, unpack(outcome.observation))
@@ -90,7 +90,7 @@ class Measured(_Unlearned):
     """The space of the system's own measures, such as a robot's true `position`.
 
     Attributes:
-        name: that of one measure; or several, whose values then stand side by side in a code.
+        name: the name of one measure, or a list of names whose values are concatenated in a code.
 
     Examples:
         >>> explorer = jx.IMGEP(jx.Maze(), jx.Measured("position"))
@@ -130,7 +130,7 @@ class Parameters(_Unlearned):
 
 @dataclasses.dataclass(frozen=True)
 class Noise(_Unlearned):
-    """Ten fresh uniform numbers: a space that says nothing.
+    """A control space whose code is ten fresh uniform numbers, and so says nothing.
 
     Examples:
         >>> control = jx.NoveltySearch(jx.Maze(), jx.Noise())

@@ -53,7 +53,7 @@ def fit_scale(
 
 
 def _some_entries(stored: Array) -> Array:
-    """A video at about 16×16 of its pixels, or all of anything else."""
+    """Subsample a video to about 16×16 pixels. Any other observation is unchanged."""
     if stored.ndim < 4:
         return stored
     return as_one_image(stored[:, :: -(-stored.shape[1] // 16), :: -(-stored.shape[2] // 16)])
@@ -66,7 +66,10 @@ def as_one_image(
 
 
 def check_poolable(spec: Spec, side: int) -> None:
-    """Refuse observations that `pool` should not bring to `side`."""
+    """Refuse periodic images whose size is no multiple of `side`.
+
+    Resampling would spoil their edges.
+    """
     if spec.periodic and spec.is_visual and (spec.shape[-3] % side or spec.shape[-2] % side):
         raise JaxploreError(
             f"the size of the observations must be a multiple of input_size ({side}, {2 * side}, "
@@ -75,14 +78,14 @@ def check_poolable(spec: Spec, side: int) -> None:
 
 
 def working_bytes(spec: Spec, side: int, channels: int) -> int:
-    """About what one input needs in a gradient step, in a network with so many channels."""
+    """About how many bytes one input needs in a gradient step, at this number of channels."""
     if not spec.is_visual:
         return 64 * math.prod(spec.shape)
     return side**2 * (64 * _planes(spec) + 16 * channels)
 
 
 def pool(stored: Shaped[Array, "*shape"], side: int) -> Float[Array, "*pooled"]:
-    """An image at `side`²: the means of equal blocks, or else resampled. Or a vector."""
+    """Shrink an image to `side`², by block means or else by resampling. Ravel anything else."""
     if stored.ndim < 3:
         return stored.ravel()
     is_signed = stored.ndim == 4 and stored.dtype != jnp.uint8

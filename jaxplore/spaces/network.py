@@ -16,7 +16,10 @@ SMALLEST_MAP = 4
 SMALLEST_LOCAL_MAP = 16
 _SMALL_MATRIX = 2**14
 VECTOR_NOISE = 0.1
-"""In standard units. At 1, the KL term would outweigh all that a short vector has to say."""
+"""The deviation of a vector's likelihood, in standard units.
+
+At 1, the KL term would outweigh all that a short vector has to say.
+"""
 
 
 class Features(NamedTuple):
@@ -28,7 +31,7 @@ class Features(NamedTuple):
     logits: Array
 
     def error(self, target: Input) -> Float[Array, ""]:
-        """Summed over the entries: an image's binary cross-entropy, or a vector's Gaussian loss."""
+        """The summed reconstruction loss: binary cross-entropy, or for a vector a Gaussian loss."""
         logits = self.logits.astype(jnp.float32)
         if target.ndim == 1:
             return 0.5 * jnp.sum(((logits - target) / VECTOR_NOISE) ** 2)
@@ -39,7 +42,7 @@ class Features(NamedTuple):
 
 
 class Pass(NamedTuple):
-    """What a network makes of one input."""
+    """The result of a forward pass on one input."""
 
     mean: Array
     log_variance: Array
@@ -102,7 +105,7 @@ class Network(nn.Module):
     latents: int
     native: bool = False
     dtype: str = "float32"
-    """Of the layers' arithmetic. Parameters, the code and the loss are always float32."""
+    """The dtype of the layers' arithmetic. Parameters, the code and the loss are always float32."""
 
     @property
     def depth(self) -> int:
@@ -157,7 +160,8 @@ class Network(nn.Module):
         x = nn.relu(dense(x, "encoder_0", self.hidden))
         x = nn.relu(dense(x, "encoder_1", self.hidden))
         mean, log_variance = jnp.split(dense(x, "code", 2 * self.latents).astype(jnp.float32), 2)
-        # Far outside what training reaches, but an odd image must not overflow the exponential.
+        # This cap is far above what training reaches, but keeps an odd image from overflowing the
+        # exponential.
         log_variance = jnp.minimum(log_variance, 20)
 
         code = mean if noise is None else mean + jnp.exp(log_variance / 2) * noise

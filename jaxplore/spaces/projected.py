@@ -26,9 +26,9 @@ _ITERATIONS = 30
 class Projection(NamedTuple):
     centre: Array
     axes: Array
-    """Orthonormal columns."""
+    """The principal axes, as orthonormal columns."""
     inner: PyTree
-    """What the long codes are computed with."""
+    """The state of the inner space, which computes the long codes."""
 
 
 def principal_axes(
@@ -68,7 +68,7 @@ class Projecting(GoalSpace):
         return self.components > 0
 
     def init(self, key: PRNGKeyArray, spec: Spec) -> Projection:
-        """Until the first stage of learning, the axes are random."""
+        """The first state. Until the first stage of learning, the axes are random."""
         inner, example = self._inner_state(key, spec), Outcome(spec.pack(jnp.zeros(spec.shape)))
         (length,) = jax.eval_shape(self._features, key, inner, None, example).shape
         axes = jnp.linalg.qr(draws.normal(key, length, min(self.components, length)))[0]

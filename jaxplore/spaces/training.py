@@ -39,9 +39,9 @@ class Training(Validated):
     stage_steps: int = setting(0, "cap on a stage's gradient steps, shared by the leaves; 0: none")
     minibatch: int = setting(128, "images in a gradient step", low=1, high=4096)
     learning_rate: float = setting(1e-3, "Adam's learning rate", high=1)
-    weight_decay: float = setting(1e-5, "added to the gradient, times the weight", high=1)
+    weight_decay: float = setting(1e-5, "L2 weight decay, which is added to the gradient", high=1)
     recent_share: float = setting(
-        0.3, "share of draws for discoveries since the last stage", high=1
+        0.3, "share of training draws that go to discoveries since the last stage", high=1
     )
     augment: bool = setting(True, "train on images that the system has changed at random")
     precision: str = setting("float32", PRECISION_MEANING, choices=PRECISIONS)

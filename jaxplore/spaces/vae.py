@@ -30,10 +30,10 @@ from jaxplore.spaces.training import Training, train
 
 @dataclasses.dataclass(frozen=True)
 class LearnedSpace(Validated, GoalSpace):
-    """What the spaces that are made of VAEs share."""
+    """The base of the spaces that are made of VAEs."""
 
     input_size: int = setting(
-        256, "side that images are brought to", choices=(32, 64, 128, 256, 512, 1024)
+        256, "side that images are resized to", choices=(32, 64, 128, 256, 512, 1024)
     )
     channels: int = setting(32, "channels of each convolution", low=1, high=1024)
     hidden: int = setting(256, "width of the dense layers", low=1, high=8192)

@@ -1,1 +1,1 @@
-"""What can be explored."""
+"""Systems, which are what a search explores."""

@@ -29,7 +29,7 @@ LINK_LENGTHS, LINK_HALF_WIDTH = (1.0, 0.9), 0.05
 JOINT_LIMITS = (0.4 * math.pi, 0.9 * math.pi)
 
 _TABLE = (-HALF_TABLE, HALF_TABLE)
-_REACH = WALL_FACE - BALL_RADIUS  # of the ball's centre
+_REACH = WALL_FACE - BALL_RADIUS  # the furthest that the ball's centre can go
 _LEAST_SCALE = 0.05
 
 
@@ -37,7 +37,7 @@ class Ball(NamedTuple):
     position: Array
     velocity: Array
     spin: Array
-    """In radians a second, anticlockwise."""
+    """The spin in radians a second, anticlockwise."""
 
 
 class Table(NamedTuple):
@@ -53,12 +53,12 @@ class Policy(NamedTuple):
     """A joint's speed is a polynomial of degree 5 in `cos(u / scale)`; `u` runs from 0 to 1."""
 
     weights: Array
-    """By joint, then by power from 0."""
+    """The polynomials' coefficients, by joint and then by power from 0."""
     scale: Array
 
 
 def joint_speeds(policy: Policy, progress: Array) -> Vector:
-    """In radians a second."""
+    """The speed of each joint, in radians a second."""
     base = jnp.cos(progress / policy.scale)
     speeds = policy.weights[:, -1]
     for power in reversed(range(policy.weights.shape[1] - 1)):
@@ -124,7 +124,10 @@ def meet_arm(ball: Ball, before: tuple[Array, ...], after: tuple[Array, ...]) ->
 
 
 def meet_walls(ball: Ball) -> Ball:
-    """Walls come after the arm, so a ball that is squeezed between the two stays on the table."""
+    """Bounce the ball off the walls.
+
+    Walls come after the arm, so a ball that is squeezed between the two stays on the table.
+    """
     still = jnp.zeros_like(ball.position)
     for axis in range(2):
         normal = still.at[axis].set(-jnp.sign(ball.position[axis]))
@@ -133,7 +136,7 @@ def meet_walls(ball: Ball) -> Ball:
 
 
 def hole_distance(x: Array, y: Array) -> Array:
-    """To the edge of the nearer hole; negative within it."""
+    """The distance to the edge of the nearer hole; negative within it."""
     return jnp.sqrt((jnp.abs(x) - HALF_TABLE) ** 2 + (y - HALF_TABLE) ** 2) - HOLE_RADIUS
 
 
@@ -146,7 +149,7 @@ def advance(angles: Vector, ball: Ball, speeds: Vector) -> tuple[Vector, Ball]:
 
 
 def _from_link(points: tuple[Array, ...], link: int, place: Vector) -> tuple[Array, Array]:
-    """How far along a link its nearest point to a place is, and the way from there to the place."""
+    """A link's nearest point to a place, as a share of its length, and the offset from there."""
     span, offset = points[link + 1] - points[link], place - points[link]
     share = jnp.clip(_dot(offset, span) / LINK_LENGTHS[link] ** 2, 0, 1)[None]
     return share, offset - share * span
@@ -173,7 +176,7 @@ class Billiard(Validated, System):
 
     spec = planar.SpecOverTime()
     position_bounds = ((-1.35, 1.35), (-1.35, 1.35))
-    """Of x and of y, for coverage."""
+    """The bounds of x and of y, within which coverage is counted."""
     view = (*_TABLE, *_TABLE)
     """The left, right, bottom and top of a picture."""
 
@@ -182,7 +185,7 @@ class Billiard(Validated, System):
         return Policy(weights, jnp.ones(2, jnp.float32))
 
     def mutate(self, key: PRNGKeyArray, params: Policy) -> Policy:
-        """Every gene gains noise."""
+        """Add Gaussian noise to every gene."""
         noise = planar.MUTATION_NOISE * draws.normal(key, 2, 7)
         return self.clipped(Policy(params.weights + noise[:, :-1], params.scale + noise[:, -1]))
 

@@ -48,7 +48,7 @@ _MUTATION, _PATCH_SHARE, _MUTANT_SIDE = 0.05, 40 / 128, 20
 class State(NamedTuple):
     matter: Array
     spectra: Array
-    """Of the kernels."""
+    """The spectra of the kernels."""
     weights: Array
     """Each kernel's h: one number, or with species one for each cell."""
     key: Array
@@ -92,7 +92,8 @@ def arrivals(
         for part in shift
     )
     along_y *= _padded(matter, REACH, is_torus)[None]
-    along_y, along_x = lax.optimization_barrier((along_y, along_x))  # or each is made 11 times
+    # Without the barrier, XLA computes each 11 times.
+    along_y, along_x = lax.optimization_barrier((along_y, along_x))
     for y, x in itertools.product(range(2 * REACH + 1), repeat=2):
         source = slice(None), *(slice(2 * REACH - at, 2 * REACH - at + side) for at in (y, x))
         yield source, along_y[y, *source] * along_x[x, *source]
@@ -119,9 +120,9 @@ class FlowLenia(WithRanges):
     frames: int = setting(200, "frames in a rollout, the initial world included", low=2)
     world_channels: int = setting(1, "channels of the world", low=1, high=8)
     kernels: int = setting(
-        10, "from each channel to itself; one more goes to the next", low=1, high=32
+        10, "kernels from each channel to itself; one more goes to the next channel", low=1, high=32
     )
-    border: str = setting("walls", "of the world", choices=("walls", "torus"))
+    border: str = setting("walls", "the border of the world", choices=("walls", "torus"))
     speciation: float = setting(
         0.0, "chance at each step that a patch gets weights of its own, which flow with it", high=1
     )

@@ -53,7 +53,7 @@ class Walls(NamedTuple):
 
     @staticmethod
     def of(segments: tuple, trailing_axes: int = 0) -> "Walls":
-        """The border and these segments."""
+        """The walls of the border and of these segments."""
         x, y, far_x, far_y = np.array([*_EDGES, *segments], np.float64).T
         angle = np.arctan2(far_y - y, far_x - x)
         half_width = [_BORDER] * len(_EDGES) + [_WALL] * len(segments)
@@ -81,9 +81,13 @@ class Robot(NamedTuple):
     y: Array
     cos: Array
     sin: Array
-    """The heading is kept as a unit vector, as a CPU's sines cost more than the rest of a step."""
+    """The heading's sine.
+
+    With `cos` it is a unit vector, as on a CPU computing sines would cost more than the rest of a
+    step.
+    """
     bumpers: Array
-    """Left and right: 1 if that side met a wall in the last step."""
+    """The left and the right bumper: 1 if that side met a wall in the last step."""
 
 
 class Episode(NamedTuple):
@@ -198,7 +202,7 @@ class Maze(Validated, System):
 
     spec = planar.SpecOverTime()
     position_bounds = (_SQUARE, _SQUARE)
-    """Of x and of y, for coverage."""
+    """The bounds of x and of y, within which coverage is counted."""
     view = (0, SIDE, SIDE, 0)
     """The left, right, bottom and top of a picture."""
 
@@ -218,7 +222,7 @@ class Maze(Validated, System):
         return Policy(weights[:5], weights[5:], 0.5 + draws.uniform(stop_key) / 2)
 
     def mutate(self, key: PRNGKeyArray, params: Policy) -> Policy:
-        """Each gene gains noise with probability 0.2."""
+        """Add Gaussian noise to each gene with probability 0.2."""
         noise_key, coin_key = jax.random.split(key)
         touched = draws.uniform(coin_key, 43) < 0.2
         noise = jnp.where(touched, planar.MUTATION_NOISE * draws.normal(noise_key, 43), 0)
@@ -261,14 +265,14 @@ class Maze(Validated, System):
     def _observe(self, policy: Policy, state: Episode) -> Outcome:
         position = jnp.stack([state.robot.x, state.robot.y])
         x, y = planar.pixel_centres(_SQUARE, planar.IMAGE_SIDE)
-        # At three times its size, or the robot would be a single pixel.
+        # The robot is drawn at three times its size, or it would be a single pixel.
         robot = jnp.hypot(x - position[0], y - position[1]) - 3 * RADIUS
         image = planar.paint(self.scenery(planar.IMAGE_SIDE), robot, (1, 1, 1), _SQUARE)
         return Outcome(image, {"position": position, "reward": -state.energy})
 
 
 def _least(by_wall: Array) -> Array:
-    """`min(axis=0)`, which XLA does not spread over a CPU's vector lanes."""
+    """`min(axis=0)`, written out because XLA does not spread that over a CPU's vector lanes."""
     return functools.reduce(jnp.minimum, list(by_wall))
 
 

@@ -72,7 +72,7 @@ class ParticleLenia(WithRanges):
         >>> explorer = jx.RandomSearch(jx.ParticleLenia(ranges={"repulsion": 1}))
     """
 
-    particles: int = setting(200, "how many there are", low=2, high=4096)
+    particles: int = setting(200, "the number of particles", low=2, high=4096)
     frames: int = setting(1001, "frames in a rollout, the first included", low=2)
     size: int = setting(64, "side of the picture, in pixels", low=16, high=2048)
     ranges: Any = setting("", MEANING, or_object=True)
@@ -104,7 +104,7 @@ class ParticleLenia(WithRanges):
 
     @property
     def _half_side(self) -> float:
-        """Of the first square, in which any number are as dense as the article's 200."""
+        """Half the side of the first square, where particles are as dense as the article's 200."""
         return 6 * math.sqrt(self.particles / 200)
 
     def _start(self, key: PRNGKeyArray, params: Params) -> Places:

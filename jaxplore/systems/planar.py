@@ -19,7 +19,7 @@ CHUNK = 256
 def pixel_centres(
     bounds: Bounds, side: int
 ) -> tuple[Float[Array, "1 side"], Float[Array, "side 1"]]:
-    """x and y of a square picture, both rising with the index."""
+    """The x and y of a square picture's pixel centres, both rising with the index."""
     low, high = bounds
     centres = low + (jnp.arange(side, dtype=jnp.float32) + 0.5) * (high - low) / side
     return centres[None, :], centres[:, None]
@@ -38,7 +38,10 @@ def paint(
 
 
 class SpecOverTime:
-    """A robot's `spec`: one picture, also on its class, or as many as it has `snapshots`."""
+    """A robot's `spec`: one picture, or a video if it has `snapshots`.
+
+    It works on the class too.
+    """
 
     def __get__(self, robot: Any, kind: type | None = None) -> Spec:
         picture = Spec((IMAGE_SIDE, IMAGE_SIDE, 3), chunk=CHUNK)

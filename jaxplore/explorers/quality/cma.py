@@ -39,7 +39,7 @@ class Strategy(NamedTuple):
     step_size: Array
     covariance: Array
     root: Array
-    """The Cholesky factor of that. The usual eigenvectors would cost more than all else."""
+    """The covariance's Cholesky factor. The usual eigenvectors would cost more than all else."""
     step_path: Array
     covariance_path: Array
     generation: Array
@@ -53,7 +53,10 @@ class Strategy(NamedTuple):
         return self.mean[None] + self.step_size * jnp.dot(normal, self.root.T, precision="highest")
 
     def updated(self, ranked: Float[Array, "size n"]) -> "Strategy":
-        """After a generation, whose best come first. The better half is recombined."""
+        """Update the strategy from a generation sorted best first.
+
+        The better half is recombined.
+        """
         n, parents = len(self.mean), len(ranked) // 2
         weights = math.log(parents + 0.5) - np.log(np.arange(1, parents + 1))
         weights = (weights / weights.sum()).astype(np.float32)
@@ -81,7 +84,7 @@ class Strategy(NamedTuple):
 
     @property
     def is_sound(self) -> Bool[Array, ""]:
-        """False once it has collapsed, or is NaN."""
+        """Whether the strategy can go on: false once it has collapsed, or is NaN."""
         scales = jnp.diagonal(self.root)
         is_round = (scales.max() / scales.min()) ** 2 < _WORST_CONDITION
         return is_round & (self.step_size * scales.max() > _LEAST_STEP)
@@ -90,11 +93,11 @@ class Strategy(NamedTuple):
 class CMAState(NamedTuple):
     strategies: Strategy
     origins: PyTree
-    """The elite at which each last started, whose other parameters it keeps."""
+    """The elite at which each strategy last started. Its non-float parameters are kept."""
     thresholds: Array | None
     """The fitness that a candidate must exceed in each cell."""
     ranges: Array | None = None
-    """If no `sigma` is given, the width of each float's range, which is the strategies' unit."""
+    """The width of each float's range, which is the strategies' unit if no `sigma` is given."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -114,8 +117,10 @@ class CMAMAE(Validated):
     """
 
     sigma: float = setting(0.0, SIGMA, adapts=True)
-    emitters: int = setting(5, "strategies, which share a batch equally", low=1)
-    learning_rate: float = setting(0.01, "how fast a cell's threshold follows its visitors", high=1)
+    emitters: int = setting(5, "how many CMA-ES strategies run; they share a batch equally", low=1)
+    learning_rate: float = setting(
+        0.01, "how fast a cell's threshold rises towards its candidates' fitness", high=1
+    )
 
     def init(self, key: PRNGKeyArray, search: Search) -> CMAState:
         if search.batch_size % self.emitters or search.batch_size < 2 * self.emitters:
@@ -156,7 +161,8 @@ class CMAMAE(Validated):
         gains = gains.reshape(self.emitters, -1)
         tried = as_points(results.params).reshape(*gains.shape, -1)
         ranked = jnp.take_along_axis(tried, jnp.argsort(-gains, axis=1)[..., None], axis=1)
-        # A batch of Cholesky factors waits for spare threads, and on a mesh of all cores for ever.
+        # The strategies update one at a time. A batched Cholesky factorisation waits for spare
+        # threads, and on a mesh of all cores it would wait for ever.
         updated = jax.vmap(sequential_vmap(Strategy.updated))(state.strategies, ranked)
 
         goes_on = results.is_own & (jnp.ptp(gains, axis=1) > _LEAST_SPREAD)
@@ -173,7 +179,10 @@ class CMAMAE(Validated):
 
 
 def _ranges(key: PRNGKeyArray, system: System) -> Float[Array, " n"]:
-    """The width of a uniform range with each float's deviation; or 1 if it never varies."""
+    """Estimate each float's range, as the width of a uniform distribution with its deviation.
+
+    A float that never varies gets 1.
+    """
     keys = jax.random.split(key, _SAMPLES_FOR_THE_RANGES)
     floats = jax.vmap(lambda key: floats_of(system.sample(key)))(keys)
     widths = math.sqrt(12) * deviation(floats - floats[:1])

@@ -33,14 +33,14 @@ class Added(NamedTuple):
     """
 
     slot: Array
-    """The slot that it now holds, or −1. No two hold the same, and whoever held it is gone."""
+    """The slot that each candidate won, or −1. No two win the same, and its old elite is gone."""
     gain: Array
-    """How much it improved the container; higher is better."""
+    """How much each candidate improved the container; higher is better."""
 
 
 @runtime_checkable
 class Container(Protocol):
-    """Has a fixed number of `slots` for elites. Its functions are pure JAX.
+    """Keeps elites in a fixed number of `slots`. Its functions are pure JAX.
 
     One that divides the space into cells also has `cell_of(state, codes)`, the slot of each code.
 
@@ -61,7 +61,7 @@ class Container(Protocol):
 
 class CellState(NamedTuple):
     fitness: Array
-    """Of each cell's elite, or −∞."""
+    """The fitness of each cell's elite, or −∞ for an empty cell."""
     centroids: Array | None = None
     extents: Array | None = None
     """The unit of each axis in distances to centroids."""
@@ -125,7 +125,7 @@ class _Cells(abc.ABC):
 
 @dataclasses.dataclass(frozen=True)
 class Grid(_Cells):
-    """Equal cells between `low` and `high`, with so many `bins` along every axis, or along each.
+    """A grid of equal cells from `low` to `high`. `bins` is one count, or one for each axis.
 
     Examples:
         >>> jx.Grid(low=[0, 0], high=[1, 5], bins=[10, 20]).slots
@@ -180,9 +180,10 @@ def _bin_of(
 
 @dataclasses.dataclass(frozen=True)
 class Voronoi(_Cells):
-    """So many `cells` of about equal volume between `low` and `high` (Vassiliades et al. 2018).
+    """A centroidal Voronoi tessellation from `low` to `high` (Vassiliades et al. 2018).
 
-    Their centroids come from scikit-learn's k-means on uniform samples.
+    Its `cells` have about equal volumes. Their centroids come from scikit-learn's k-means on
+    uniform samples.
 
     Examples:
         >>> jx.Voronoi(low=[0] * 6, high=[1] * 6, cells=1000).slots
@@ -220,7 +221,7 @@ class Voronoi(_Cells):
 
 @functools.cache
 def _unit_centroids(cells: int, axes: int) -> np.ndarray:
-    from sklearn.cluster import k_means  # here, as it would add a second to every start
+    from sklearn.cluster import k_means  # imported here, as it would add a second to every start
 
     samples = np.random.default_rng(0).random((max(50_000, 10 * cells), axes))
     # k-means++ takes minutes to place many thousands, and uniform samples hardly need it.

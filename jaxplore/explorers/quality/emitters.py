@@ -16,7 +16,7 @@ from jaxplore.core.system import System
 from jaxplore.explorers.quality.containers import Container
 
 Draw = Callable[[Array, int], tuple[PyTree, Array]]
-"""`(key, count) -> (params, rows)` of elites, drawn as the search's `parents` says."""
+"""A function `(key, count) -> (params, rows)` that draws elites as the setting `parents` says."""
 
 
 @runtime_checkable
@@ -34,7 +34,7 @@ class Search(Protocol):
 
     @property
     def fitness_floor(self) -> float:
-        """The fitness that adds nothing to the QD score, as a search begins."""
+        """The fitness that adds nothing to the QD score, at the start of a search."""
 
     def mutated(self, key: PRNGKeyArray, params: PyTree) -> PyTree:
         """A mutant of one individual."""
@@ -44,7 +44,7 @@ class Search(Protocol):
 
 
 class Results(NamedTuple):
-    """What came of a batch, with a row for each individual.
+    """The results of a batch that an emitter is told, with a row for each individual.
 
     Examples:
         >>> def best(results: jx.Results):
@@ -53,20 +53,20 @@ class Results(NamedTuple):
 
     params: PyTree
     fitness: Array
-    """−∞ for an invalid one."""
+    """Each individual's fitness, or −∞ if it is invalid."""
     gain: Array
-    """As the container counts it."""
+    """How much each individual improved the container, by the container's own measure."""
     cell: Array | None
-    """Where it fell, if the container has cells."""
+    """The cell in which each individual fell, if the container has cells."""
     is_own: Array
-    """One flag: false for a batch of random parameters, with which a search begins."""
+    """Whether the emitter proposed this batch: false for the random batches that begin a search."""
     floor_fall: ArrayLike = 0.0
     """How far this batch has lowered the floor of the fitness, if no floor is known."""
 
 
 @runtime_checkable
 class Emitter(Protocol):
-    """Its functions are pure JAX, and are given the `QualityDiversity` that it serves.
+    """Proposes parameters. Its functions are pure JAX, and are given the `QualityDiversity`.
 
     Examples:
         >>> isinstance(jx.IsoLine(), jx.Emitter)
@@ -170,7 +170,7 @@ def floats_of(params: PyTree) -> Float[Array, " floats"]:
 
 
 def with_floats(system: System, params: PyTree, floats: Float[Array, " floats"]) -> PyTree:
-    """The parameters with these in place of their `floats_of`, within the system's bounds."""
+    """Replace the float leaves of `params` by `floats`, and clip to the system's bounds."""
     old, unravel = ravel_pytree(list(filter(_is_float, jax.tree.leaves(params))))
     new = iter(unravel(floats.astype(old.dtype)))
     changed = jax.tree.map(lambda leaf: next(new) if _is_float(leaf) else leaf, params)

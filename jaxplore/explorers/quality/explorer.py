@@ -49,7 +49,7 @@ class QualityState(NamedTuple):
     outside: Array
     """How many valid codes have lain beyond the container's bounds."""
     floor: Array
-    """0 at first. If the fitness has no known floor, this is one that stays below the elites."""
+    """The fitness floor if none is known: 0 at first, then lowered to stay below the elites."""
 
 
 class Candidates(NamedTuple):
@@ -58,7 +58,7 @@ class Candidates(NamedTuple):
     encodings: Encoding
     codes: Array
     fitness: Array
-    """−∞ for one that is not viable."""
+    """Each candidate's fitness, or −∞ if it is not viable."""
     cells: Array | None
     valid: Array
     is_viable: Array
@@ -92,22 +92,22 @@ class QualityDiversity(GuidedExplorer[ExplorerState]):
         100, "rollouts of random parameters, rounded up to batches", is_wait=True
     )
     fitness: Any = setting(
-        "", "the measure to make high; by default, the system's usual one", or_object=True
+        "", "the measure to maximise; by default, the system's usual one", or_object=True
     )
-    minimise: bool = setting(False, "make it low: the fitness is minus the measure")
+    minimise: bool = setting(False, "minimise the measure: the fitness is then its negative")
     least_fitness: float = setting(
         0.0,
-        "where the QD score and thresholds start; 0: as the system says, or below the elites",
+        "floor of the QD score and thresholds; 0: the system's, or else one below the elites",
         low=-1e30,
         high=1e30,
     )
     parents: str = setting(
         "uniform",
-        "how elites are drawn; rare: more where few have come and few were tried",
+        "how parents are drawn; rare: favour elites with few visits to their cell and few children",
         choices=("uniform", "rare"),
     )
     most_elites: int = setting(
-        0, "rows in the archive at first, which a run adds to; 0: one for each slot"
+        0, "initial rows of the archive, which grows during a run; 0: one for each slot"
     )
 
     keeps_elites = True
@@ -133,7 +133,11 @@ class QualityDiversity(GuidedExplorer[ExplorerState]):
 
     @property
     def hardware(self) -> Hardware:
-        """Without a network, encoding and mutating are as small as the system says its work is."""
+        """The devices.
+
+        Without a network, a CPU encodes and mutates in the system's own chunks. That does not apply
+        to images and videos.
+        """
         is_small = not self.goal_space.workload(self.system.spec).working_bytes
         chunk = self.system.spec.chunk if is_small and not self.system.spec.is_visual else 1
         return dataclasses.replace(super().hardware, cpu_chunk=chunk)
@@ -148,11 +152,11 @@ class QualityDiversity(GuidedExplorer[ExplorerState]):
 
     @property
     def fitness_floor(self) -> float:
-        """The fitness that adds nothing to the QD score, as a search begins."""
+        """The fitness that adds nothing to the QD score, at the start of a search."""
         return float(self.known_floor or 0)
 
     def fitness_of(self, outcome: Outcome) -> Array:
-        """Of one stored outcome."""
+        """The fitness of one stored outcome."""
         if callable(self._fitness):
             value = self._fitness(outcome._replace(observation=unpack(outcome.observation)))
         else:
@@ -206,11 +210,11 @@ class QualityDiversity(GuidedExplorer[ExplorerState]):
 
     @property
     def possible_elites(self) -> int:
-        """The most that the container and the budget allow."""
+        """The most elites that the container and the budget allow."""
         return int(min(self.container.slots, self.steps * self.batch_size))
 
     def with_room_for(self, elites: int) -> "QualityDiversity":
-        """The same search, with `most_elites` doubled until there are rows for so many."""
+        """The same search, with `most_elites` doubled until there are rows for `elites`."""
         rows = self.most_elites
         while 0 < rows < min(elites, self.possible_elites):
             rows = min(2 * rows, self.possible_elites)
@@ -255,7 +259,7 @@ class QualityDiversity(GuidedExplorer[ExplorerState]):
     def _candidates(
         self, key: Array, state: ExplorerState, params: PyTree, outcomes: Outcome, counts: ArrayLike
     ) -> Candidates:
-        """A batch as the container is given it. Only those that count may become elites."""
+        """Prepare a batch for the container. Only outcomes where `counts` is true can be elites."""
         new, encoded = self._encode(key, state.space, params, outcomes)
         fitness = self.map(self.fitness_of, outcomes)
         valid = encoded.valid & jnp.isfinite(fitness)
@@ -278,8 +282,8 @@ class QualityDiversity(GuidedExplorer[ExplorerState]):
         """`tell`, for outcomes that are already screened.
 
         Args:
-            counts: which of them may become elites.
-            visits: a cell for each, and whether it counts as a visit to that. By default, each
+            counts: a mask of the outcomes that may become elites.
+            visits: each outcome's cell, and whether it counts as a visit there. By default, each
                 viable outcome visits its own cell.
         """
         encode_key, emitter_key, learn_key = jax.random.split(key, 3)
@@ -347,7 +351,7 @@ class QualityDiversity(GuidedExplorer[ExplorerState]):
         return take(state.archive.params, rows), rows
 
     def _appeals(self, archive: Archive) -> Array | None:
-        """A factor for each row on how often it is drawn, if some make better parents."""
+        """A factor on each row's chance to be drawn as a parent, or `None` if all are equal."""
         return None
 
     def _relearned(

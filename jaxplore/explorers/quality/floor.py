@@ -9,7 +9,7 @@ _SPREADS_BELOW, _LOWEST_FLOOR = 4, -1e38
 
 
 def lowered(floor: Float[Array, ""], elites: Archive) -> Float[Array, ""]:
-    """The floor as it is, unless an elite lies below it.
+    """Lower the floor if an elite lies below it.
 
     It then goes below the worst elite, by several times that elite's distance from the best. So
     each elite adds to the QD score, an empty cell stays worth finding, and the floor seldom moves.

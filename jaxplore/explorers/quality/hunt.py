@@ -1,4 +1,4 @@
-"""The hunt: quality diversity for a system whose rollouts are long, and mostly in vain.
+"""The hunt: quality diversity for a system whose rollouts are long, and mostly fail.
 
     preview all → roll out those that would win a cell → roll out those that still would once
     more, with a perturbation → keep those that come to the same cell
@@ -36,11 +36,11 @@ class Previewable(Protocol):
 
     @property
     def dynamics(self) -> Dynamics:
-        """The whole test."""
+        """The dynamics of the whole test."""
 
     @property
     def preview(self) -> Dynamics:
-        """The same with fewer steps, and outcomes of the same form."""
+        """The dynamics of a preview: fewer steps than the test, and outcomes of the same form."""
 
     def matured(self, params: PyTree, state: PyTree) -> PyTree:
         """The parameters to test and to keep, from the last state of their preview."""
@@ -69,11 +69,11 @@ class HuntState(NamedTuple):
     outside: Array
     floor: Array
     failed_tests: Array
-    """For each cell, how many previews have promised it an elite that the whole test refused."""
+    """The number of each cell's candidates that passed the preview but failed the whole test."""
 
 
 class Prospects(NamedTuple):
-    """What the container would make of each of a batch of outcomes."""
+    """Whether each outcome of a batch is viable and would become an elite, and in which cell."""
 
     is_viable: Array
     wins: Array

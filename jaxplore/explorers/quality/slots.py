@@ -1,4 +1,4 @@
-"""From a container's slots to the archive's rows, of which the filled ones stay at the front."""
+"""Maps a container's slots to the archive's rows, so that the filled rows stay at the front."""
 
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ class Slots(NamedTuple):
     visits: Array
     """How many candidates have fallen in its cell. Only a search for rare parents counts them."""
     tries: Array
-    """How many children its elites have had, likewise."""
+    """How many children its elites have had. Only a search for rare parents counts them."""
 
     @staticmethod
     def empty(size: int) -> "Slots":
@@ -39,7 +39,7 @@ class Slots(NamedTuple):
         logits: Float[Array, " nodes"],
         appeal_of_row: Array | None = None,
     ) -> Int[Array, " count"]:
-        """Rows of elites: in leaves by a softmax, and there by how little visited and tried."""
+        """Draw elites' rows: a leaf by a softmax, then an elite, favouring few visits and tries."""
         if len(self.row) > len(leaf_of_row):  # most cells are empty, and need not be weighed
             return self._filled(len(leaf_of_row)).draw(
                 key, count, leaf_of_row, logits, appeal_of_row
@@ -66,7 +66,7 @@ class Slots(NamedTuple):
     def counted(
         self, parents: Array, won: Array, cells: Array | None, valid: Array, capacity: int
     ) -> "Slots":
-        """With a batch's visits and tries. Without cells, a new elite starts with no tries."""
+        """Add a batch's visits and tries. Without cells, a new elite starts with no tries."""
         children = jnp.zeros(capacity, jnp.int32).at[parents].add(parents >= 0)
         tries = self.tries + jnp.where(self.row >= 0, children[self.row], 0)
         if cells is None:
@@ -105,7 +105,7 @@ def with_ledger(
 
 
 def closed_up(archive: Archive, stays: Bool[Array, " capacity"], hardware: Hardware) -> Archive:
-    """The archive with the rows that stay moved up in place. If all stay, nothing is moved."""
+    """Move the rows that stay to the front of the archive, in place. If all stay, none moves."""
     size, count = min(_ROWS_MOVED_AT_ONCE, archive.capacity), stays.sum(dtype=jnp.int32)
     sources = jnp.argsort(~stays).astype(jnp.int32)
 

@@ -1,4 +1,4 @@
-"""The table of names: the systems that a command can ask for, and the parts that data can build."""
+"""The table of names: the systems that a command can name, and what a description can build."""
 
 import json
 from collections.abc import Callable, Iterable
@@ -64,11 +64,14 @@ FUNCTIONS: dict[str, Callable] = {
     "jaxplore.shape_statistics": lenia.shape_statistics,
     "jaxplore.texture_statistics": lenia.texture_statistics,
 }
-"""Likewise for functions."""
+"""The only functions that are ever looked up from the description in a run's folder."""
 
 
 def name_of(system: System) -> str:
-    """The name whose presets suit an object. One that extends none of ours gets the plain ones."""
+    """The name whose presets suit a system.
+
+    A class that extends none of ours gets the plain ones.
+    """
     ours = (name for name, kind in SYSTEMS.items() if isinstance(system, kind))
     return next(ours, f"your:{system.title}")
 
@@ -84,7 +87,7 @@ def takes_creatures(system: type[System]) -> bool:
 
 
 def creatures_in(system: System) -> Creatures:
-    """Those that a system starts from."""
+    """The creatures that a system starts from, if any."""
     return tuple(vars(system)["start_from"]) if takes_creatures(type(system)) else ()
 
 

@@ -19,7 +19,7 @@ _BY_A_SCRIPT = "# A script built this run's explorer, so these settings alone ma
 def as_toml(
     experiment: Experiment, built: Mapping[str, object] = {}, by_script: bool = False
 ) -> str:
-    """Every setting, with its meaning. Those that a script has `built` otherwise are as built."""
+    """Every setting as TOML, with its meaning. The values in `built` replace the experiment's."""
     declared = settings_of(Experiment) | experiment.declared
     lines = [
         f"{name} = {json.dumps(value, ensure_ascii=False)}"
@@ -62,7 +62,7 @@ def read(path: Path) -> Json:
 
 
 def path_in(path: Path, key: str) -> Path | None:
-    """The file or the run that a config file names, from its own folder."""
+    """The path that a config file gives for `key`, relative to the file's own folder."""
     name = read(path).get(key)
     if not isinstance(name, str | None):
         raise JaxploreError(f"{path}: {key} must be the name of a file, not {name!r}")
@@ -72,7 +72,8 @@ def path_in(path: Path, key: str) -> Path | None:
 def combine(path: Path, flags: Json) -> Experiment:
     """The experiment of a file, with flags that override it.
 
-    If the flags name another system or method than the file, what only those have is left out.
+    If the flags name another system or method than the file does, the file's settings that no
+    longer apply are left out.
     """
     written = {name: value for name, value in read(path).items() if name not in _PATHS}
     names = {name: (flags | written).get(name) for name in ("system", "method")}

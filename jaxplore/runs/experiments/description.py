@@ -36,12 +36,12 @@ DIGEST, CREATURES = "digest of", "creatures with digest"
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 _NOT_DESCRIBED = "mesh", "starts", "space_from"  # a run's folder keeps the last two as arrays
 _MOST_ENTRIES, _DEEPEST = 256, 8
-_DEEPEST_OF_A_USERS = 2  # which takes in the attributes of a user's system
+_DEEPEST_OF_A_USERS = 2  # deep enough for the attributes of a user's system
 _SETTING_NAMES = {name for part in PARTS for name in settings_of(part)}
 
 
 def describe_run(explorer: BaseExplorer, seed: int, simulate: Callable | None = None) -> Json:
-    """All that decides what a run finds, but for the machine that it is made on."""
+    """Describe everything that decides what a run finds, except the machine that it runs on."""
     return {
         "seed": seed,
         "explorer": describe(explorer),
@@ -145,13 +145,13 @@ def _differences(then: Described, now: Described, path: tuple[str, ...]) -> Iter
 
 def _may_change(path: tuple[str, ...], part: Json) -> bool:
     if part.get(CLASS) == "Pretrained":
-        return path[-1] == "model"  # whose weights are compared, wherever they now are
+        return path[-1] == "model"  # the weights are compared instead, so the model may move
     is_of_the_search = not {"system", "simulate"} & set(path)
     return is_of_the_search and (path[-1] == "budget" or path == ("explorer", "steps"))
 
 
 def _of_code(name: str, then: Json, now: Json) -> str:
-    """Names what the code refers to that has changed, as far as both versions refer to it."""
+    """Describe a change of code, naming the changed values that both versions refer to."""
     old, new = then.get(CODE, {}), now.get(CODE, {})
     changed = [key for key in old if key and key in new and old[key] != new[key]]
     return f"other code in {name}" + (f" ({', '.join(changed[:5])})" if changed else "")
@@ -195,7 +195,7 @@ def is_ours(described: Described) -> bool:
 
 
 def rebuilt(described: Described, creatures: Creatures, **given: object) -> Any:
-    """What a description is of, if that `is_ours`. The `given` fields replace its own."""
+    """Build an object from a description that `is_ours`. The `given` fields replace its own."""
     if isinstance(described, list):
         return tuple(rebuilt(entry, creatures) for entry in described)
     if not isinstance(described, dict):

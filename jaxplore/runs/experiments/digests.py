@@ -46,7 +46,8 @@ class Digests:
     def __init__(self, root: object) -> None:
         kind = root if isinstance(root, type | FunctionType | MethodType) else type(root)
         self._own_package = _package(kind.__module__)
-        self._made: dict[int, tuple[object, str]] = {}  # holding each, so that no id is used again
+        # Each object is held, so that its `id` is not reused.
+        self._made: dict[int, tuple[object, str]] = {}
 
     def is_users(self, module: str | None) -> bool:
         """Whether the module of this name is the user's own code."""
@@ -57,7 +58,7 @@ class Digests:
         return package == self._own_package or not _is_installed(file)
 
     def by_name(self, value: object) -> dict[str, str]:
-        """The digest of each thing that a value is made of. Its own code has the empty name."""
+        """The digest of each part of a value, by name. The value's own code has the empty name."""
         return {name: self.of(part) for name, part in self._ingredients(value).items()}
 
     def of(self, value: object, depth: int = 0) -> str:
@@ -70,7 +71,8 @@ class Digests:
         if isinstance(value, set | frozenset):
             return self.of(sorted(self.of(member, depth + 1) for member in value))
         if id(value) not in self._made and depth < _DEEPEST:
-            self._made[id(value)] = value, ""  # which is what a part that refers back to it gets
+            # A part that refers back to this value gets the empty digest.
+            self._made[id(value)] = value, ""
             parts = self._ingredients(value).items()
             digests = sorted((name, self.of(part, depth + 1)) for name, part in parts)
             self._made[id(value)] = value, _hashed(repr(digests).encode())
@@ -100,7 +102,8 @@ class Digests:
                 return self._of_a_class(value)
             case FunctionType() if self.is_users(value.__globals__.get("__name__")):
                 return self._of_a_function(value)
-        if callable(value) and (inner := inspect.unwrap(value)) is not value:  # such as by `jit`
+        # A function that is wrapped, such as by `jit`.
+        if callable(value) and (inner := inspect.unwrap(value)) is not value:
             return self._ingredients(inner)
         if isinstance(value, FunctionType):
             is_made_to_order = "<locals>" in value.__qualname__
@@ -146,7 +149,7 @@ class Digests:
         return found
 
     def _of_an_instance(self, value: object) -> Named:
-        """Of a library's object, only what plainly is data counts: its fields and its arrays."""
+        """The parts of an instance. In a library's object, only its fields and its arrays count."""
         found: Named = {"": type(value)}
         if (fields := self.fields_of(value)) is not None:
             may_change = ("budget", "mesh") if isinstance(value, BaseExplorer) else ()
@@ -183,7 +186,7 @@ class Digests:
         return kind is object or self.is_users(kind.__module__)
 
     def _module(self, name: str) -> object:
-        """The code of one of the user's modules, which need not be imported yet; or else a name."""
+        """The code of a user's module, which need not be imported yet; or a library's name."""
         with contextlib.suppress(ImportError, OSError, SyntaxError, ValueError):
             top = importlib.util.find_spec(package := _package(name))
             is_a_library = package in _LIBRARIES or package in sys.stdlib_module_names
@@ -195,7 +198,10 @@ class Digests:
 
 
 def library_name(function: Callable) -> str:
-    """Such as `jax.ravel`. The module within the package is left out, as releases move it."""
+    """A name such as `jax.ravel`.
+
+    The module within the package is left out, as releases move it.
+    """
     return f"{_package(function.__module__)}.{function.__name__}"
 
 
@@ -217,7 +223,7 @@ def _array_bytes(array: np.ndarray | jax.Array) -> bytes:
     if isinstance(array, jax.Array) and jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key):
         array = jax.random.key_data(array)
     values = np.asarray(array)
-    if values.dtype == object:  # whose bytes are addresses
+    if values.dtype == object:  # the bytes of such an array are memory addresses
         return repr([one for one in values.flat if isinstance(one, _PLAIN)]).encode()
     return f"{values.dtype}{values.shape}".encode() + values.tobytes()
 
@@ -243,7 +249,7 @@ def _with_inner_code(code: CodeType) -> Iterator[dis.Instruction]:
 
 
 def _instructions(code: CodeType) -> Iterator[object]:
-    """What some code does, without what depends on how it is laid out in lines."""
+    """The instructions of some code, normalised so that its layout in lines does not matter."""
     yield code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
     steps: list[dis.Instruction] = []
     places = {}

@@ -41,7 +41,7 @@ def method(
     """The explorer that the command line builds for a method and a preset.
 
     Args:
-        name: that of a method, as for `jaxplore run`, such as `holmes` or `frontier`.
+        name: the name of a method, as for `jaxplore run`, such as `holmes` or `frontier`.
         system: any system. For the name of one of ours, the preset sets up the system too.
         preset: `smoke`, `quick`, `standard` or `paper`.
         mesh: devices to share the work among, such as those of `use_all_cores()`.
@@ -67,13 +67,13 @@ class Experiment(Validated):
     Attributes:
         system: a name, or `module:object` for a system of your own.
         changes: settings of the parts, by name, that replace the preset's.
-        creatures: those that a search of Lenia starts from.
+        creatures: the creatures that a search of Lenia starts from.
     """
 
     system: str = setting("lenia", "what to explore")
     method: str = setting("holmes", "how to explore it")
     preset: str = setting("quick", "the settings to start from", choices=PRESETS)
-    seed: int = setting(0, "of every random draw")
+    seed: int = setting(0, "the seed of every random draw")
     changes: Json = dataclasses.field(default_factory=dict)
     creatures: Creatures = dataclasses.field(default=(), repr=False)
 
@@ -99,7 +99,7 @@ class Experiment(Validated):
 
     @staticmethod
     def from_settings(values: Json, creatures: Iterable[Creature] = ()) -> "Experiment":
-        """The reverse of `describe`. What is left out comes from the preset."""
+        """Build an experiment from what `describe` gives. Missing settings come from the preset."""
         own = settings_of(Experiment)
         if missing := [name for name in ("system", "method") if values.get(name) is None]:
             raise JaxploreError(f"required: {' and '.join(map(str.upper, missing))}; see --help")
@@ -145,7 +145,7 @@ class Experiment(Validated):
         return values
 
     def refuse_settings_of_the_system(self, names: Iterable[str]) -> None:
-        """For a system that came as an object, which no setting changes any more."""
+        """Refuse settings of the system, which cannot apply when it was given as an object."""
         own = {} if self.imports_code else settings_of(self.system_class)
         if taken := sorted(own.keys() & set(names)):
             raise JaxploreError(
@@ -157,12 +157,12 @@ class Experiment(Validated):
 
     @property
     def on_an_accelerator(self) -> Json:
-        """The settings that the preset has otherwise on an accelerator, unless they are changed."""
+        """The preset's settings that differ on an accelerator, except those that were changed."""
         values = ON_AN_ACCELERATOR.get((self.method, self.preset), {})
         return {name: values[name] for name in values if name not in self.changes}
 
     def suited_to(self, mesh: Mesh | None) -> "Experiment":
-        """The experiment with those settings, if it takes an accelerator's path on this mesh."""
+        """The experiment with `on_an_accelerator` applied, if this mesh takes that path."""
         values = self.on_an_accelerator
         if values and Hardware(mesh, self.describe()["path"]).wide:
             return self.with_changes(**values)
@@ -180,7 +180,7 @@ class Experiment(Validated):
         return self.system_class(**self.settings(self.system_class))
 
     def explorer(self, mesh: Mesh | None = None, system: object = None) -> BaseExplorer:
-        """Build the parts, or all but a `system` that is given."""
+        """Build the explorer, and its system too unless one is given."""
 
         def make(part: type[T], /, *arguments: object, **more: object) -> T:
             devices = {"mesh": mesh} if issubclass(part, BaseExplorer) else {}

@@ -30,7 +30,9 @@ class Axes(Validated):
 class Cells(Validated):
     """A grid over some of the system's measures."""
 
-    axes: str = setting("", "as NAME:LOW:HIGH,NAME:LOW:HIGH; by default, the system's usual ones")
+    axes: str = setting(
+        "", "the grid's axes, as NAME:LOW:HIGH,NAME:LOW:HIGH; by default, the system's usual ones"
+    )
     bins: int = setting(50, "cells along each axis", low=1)
 
     def over(self, system: System) -> tuple[Measured, Grid]:
@@ -72,7 +74,7 @@ class Cells(Validated):
 class Pool(Validated):
     """A container that needs no bounds."""
 
-    pool_size: int = setting(1024, "elites that are kept", low=3, high=50_000)
+    pool_size: int = setting(1024, "how many elites are kept", low=3, high=50_000)
 
     def built(self) -> DominatedNovelty:
         return DominatedNovelty(self.pool_size)
@@ -97,9 +99,9 @@ class Strategies(Validated):
     """The emitter of CMA-MAE."""
 
     sigma: float = setting(0.0, SIGMA, adapts=True)
-    emitters: int = setting(5, "strategies, which share a batch equally", low=1)
+    emitters: int = setting(5, "how many CMA-ES strategies run; they share a batch equally", low=1)
     threshold_rate: float = setting(
-        0.01, "how fast a cell's threshold follows its visitors", high=1
+        0.01, "how fast a cell's threshold rises towards its candidates' fitness", high=1
     )
 
     def built(self) -> CMAMAE:

@@ -66,7 +66,7 @@ def imgep_vae(system: System, make: Make) -> BaseExplorer:
 
 
 def holmes(system: System, make: Make, towards: str | None = None) -> BaseExplorer:
-    """With `towards`, leaves are scored by how many members of that class they have."""
+    """IMGEP in a HOLMES tree. With `towards`, a leaf's score is its count of that class."""
     score = Count("label", _label_of(towards, system)) if towards else None
     return make(IMGEP, system, make(Holmes, training=make(Training)), score=score)
 

@@ -60,7 +60,7 @@ def _module(source: str) -> ModuleType:
 
 @functools.cache
 def _run_file(path: Path) -> ModuleType:
-    """Under a name of its own, as two folders may each have a `model.py`."""
+    """Import a file as a module with a unique name, as two folders may each have a `model.py`."""
     spec = importlib.util.spec_from_file_location(f"{path.stem}_{zlib.crc32(bytes(path))}", path)
     assert spec is not None
     assert spec.loader is not None
@@ -71,5 +71,5 @@ def _run_file(path: Path) -> ModuleType:
 
 @functools.cache
 def _instance(kind: type) -> object:
-    """One for each class, so that two explorers of the same name are equal."""
+    """The one shared instance of a class, so that two explorers of the same name are equal."""
     return kind()

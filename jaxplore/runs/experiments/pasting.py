@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 def on_a_run(own_system: str | None, command: str, folder: Path) -> str:
-    """`jaxplore COMMAND DIR`. A user's own system is named, and imported from this directory."""
+    """The command `jaxplore COMMAND DIR`. A user's system is named, and imported from here."""
     found = shutil.which("jaxplore")
     is_on_path = found and Path(found).parent == Path(sysconfig.get_path("scripts"))
     program = ["jaxplore"] if is_on_path else [sys.executable, "-m", "jaxplore"]

@@ -22,7 +22,7 @@ from jaxplore.systems.particle_lenia import ParticleLenia
 Table = dict[type | tuple[type, ...], Json]
 """Settings by the classes that they are for. Later entries override earlier ones."""
 
-_GENERATIONS = NoveltySearch, QualityDiversity  # which have the same budgets and stages
+_GENERATIONS = NoveltySearch, QualityDiversity  # these share their budgets and stages
 
 _SLIM = {
     "channels": 4,
@@ -89,13 +89,16 @@ def _sizes(searches: type | tuple[type, ...], budget: int, stage: int) -> Table:
 
 
 def _on_a_robot(budget: int) -> Table:
-    """The frontier search has the budget and the batches of novelty search there."""
+    """The settings for a robot, where frontier search has novelty search's budget and batches."""
     frontier = {"budget": budget, "batch_size": 100, "learn_every": 1000, "random_rollouts": 1000}
     return {_GENERATIONS: {"budget": budget}, Frontier: frontier}
 
 
 def _hunt(budget: int, **changes: int) -> Table:
-    """A hunt's rollouts are mostly short previews, so it makes far more than other methods can."""
+    """The settings of a hunt.
+
+    Its rollouts are mostly short previews, so its budget is far larger than other methods'.
+    """
     usual = {"batch_size": 250, "random_rollouts": 6000, "parents": "rare", "most_elites": 4096}
     return {QualityDiversity: usual | {"budget": budget, "learn_every": budget // 10} | changes}
 
@@ -131,7 +134,8 @@ BY_SYSTEM: dict[type | tuple[type, ...], dict[str, Table]] = {
 }
 """Further changes, by the class of the system and then by preset."""
 
-_EARLY_SPLITS: Table = {Holmes: {"split_population": 250}}  # before one leaf holds all the elites
+# Split before one leaf holds all the elites.
+_EARLY_SPLITS: Table = {Holmes: {"split_population": 250}}
 
 BY_METHOD: dict[str, dict[str, Table]] = {
     "holmes-elites": dict.fromkeys(("quick", "standard", "paper"), _EARLY_SPLITS),
@@ -149,7 +153,7 @@ ON_AN_ACCELERATOR: dict[tuple[str, str], Json] = {
     ("hunt", "standard"): {"batch_size": 1000},
     ("hunt", "paper"): {"batch_size": 4000},
 }
-"""By method and preset, what a new run on an accelerator has in place of the above."""
+"""The settings that replace the above in a new run on an accelerator, by method and preset."""
 
 
 def preset_settings(part: type, system: type, method: str, preset: str) -> Json:

@@ -19,7 +19,7 @@ class Boundary(NamedTuple):
 
     low: Array
     extent: Array
-    """With `low`, maps the fitted codes onto [0, 1] along each axis."""
+    """The range of the fitted codes, which with `low` maps them onto [0, 1] along each axis."""
     centres: Array
     weights: Array
     gamma: Array
@@ -46,7 +46,7 @@ def fit(
     errors: Float[Array, " codes"],
     used: Bool[Array, " codes"],
 ) -> tuple[Boundary, Bool[Array, ""]]:
-    """A boundary through the used codes, and whether there is one.
+    """Fit a boundary through the used codes, and return it with whether that succeeded.
 
     The second side is that of the reconstruction errors above the median.
     """
@@ -86,7 +86,10 @@ def _fit_svm_on_host(*arguments: Shaped[ArrayLike, "..."]) -> tuple:
 def _two_means(
     due: Array, points: Array, labels: Array, used: Array
 ) -> tuple[tuple[Array, ...], Array]:
-    """Lloyd's algorithm, started from the labels. The nearer mean has the higher Gaussian."""
+    """Fit 2-means by Lloyd's algorithm, from the labels.
+
+    The nearer mean has the higher Gaussian.
+    """
 
     def means(second: Array) -> Array:
         groups = used & ~second, used & second

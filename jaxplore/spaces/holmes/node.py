@@ -81,7 +81,10 @@ def with_layers(params: PyTree, changed: dict[str, PyTree]) -> PyTree:
 
 
 def inherited_layers(network: Network, parent: PyTree, child: PyTree) -> dict[str, PyTree]:
-    """What makes a new node a child: it copies the first layers, and its own logits start faint."""
+    """The layers that a new child starts with.
+
+    It copies its parent's first layers, and its own logits start faint.
+    """
     local = [f"down_{layer}" for layer in range(network.local_depth)]
     faint = jax.tree.map(lambda weights: _SMALL * weights, layers(child)["logits"])
     return {name: layer for name, layer in layers(parent).items() if name in local} | {

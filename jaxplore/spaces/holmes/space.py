@@ -25,7 +25,7 @@ from jaxplore.spaces.network import Pass
 from jaxplore.spaces.training import train
 from jaxplore.spaces.vae import LearnedSpace
 
-_BUSY_VALUES = 2**22  # in the inputs of a gradient step; with fewer, an accelerator mostly waits
+_BUSY_VALUES = 2**22  # input values in a gradient step; with fewer, an accelerator mostly waits
 _MOST_TOGETHER = 8
 _SHORT_STAGE = 2000  # gradient steps; too few to repay tuning the layers again for a group
 
@@ -52,13 +52,15 @@ class Holmes(LearnedSpace):
         choices=("population", "plateau"),
     )
     plateau_gain: float = setting(
-        0.01, "a plateau is a smaller relative fall between the halves of a stage", high=1
+        0.01,
+        "the relative fall in error, between the halves of a stage, below which it is a plateau",
+        high=1,
     )
     boundary: str = setting("svm", "what divides a split leaf's codes", choices=BOUNDARIES)
     boundary_sample: int = setting(1024, "members that a boundary is fitted on", low=2, high=16384)
     child_steps: int = setting(0, "further gradient steps for a new child")
     leaves_together: int = setting(
-        0, "leaves that an accelerator trains as one batch; 0: as many as pay", high=64
+        0, "how many leaves an accelerator trains as one batch; 0: choose automatically", high=64
     )
 
     @partial(jax.jit, static_argnums=(0, 2))
@@ -89,7 +91,7 @@ class Holmes(LearnedSpace):
         return state.route(self._network(hardware.native), given, hardware.wide)
 
     def trail(self, state: Tree, stored: Array, hardware: Hardware) -> tuple[Array, Array, Array]:
-        """For each node: whether an observation passes it, and its code and error there."""
+        """Whether an observation passes through each node, and its code and error there."""
         given = as_input(stored, self.input_size, state.scale)
         return state.trail(self._network(hardware.native), given)
 
@@ -141,7 +143,7 @@ class Holmes(LearnedSpace):
     def _split_saturated(
         self, key: PRNGKeyArray, tree: Tree, examples: Examples, encodings: Encoding
     ) -> tuple[Tree, Int[Array, " capacity"]]:
-        """Split the saturated leaves, the most populous first. Also gives each row's leaf after."""
+        """Split the saturated leaves, the most populous first. Also returns each row's new leaf."""
         if self.max_splits == 0:
             return tree, encodings.leaf
         populations = _populations(tree, encodings.leaf, examples)
@@ -190,7 +192,8 @@ class Holmes(LearnedSpace):
     ) -> Tree:
         """Train each node that has steps to take, on its own members, over its frozen ancestors."""
         width = self._leaves_together(spec, hardware)
-        # XLA finds the gradient of a group's kernels by a convolution as large as the image.
+        # A group avoids native convolutions, for which XLA would find the gradient of its kernels
+        # by a convolution as large as the image.
         network = self._network(hardware.native and width == 1, self.training.precision)
         # A group takes as long as its busiest leaf, so leaves with like numbers of steps share one.
         busiest_first = jnp.pad(jnp.argsort(-steps).astype(jnp.int32), (0, width))

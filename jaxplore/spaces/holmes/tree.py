@@ -22,12 +22,12 @@ class Tree(NamedTuple):
     """The state of HOLMES. Nodes fill the rows in order of birth, two siblings side by side."""
 
     learners: Learner
-    """An unused row already holds the new parameters of the node to come."""
+    """Each node's network and optimiser. Unused rows are already initialised for later nodes."""
     boundaries: Boundary
     parent: Array
-    """−1 for the root and for an unused row."""
+    """Each node's parent, or −1 for the root and for an unused row."""
     first_child: Array
-    """−1 for a leaf and for an unused row."""
+    """Each node's first child, or −1 for a leaf and for an unused row."""
     size: Array
     steps_taken: Array
     """Each node's gradient steps so far."""
@@ -36,7 +36,7 @@ class Tree(NamedTuple):
     seen: Array
     """The archive's count at the last training."""
     scale: Scale | None
-    """Of every node's input, and so frozen with the root."""
+    """The scale of the input, which all nodes share, and so is frozen with the root."""
 
     @property
     def capacity(self) -> int:
@@ -79,7 +79,10 @@ class Tree(NamedTuple):
     def features_along(
         self, network: Network, path: Int[Array, " nodes"], depth: Int[Array, ""], given: Input
     ) -> Features:
-        """What the last of `path[:depth]` makes of an input, each node decoding its mean code."""
+        """An input's features in the last node of `path[:depth]`.
+
+        Each node decodes its mean code.
+        """
 
         def descend(level: Array, parent: Features) -> Features:
             params = take(self.learners.params, path[level])
@@ -113,7 +116,7 @@ class Tree(NamedTuple):
         return Encoding(code, leaf, features.error(given))
 
     def trail(self, network: Network, given: Input) -> tuple[Array, Array, Array]:
-        """`route`, keeping for each node whether it is on the way, and its code and error."""
+        """Like `route`, but give for each node whether it is on the way, and its code and error."""
 
         def visit(carry: tuple[Array, Features, tuple]) -> tuple[Array, Features, tuple]:
             here, parent, trail = carry

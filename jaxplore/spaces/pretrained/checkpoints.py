@@ -32,9 +32,9 @@ class Checkpoint(NamedTuple):
     params: PyTree
     mean: np.ndarray
     deviation: np.ndarray
-    """With the mean, what normalises each colour."""
+    """The deviation that, with `mean`, normalises each colour."""
     commit: str
-    """On the Hub. That of a folder is empty."""
+    """The model's commit on the Hub; empty for a local folder."""
     digest: str
     """The start of the SHA-256 of its files."""
 
@@ -56,7 +56,7 @@ def _fetched(model: str) -> Path:
     hub = _library("huggingface_hub")
     try:
         folder = hub.snapshot_download(name, revision=revision or None, allow_patterns=[*_FILES])
-    except Exception as error:  # which may be of any library that it fetches with
+    except Exception as error:  # the error may come from any library that the Hub's client uses
         raise JaxploreError(
             f"{model} is no folder, is not cached, and cannot be fetched ({type(error).__name__}): "
             f"download {', '.join(_FILES)} of {name} from the Hugging Face Hub, "

@@ -35,7 +35,7 @@ class Pretrained(Validated, Projecting):
         or_object=True,
     )
     components: int = setting(8, COMPONENTS, high=1024)
-    input_size: int = setting(224, "side that images are brought to", low=1, high=1024)
+    input_size: int = setting(224, "side that images are resized to", low=1, high=1024)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -55,7 +55,8 @@ class Pretrained(Validated, Projecting):
         digest, _, commit = revision.partition("@")
         if digest == self._checkpoint.digest:
             return self
-        if commit and self._checkpoint.commit and "@" not in self.model:  # the Hub has moved on
+        # The Hub now has a newer commit.
+        if commit and self._checkpoint.commit and "@" not in self.model:
             with contextlib.suppress(JaxploreError):
                 pinned = dataclasses.replace(self, model=f"{self.model}@{commit}")
                 return pinned.at_revision(revision)

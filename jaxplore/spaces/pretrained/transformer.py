@@ -30,7 +30,7 @@ class Block(nn.Module):
 
 
 class VisionTransformer(nn.Module):
-    """From a normalised image to its class token."""
+    """Maps a normalised image to its class token."""
 
     patch: int
     width: int

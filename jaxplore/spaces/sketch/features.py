@@ -14,10 +14,10 @@ _FAINT = 1e-5
 
 
 def outline(planes: Planes, is_periodic: Bool[Array, ""]) -> Float[Array, " features"]:
-    """How matter lies round its centre, wherever that is, and however it is turned or mirrored.
+    """Features of how matter lies round its centre, invariant to shifts, rotations and mirroring.
 
-    That is the logarithm of its radius; and in each of 4 rings, whose widths follow that radius,
-    of the strength of its first 5 angular harmonics.
+    They are the logarithms of its radius, and of the strength of its first 5 angular harmonics in
+    each of 4 rings, whose widths follow that radius.
     """
     shares = planes / jnp.maximum(planes.sum(), _FAINT)
     y, x = (_from_the_centre(shares.sum(axis=(0, other)), is_periodic) for other in (2, 1))
@@ -41,7 +41,7 @@ def _from_the_centre(profile: Float[Array, " side"], is_periodic: Array) -> Floa
 
 
 def random_filters(key: PRNGKeyArray) -> Float[Array, "turned_filters 9"]:
-    """Filters of 3×3 that are blind to a constant, each in its four quarter turns."""
+    """Random 3×3 filters with zero mean, each in its four quarter turns."""
     filters = draws.normal(key, _FILTERS, 3, 3)
     filters -= filters.mean(axis=(1, 2), keepdims=True)
     filters /= jnp.linalg.norm(filters, axis=(1, 2), keepdims=True)
@@ -49,7 +49,7 @@ def random_filters(key: PRNGKeyArray) -> Float[Array, "turned_filters 9"]:
 
 
 def grain(planes: Planes, filters: Float[Array, "turned_filters 9"]) -> Float[Array, " features"]:
-    """How strongly the filters respond at each halving of the image, wherever and at any turn."""
+    """The filters' responses at each halving of the image, pooled over places and quarter turns."""
 
     def of_plane(plane: Array) -> Array:
         found = [plane.mean()[None]]

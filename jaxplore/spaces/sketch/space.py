@@ -29,13 +29,13 @@ class Fit(NamedTuple):
     spread: Array
     axes: Array
     knots: Array
-    """For each axis, its values at even ranks among the discoveries."""
+    """The quantiles of the discoveries along each axis."""
 
 
 class SketchState(NamedTuple):
     fits: tuple[Fit, ...]
     filters: Array | None
-    """Only for images whose system is `symmetric`."""
+    """The random filters of the grain, which only images of a `symmetric` system need."""
     is_periodic: Array
 
 
@@ -54,7 +54,9 @@ class Sketch(Validated, GoalSpace):
 
     components: int = setting(10, "principal axes of each view", low=1, high=64)
     ranked: bool = setting(True, "measure along an axis by rank, and not in standard deviations")
-    symmetries: bool = setting(True, "ignore place and turn, if the system is symmetric")
+    symmetries: bool = setting(
+        True, "ignore a pattern's position and rotation, if the system is symmetric"
+    )
 
     def views(self, spec: Spec) -> int:
         return 2 if spec.is_visual else 1
@@ -124,7 +126,10 @@ class Sketch(Validated, GoalSpace):
 
 
 def rank(value: Float[Array, ""], knots: Float[Array, " knots"]) -> Float[Array, ""]:
-    """From 0 at the first knot to 1 at the last. It goes on beyond them, so a new record shows."""
+    """A value's rank among the knots, from 0 at the first to 1 at the last.
+
+    It goes on beyond them, so that a new extreme stands out.
+    """
     gaps = jnp.maximum(jnp.diff(knots), 1e-30)
     within = jnp.clip((value - knots[:-1]) / gaps, 0, 1).mean()
     beyond = value - jnp.clip(value, knots[0], knots[-1])
@@ -132,7 +137,7 @@ def rank(value: Float[Array, ""], knots: Float[Array, " knots"]) -> Float[Array,
 
 
 def _views(state: SketchState, observation: Array) -> list[Array]:
-    """A video is an image with its frames as channels."""
+    """The features of each view. A video counts as an image with its frames as channels."""
     if observation.ndim < 3:
         return [observation.ravel()]
     planes = jnp.moveaxis(observation, -1, -3).reshape(-1, *observation.shape[-3:-1])

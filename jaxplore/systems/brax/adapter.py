@@ -25,7 +25,7 @@ Episode = tuple[Array, Any, Array]
 
 _DIVERGED_SPEED = 1e3  # m/s or rad/s
 _CHUNK = 50
-_TRAVELLING_JOINTS = 0, 2  # free and slide, in MuJoCo's mjtJoint
+_TRAVELLING_JOINTS = 0, 2  # the free and the slide joint, in MuJoCo's mjtJoint
 
 
 @dataclasses.dataclass(frozen=True)
@@ -143,7 +143,7 @@ class Brax(Validated, System):
 
     @property
     def _measured_body(self) -> int:
-        """Its index among Brax's links."""
+        """The index of the measured body among Brax's links."""
         sys = self.env.sys
         if self.body is not None:
             return sys.link_names.index(self.body)
@@ -159,7 +159,7 @@ class Brax(Validated, System):
 
     @functools.cached_property
     def _rollout(self) -> Callable[[Array, Any, Array], Outcome]:
-        """Jitted so that MJX, which takes seconds to trace, is traced once."""
+        """The rollout, jitted so that MJX, which takes seconds to trace, is traced once."""
 
         def rollout(key: PRNGKeyArray, params: PyTree, steps: Array) -> Outcome:
             with library.tracing_physics():
@@ -174,7 +174,7 @@ class Brax(Validated, System):
         return jnp.int32(0), _reset(self.env, key), jnp.float32(0)
 
     def path(self, key: PRNGKeyArray, params: PyTree, count: int) -> Float[Array, "count 2"]:
-        """Where the measured body is, evenly through an episode."""
+        """The measured body's position at `count` even times through an episode."""
 
         def next_position(carry: Episode, steps: Array) -> tuple[tuple, Array]:
             carry = self._until(params, steps, carry)
@@ -185,7 +185,7 @@ class Brax(Validated, System):
             return lax.scan(next_position, self._first(key), ends)[1]
 
     def _until(self, params: PyTree, steps: Array, start: Episode) -> Episode:
-        """Go on until so many steps are made, or the episode ends."""
+        """Continue an episode until it has made `steps` steps, or ends."""
 
         def goes_on(carry: Episode) -> Array:
             number, state, _ = carry
@@ -203,7 +203,10 @@ class Brax(Validated, System):
         return lax.while_loop(goes_on, step, start)
 
     def _placed(self, state: PyTree, is_outcome: Array) -> Any:
-        """MuJoCo places the bodies before it moves the joints, so after a step they lag behind."""
+        """Recompute the bodies' positions from the joints.
+
+        MuJoCo places the bodies before it moves the joints, so after a step they lag behind.
+        """
         physics = state.pipeline_state
         joints = jnp.where(is_outcome, self._pose_for_picture(physics.qpos), physics.qpos)
         placed = library.need("mujoco.mjx").kinematics(self.env.sys, physics.replace(qpos=joints))
@@ -225,12 +228,12 @@ def _reset(env: Any, key: PRNGKeyArray) -> Any:
 
 
 def _flat(observed: PyTree) -> Array:
-    """As one vector. The entries of a dict come in the order of their keys."""
+    """Flatten a pytree to one vector. The entries of a dict come in the order of their keys."""
     return jnp.concatenate([leaf.ravel() for leaf in jax.tree.leaves(observed)])
 
 
 def _is_sound(state: PyTree) -> Bool[Array, ""]:
-    """False once the simulation has diverged, to NaN or only to an absurd speed."""
+    """Whether the simulation is sound: false once it has diverged to NaN or to an absurd speed."""
     physics = state.pipeline_state
     return jnp.isfinite(physics.qpos).all() & (jnp.abs(physics.qvel) < _DIVERGED_SPEED).all()
 

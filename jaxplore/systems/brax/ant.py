@@ -52,7 +52,9 @@ class Ant(Brax):
     observer: Callable[[Any, Any], Array] | None = Camera((0, 0, 8), up=(0, 1, 0))
     _: dataclasses.KW_ONLY
     episode_steps: int = setting(300, "most steps of 0.0165 s in an episode", low=1)
-    torque: float = setting(30.0, "of a motor at full power, in N m; Brax's own is 150", high=1000)
+    torque: float = setting(
+        30.0, "torque of a motor at full power, in N m; Brax's own is 150", high=1000
+    )
     position_bounds: Any = ((-3.5, 3.5), (-3.5, 3.5))
 
     _counts_energy = True

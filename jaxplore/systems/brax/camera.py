@@ -18,7 +18,7 @@ _PLANE, _SPHERE, _CAPSULE = 0, 2, 3  # MuJoCo's mjtGeom
 _GROUND, _SKY = (0.1, 0.1, 0.12), (0, 0, 0)
 _UNSET_RGBA, _HIDDEN_GROUP = (0.5, 0.5, 0.5, 1), 3
 _AMBIENT = 0.45
-_RAYS_ACROSS = 2  # in a pixel: an ant's leg is about one pixel wide
+_RAYS_ACROSS = 2  # rays across a pixel, as an ant's leg is about one pixel wide
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,8 +38,8 @@ class Camera(Validated):
     eye: Any
     target: Any = (0, 0, 0)
     up: Any = (0, 0, 1)
-    field: float = setting(60.0, "the angle from the top edge to the bottom", low=0.01, high=170)
-    side: int = setting(64, "of the square picture, in pixels", low=1, high=4096)
+    field: float = setting(60.0, "the vertical field of view, in degrees", low=0.01, high=170)
+    side: int = setting(64, "side of the square picture, in pixels", low=1, high=4096)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -86,7 +86,7 @@ class Camera(Validated):
         return sum(rest, first) / _RAYS_ACROSS**2
 
     def _rays(self) -> Float[Array, "3 rays"]:
-        """Unit directions, by place within a pixel, then by row and column."""
+        """The unit direction of each ray, by place within a pixel, then by row and column."""
         forward = np.subtract(self.target, self.eye)
         right = np.cross(forward, self.up)
         basis = np.stack([forward, right, np.cross(forward, right)], axis=1)
@@ -108,7 +108,10 @@ def _rgba(model: Any) -> np.ndarray:
 
 
 def _visible_shapes(model: Any) -> dict[Callable[..., shapes.Hit], tuple[np.ndarray, ...]]:
-    """For each way to meet a shape: its rows in the model, and their numbers, offsets and sizes."""
+    """Group the visible shapes by the function that intersects them.
+
+    Each group has its rows in the model, those rows as floats, and its offsets and sizes.
+    """
     kind, is_shown = model.geom_type, (_rgba(model)[:, 3] > 0) & (model.geom_group < _HIDDEN_GROUP)
     is_plane, is_round = kind == _PLANE, np.isin(kind, (_SPHERE, _CAPSULE))
     offsets, half_sides = np.split(model.geom_aabb, 2, axis=1)

@@ -20,10 +20,10 @@ JOINTS = 7
 START = (0.005, 0.696, -0.009, -1.729, 0.009, 0.717, -0.009)
 PICTURE_POSE = (1.006, 0, -0.011, -1.589, 0.005, 1.138, -0.007)
 BOX = ((0.1, 1.1), (-0.45, 0.45))
-"""The episode ends when the cube leaves it."""
+"""The bounds of the cube's x and y. The episode ends when the cube leaves them."""
 TOP_SPEED = 1.0
 SWING = 1.0
-"""An action of 1 aims a joint so many radians from its start."""
+"""How many radians from its start an action of 1 aims a joint."""
 
 
 @functools.cache
@@ -35,7 +35,7 @@ def _environment() -> Any:
     start = sys.init_q[:JOINTS]
 
     class Table(envs.PipelineEnv):  # type: ignore[name-defined]
-        """The arm's joints come first in the state, and then the cube's place."""
+        """The arm and the cube. The state has the arm's joints first, and then the cube's place."""
 
         def reset(self, rng: PRNGKeyArray) -> Any:
             joints = sys.init_q.astype(float)

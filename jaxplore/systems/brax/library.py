@@ -17,13 +17,16 @@ from jaxplore.core.settings import JaxploreError, one_line
 
 @contextlib.contextmanager
 def quietly() -> Iterator[None]:
-    """Hide their notices: MJX prints that Warp is absent, and Brax warns at every model."""
+    """Hide the libraries' notices.
+
+    MJX prints that Warp is absent, and Brax warns at every model.
+    """
     with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
         yield
 
 
 def need(name: str) -> Any:
-    """A module of the extra `brax`."""
+    """Import a module of the extra `brax`, or raise an error that says how to install it."""
     try:
         with quietly():
             return importlib.import_module(name)
@@ -102,7 +105,7 @@ def check(env: Any) -> None:
 
 
 def step_seconds(env: Any) -> Any:
-    """The time that one call of `step` covers, which `env.dt` gives without repeated actions."""
+    """The seconds that one call of `step` covers. `env.dt` alone leaves out repeated actions."""
     episodes = need("brax.envs").training.EpisodeWrapper
     repeats = (each.action_repeat for each in _wrappers(env) if isinstance(each, episodes))
     return env.dt * math.prod(repeats)

@@ -34,7 +34,7 @@ class Policy(Protocol):
 class Sines(NamedTuple):
     amplitude: Array
     period: Array
-    """In ticks."""
+    """The period of each action, in ticks."""
     stop: Array
     """The share of the episode after which every action is 0."""
 
@@ -91,7 +91,7 @@ class Trajectories(Validated):
 class MLP(Validated):
     """A Flax network from the environment's `obs` to the actions, with tanh after every layer."""
 
-    width: int = setting(16, "of each hidden layer", low=1, high=4096)
+    width: int = setting(16, "width of each hidden layer", low=1, high=4096)
     depth: int = setting(1, "the number of hidden layers", high=16)
 
     def sample(self, key: PRNGKeyArray, senses: int, actions: int) -> PyTree:

@@ -18,19 +18,22 @@ _TINY = 1e-12
 
 class Hit(NamedTuple):
     distance: Array
-    """Infinite for a ray that misses."""
+    """The distance along each ray to the hit; infinite for a ray that misses."""
     facing: Array
     """The cosine between the ray and the inward normal."""
 
 
 def plane(origin: Point, rays: Rays, size: Point) -> Hit:
-    """The endless plane z = 0, which shows only from above."""
+    """Intersect rays with the endless plane z = 0, which shows only from above."""
     distance = origin[2] / jnp.maximum(-rays[2], _TINY)
     return _hit(rays[2] < 0, distance, -rays[2])
 
 
 def capsule(origin: Point, rays: Rays, size: Point) -> Hit:
-    """Of radius `size[0]`, round the z axis from `-size[1]` to `size[1]`: with 0, a sphere."""
+    """Intersect rays with a capsule of radius `size[0]` round the z axis.
+
+    It runs from `-size[1]` to `size[1]`, so with 0 it is a sphere.
+    """
     (x, y, z), (dx, dy, dz), radius = origin, rays, size[0]
     # A ray first meets the ball that is level with its entry into the endless cylinder.
     flat = jnp.maximum(dx**2 + dy**2, _TINY)
@@ -44,7 +47,7 @@ def capsule(origin: Point, rays: Rays, size: Point) -> Hit:
 
 
 def box(origin: Point, rays: Rays, size: Point) -> Hit:
-    """With half-sides `size`."""
+    """Intersect rays with a box of half-sides `size`."""
     enter, leave, facing = jnp.float32(-jnp.inf), jnp.float32(jnp.inf), jnp.float32(0)
     for start, ray, half in zip(origin, rays, size, strict=True):
         speed, middle = jnp.maximum(jnp.abs(ray), _TINY), jnp.where(ray < 0, start, -start)

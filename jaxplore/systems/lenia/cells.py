@@ -19,7 +19,7 @@ Levels = UInt8[np.ndarray, "height width"]
 
 
 def decode(text: str) -> Levels:
-    """The cells, over 255. White space is ignored, and so is what follows the `!`."""
+    """Decode the cells as levels from 0 to 255. White space and what follows `!` are ignored."""
     text = "".join(text.partition("!")[0].split())
     for mark, dimensions in ("#", "four"), ("%", "three"):
         if mark in text:
@@ -50,7 +50,7 @@ def decode(text: str) -> Levels:
 
 
 def encode(cells: Levels) -> str:
-    """Every row at its full width, so that the shape is kept."""
+    """Encode the cells. Every row is written at its full width, so that the shape is kept."""
     marked = np.pad(cells.astype(np.int32), ((0, 0), (0, 1)), constant_values=256).ravel()[:-1]
     starts = np.flatnonzero(np.diff(marked, prepend=-1))
     counts = np.diff(starts, append=len(marked))

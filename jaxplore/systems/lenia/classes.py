@@ -14,7 +14,7 @@ DEAD = 0
 ANIMAL = 1
 """The label of a pattern that ends in one bounded piece."""
 NON_ANIMAL = 2
-"""The label of any other."""
+"""The label of any other pattern."""
 
 _ACTIVE = 0.1
 _MAIN_SHARE = 0.8
@@ -87,7 +87,7 @@ def segments(
     """
 
     def offers(pointer: Array) -> Array:
-        """For each of the four neighbours, the pointer that a cell would have by way of it."""
+        """The pointer that each cell would have by way of each of its four neighbours."""
         found = []
         for axis in (0, 1):
             index = lax.broadcasted_iota(jnp.int32, mask.shape, axis)

@@ -21,7 +21,11 @@ MEANING = "auto is the fused C kernel on a CPU, matrix products on a TPU, and el
 
 
 def by_platform(method: str, work: Callable[[str], T]) -> T:
-    """`work(method)`. "auto" is "matrix" on a TPU and else "fft"; so is "fused" with no kernel."""
+    """Call `work` with the method that suits the platform.
+
+    The method "auto" is "matrix" on a TPU and "fft" elsewhere, and so is "fused" on a platform that
+    has no kernel.
+    """
     if method not in ("auto", "fused"):
         return work(method)
     with_a_kernel = ("cpu", "cuda") if method == "fused" else ()

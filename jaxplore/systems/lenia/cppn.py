@@ -30,11 +30,11 @@ class CPPN(NamedTuple):
     linked: Array
     """Which links exist."""
     enabled: Array
-    """Which of those carry a signal."""
+    """Which of the existing links carry a signal."""
     alive: Array
     """Which nodes exist."""
     gaussian: Array
-    """For each node, whether its activation is the Gaussian or the sigmoid."""
+    """Whether each node's activation is the Gaussian, rather than the sigmoid."""
 
 
 def draw(cppn: CPPN, size: int) -> Float[Array, "size size"]:
@@ -60,7 +60,10 @@ def _activate(
 
 
 def sample(key: PRNGKeyArray) -> CPPN:
-    """One hidden node, and 7 of the 11 links that do not run from the output back to it."""
+    """Draw a CPPN with one hidden node.
+
+    It has 7 of the 11 possible links that do not run from the output back to that node.
+    """
     link_key, weight_key, activation_key = jax.random.split(key, 3)
     possible = np.zeros(_LINKS, bool)
     possible[:2, :INPUTS] = True
@@ -164,9 +167,9 @@ def _keep_links(cppn: CPPN, kept: Bool[Array, "nodes sources"]) -> CPPN:
 
 
 def _choose(key: PRNGKeyArray, allowed: Bool[Array, "*shape"]) -> Bool[Array, "*shape"]:
-    """A mask of one allowed entry, drawn uniformly; of none if none is allowed.
+    """A mask of one allowed entry, drawn uniformly. It is empty if none is allowed.
 
-    To set an entry by a mask is part of a kernel on a GPU, where an index would be a scatter.
+    On a GPU, setting an entry by a mask fuses into a kernel, whereas an index would need a scatter.
     """
     sort_keys = jnp.where(allowed, draws.uniform(key, *allowed.shape), -1)
     return allowed & (jnp.arange(allowed.size) == sort_keys.argmax()).reshape(allowed.shape)

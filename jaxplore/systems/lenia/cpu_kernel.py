@@ -43,7 +43,10 @@ def room_for(channels: int, height: int, width: int, kernels: int) -> int:
 def updated(
     world: Planes, quadrants: Array, *numbers: Array, lanes: int = _WIDEST, library: Path = _LIBRARY
 ) -> Planes:
-    """By the widest build of at most `lanes` lanes that suits the CPU and the world's sides."""
+    """Update a world with the C kernel.
+
+    The build is the widest, of at most `lanes` lanes, that suits the CPU and the world's sides.
+    """
     channels, height, width = world.shape
     shapes = world.shape, (room_for(channels, height, width, len(quadrants)),)
     results = [jax.ShapeDtypeStruct(shape, jnp.float32) for shape in shapes]

@@ -93,7 +93,7 @@ def _without_headings(entries: list[Any]) -> Iterator[Json]:
 
 
 def _entries(text: str) -> list[Any]:
-    """A JSON array; or its items without the brackets, and perhaps with a last comma."""
+    """Parse a JSON array, or its items without the brackets and perhaps with a last comma."""
     items = text.rstrip(", \t\r\n")
     try:
         return json.loads(items if items.lstrip().startswith("[") else f"[{items}]")
@@ -107,7 +107,7 @@ def _entries(text: str) -> list[Any]:
 
 
 def as_json(creature: Creature) -> Json:
-    """In the form of the oldest of Chan's programs that has this creature's rule."""
+    """A creature as JSON, in the form of the oldest of Chan's programs that has its rule."""
     creature.check_supported()
     cells = [run_lengths.encode(plane) for plane in creature.cells.transpose(2, 0, 1)]
     names = {"code": creature.code, "name": creature.name, "cname": creature.cname}
@@ -131,7 +131,10 @@ def as_json(creature: Creature) -> Json:
 
 
 def _for_leniaf(creature: Creature) -> Json:
-    """LeniaF never divides by `Σ h`, so an averaged rule is written with its shares as weights."""
+    """A rule in LeniaF's form.
+
+    LeniaF never divides by `Σ h`, so an averaged rule is written with its shares as weights.
+    """
     core, *others = {kernel.core for kernel in creature.kernels}
     if others or core not in dialects.LENIAF_CORES:
         raise JaxploreError(
@@ -172,7 +175,10 @@ def as_text(entries: Iterable[Json]) -> Iterator[str]:
 
 
 def _fraction(height: Any) -> str:
-    """As Chan writes it, such as `1/12`, if that is exact; his programs read decimals too."""
+    """A ring's height as a fraction such as `1/12`, as Chan writes it, if that is exact.
+
+    Otherwise it is a decimal, which his programs read too.
+    """
     simple = Fraction(float(height)).limit_denominator(100)
     return str(simple) if float(simple) == height else repr(float(height))
 
@@ -180,7 +186,10 @@ def _fraction(height: Any) -> str:
 def choose(
     creatures: list[Creature], indices: list[int] | None, name: str | None
 ) -> dict[int, Creature]:
-    """By index, those asked for; or all. A whole name or code comes before a part of a name."""
+    """The creatures that were asked for, or else all, by index.
+
+    A whole name or code is matched before a part of a name.
+    """
     if not creatures:
         raise JaxploreError("the file holds no creature")
     for index in indices or ():

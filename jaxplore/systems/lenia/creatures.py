@@ -26,7 +26,7 @@ RANGES: dict[str, tuple[int | float, int | float]] = {
     "weight": (0, 1000),
     "reach": (0.001, 1000),
 }
-"""What any creature's numbers must lie in."""
+"""The range that each of a creature's numbers must lie in."""
 SYMBOLS = dict(zip(RANGES, "RTbmshr", strict=True))
 
 _USUAL_RINGS = 5  # so that all of Chan's creatures share a compiled program
@@ -140,7 +140,7 @@ def _check_numbers(values: Json) -> None:
 
 
 def stacked_rules(creatures: Sequence[Creature]) -> Kernels:
-    """A NumPy row for each creature. Kernels of weight 0 fill up those that have fewer."""
+    """Stack the creatures' rules as NumPy rows, padding with kernels of weight 0."""
     count = max(len(creature.kernels) for creature in creatures)
     rings = max(_USUAL_RINGS, *(len(k.rings) for creature in creatures for k in creature.kernels))
     cores = {name: index for index, name in enumerate(CORES)}
@@ -170,10 +170,10 @@ def stacked_rules(creatures: Sequence[Creature]) -> Kernels:
 
 
 def creature_of(rule: Kernels, cells: UInt8[np.ndarray, "height width channels"]) -> Creature:
-    """The reverse of one row of `stacked_rules`."""
+    """Build a creature from its cells and one row of `stacked_rules`."""
 
     def number(value: Any) -> float:
-        return float(str(np.float32(value)))  # the shortest that gives the same float32
+        return float(str(np.float32(value)))  # the shortest decimal that gives the same float32
 
     def kernel_of(rings: list, count: int, *values: Any) -> Kernel:
         heights, core = tuple(map(number, rings[:count])), list(CORES)[values[4]]

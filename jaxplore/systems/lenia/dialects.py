@@ -21,7 +21,7 @@ Values = Json
 NAMES = "code", "name", "cname"
 CLASSIC_CORES = tuple(CORES)[:4]
 LENIAF_CORES = *CLASSIC_CORES[:3], "gaussian"
-"""Each in the order of its program's `kn`."""
+"""The cores of LeniaF. Like `CLASSIC_CORES`, they are in the order of their program's `kn`."""
 
 _SHARED = "R", "T", "P", "kn", "gn"
 _OF_A_KERNEL = "b", "m", "s", "h", "r", "c", "c0", "c1", "rings"
@@ -33,7 +33,7 @@ _NO_CLIP = None, "", "none", "off", "hard"
 
 
 def spelled(values: Any, what: str) -> Values:
-    """An object with its keys as Chan writes them. Only `R` and `r` differ by their case."""
+    """Respell an object's keys as Chan writes them. Only `R` and `r` differ by their case."""
     if not isinstance(values, Mapping):
         raise JaxploreError(f"{what} must be an object in braces, not {values!r:.40}")
     found: Values = {}
@@ -77,7 +77,10 @@ def _of_a_program(entry: Values, names: Json) -> tuple[Creature, list[str]]:
 
 
 def _of_the_tutorial(entry: Values, names: Json) -> tuple[Creature, list[str]]:
-    """The tutorial takes the mean of the kernels in its one creature with a matrix for cells."""
+    """Read a creature of Chan's tutorial.
+
+    If its cells are a single matrix, the tutorial takes the mean of its kernels.
+    """
     given = _needed(entry, "cells")
     try:
         cells = np.asarray(given, np.float64)
@@ -171,7 +174,10 @@ def _numbered(forms: tuple[str, ...], values: Values, name: str) -> str:
 
 
 def _rings(kernel: Values) -> tuple[tuple[float, ...], Any]:
-    """The heights `b` and the reach `r`. LeniaF's free rings are read if they lie as those do."""
+    """A kernel's heights `b` and reach `r`.
+
+    LeniaF's free rings are read only if they have one width and lie side by side.
+    """
     if "rings" not in kernel:
         return _heights(_needed(kernel, "b")), kernel.get("r", 1.0)
     try:
@@ -198,7 +204,11 @@ def _heights(written: Any) -> tuple[float, ...]:
 
 
 def _decoded(written: Any, may_have_channels: bool) -> np.ndarray:
-    """A list holds channels, or a saved file's fragments of them: then a `!` ends each channel."""
+    """Decode the run-length text of the cells.
+
+    A list holds channels, or a saved file's fragments of them, in which case a `!` ends each
+    channel.
+    """
     parts = written if isinstance(written, list) else [written]
     texts = ["".join(map(str, part)) if isinstance(part, list) else part for part in parts]
     if not texts or _is_numbers(written) or not all(isinstance(text, str) for text in texts):

@@ -44,13 +44,13 @@ _CELL_STEP, _NOISE_GRAIN = 0.1, 6
 class MultiKernelGenome(NamedTuple):
     rule: Kernels
     cppn: cppn.CPPN
-    """One for each channel."""
+    """A CPPN for each channel."""
 
 
 class Descendant(NamedTuple):
     rule: Kernels
     cells: Any
-    """uint8 over 255, in a square that lies in the middle of the world."""
+    """The cells as uint8 over 255, in a square that lies in the middle of the world."""
 
 
 class OneKernel(NamedTuple):
@@ -140,7 +140,7 @@ class Descendants:
         return self.mutate(mutation_key, take(jax.tree.map(jnp.asarray, self.starts), row))
 
     def mutate(self, key: PRNGKeyArray, params: Descendant) -> Descendant:
-        """Steps are shares of each value, as a creature's `s` may be a thirtieth of another's."""
+        """Mutate by relative steps, as a creature's `s` may be a thirtieth of another's."""
         cells_key, radius_key, *keys = jax.random.split(key, 2 + len(RELATIVE_STEPS))
         old = params.rule._asdict()
         new = {

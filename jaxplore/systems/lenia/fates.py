@@ -21,9 +21,9 @@ from jaxplore.systems.lenia.kernels import Kernels
 from jaxplore.systems.lenia.torus import centre_of_mass
 
 _CHECKS = 5
-_NOTABLE = 0.02  # of the mass
-_RETURNED = 0.25  # of the greatest difference
-_COMPACT = 0.3  # as of a bar across three quarters of the world
+_NOTABLE = 0.02  # the share of the mass that counts as a change
+_RETURNED = 0.25  # the share of the greatest difference below which a pattern has returned
+_COMPACT = 0.3  # the `_compact` of a bar across three quarters of the world
 
 
 class _Watch(NamedTuple):
@@ -31,7 +31,7 @@ class _Watch(NamedTuple):
     length: Array
     """How many frames were watched: fewer than planned if the first came back exactly."""
     rows: Array
-    """For each: its mass, its difference from the first, its centre, and how compact it is."""
+    """Each frame's mass, difference from the first frame, centre, and compactness."""
 
 
 def triage(creature: Creature, steps: int = 2000, size: int = 256) -> Verdict:
@@ -92,7 +92,7 @@ def _watch(cells: Array, rule: Kernels, steps: int) -> _Watch:
 
 
 def _compact(plane: Float[Array, "side side"]) -> Float[Array, "2"]:
-    """For each axis, the length of the circular mean: 1 for a point, and 0 for an even spread."""
+    """The length of the circular mean along each axis: 1 for a point, and 0 for an even spread."""
     profiles = jnp.stack([plane.sum(axis=1), plane.sum(axis=0)])
     return jnp.abs(jnp.fft.rfft(profiles)[:, 1]) / plane.sum()
 

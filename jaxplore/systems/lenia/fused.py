@@ -25,7 +25,7 @@ SIDES = tuple(sorted(side for n in range(4, 12) for side in (2**n, 3 * 2**n) if 
 
 
 class Stencils(NamedTuple):
-    """`Prepared` for a world of any size."""
+    """The counterpart of `Prepared` that serves for a world of any size."""
 
     quadrants: Array
     """The lower right quarter of each kernel, from its centre on."""
@@ -34,7 +34,7 @@ class Stencils(NamedTuple):
 
 
 def stencils(rule: Kernels, reach: int, side: int = 0) -> Stencils:
-    """Of a rule whose kernels end within `reach` cells, or are cut off by a torus of this side."""
+    """The stencils of a rule whose kernels end within `reach` cells, or at a torus of this side."""
     offsets = np.arange(reach, dtype=np.float32)
     copies = np.where((offsets == 0) | (2 * offsets == side), 1, 2).astype(np.float32)
     distance = jnp.asarray(np.hypot(offsets[:, None], offsets[None]))

@@ -20,12 +20,12 @@ _USUAL_SHARE = 0.05
 
 
 def floats(low: Number, high: Number, noise: Number) -> Uniform:
-    """A gene that is drawn uniformly, and mutated by Gaussian noise of this deviation."""
+    """A gene that is drawn uniformly, and mutated by Gaussian noise of deviation `noise`."""
     return Uniform(low, high, noise / (high - low) if high > low else _USUAL_SHARE)
 
 
 def whole_numbers(low: Number, high: Number, noise: Number) -> Integer:
-    """The same for a gene that is then rounded to the nearest whole number."""
+    """A gene like `floats`, but rounded to the nearest whole number."""
     return Integer(low, high, noise / (high - low + 1))
 
 

@@ -21,7 +21,10 @@ from jaxplore.core.settings import JaxploreError, one_line
 SOURCE = Path(__file__).with_name("fused.cu")
 
 LONGEST_SIDE = 512
-"""A world has only one block of threads, so a larger one is better left to cuFFT."""
+"""The longest side that the kernel takes.
+
+A world has only one block of threads, so a larger one is better left to cuFFT.
+"""
 
 _TILE_VALUES = 8192  # or half as many, on a card with too little shared memory
 _WARP, _MOST_THREADS = 32, 1024
@@ -29,7 +32,7 @@ _COMPLEX_BYTES = 8
 
 
 class Shape(NamedTuple):
-    """What the kernel is compiled for."""
+    """The sizes that the kernel is compiled for."""
 
     channels: int
     height: int
@@ -100,7 +103,7 @@ def fault() -> str:
 def updated(
     worlds: Float[Array, "*many channels height width"], quadrants: Array, *numbers: Array
 ) -> Float[Array, "*many channels height width"]:
-    """Many worlds in one launch. Every argument has the same leading axes."""
+    """Update many worlds in one launch. Every argument has the same leading axes."""
     *many, channels, height, width = worlds.shape
     shape = Shape(channels, height, width, *quadrants.shape[-3:-1])
     loading = _loading(shape)
@@ -127,7 +130,10 @@ def updated(
 
 @functools.cache
 def _loading(shape: Shape) -> Future[tuple[int, Tiling]]:
-    """Compiling takes a second or two, so it goes on while XLA compiles the rest of the program."""
+    """Start compiling the kernel in a thread.
+
+    That takes a second or two, during which XLA compiles the rest of the program.
+    """
     return ThreadPoolExecutor(1).submit(_loaded, shape)
 
 

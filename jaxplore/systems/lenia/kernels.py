@@ -27,28 +27,28 @@ class Kernels(NamedTuple):
     """The numbers of a rule. All but the first three and the last have a row for each kernel."""
 
     radius: Array
-    """`R`, in cells."""
+    """The kernel radius `R`, in cells."""
     time_scale: Array
-    """`T`."""
+    """The number of updates in a unit of time, `T`."""
     growth: Any
-    """An index into `GROWTHS`: `gn − 1`."""
+    """The growth function, as an index into `GROWTHS`: Chan's `gn − 1`."""
     rings: Array
-    """`b`. Those past `ring_count` are unused."""
+    """The ring heights `b`. Those past `ring_count` are unused."""
     ring_count: Array
     growth_centre: Array
-    """`m`."""
+    """The centre of the growth function, `m`."""
     growth_width: Array
-    """`s`."""
+    """The width of the growth function, `s`."""
     weight: Array
-    """`h`. A kernel of weight 0 does nothing."""
+    """The kernel's weight `h`. A kernel of weight 0 does nothing."""
     reach: Array
-    """`r`: its radius over `R`."""
+    """The kernel's radius as a multiple of `R`, which is Chan's `r`."""
     core: Any
     """An index into `CORES`, or one Python number for all."""
     source: Array
     target: Array
     averaged: Array | None = None
-    """Whether a channel's growth is divided by its `Σ h`: one flag. If there is none, it is."""
+    """Whether a channel's growth is divided by its `Σ h`, as one flag. `None` means that it is."""
 
 
 class Prepared(NamedTuple):
@@ -56,13 +56,13 @@ class Prepared(NamedTuple):
 
     spectra: Array
     steps: Array
-    """For each kernel, `h / (T Σ h)`."""
+    """The step size of each kernel, `h / (T Σ h)`."""
     ceiling: Array
     """The highest value of a cell: 1, or 0 if no kernel has any weight, which kills the world."""
 
 
 class State(NamedTuple):
-    """A world in the course of time."""
+    """The state of a world during a rollout."""
 
     prepared: Any
     previous: Array
@@ -144,7 +144,7 @@ def update(world: Planes, rule: Kernels, prepared: Prepared, method: str = "fft"
 def dynamics(
     rule_of: Callable[[Any], Kernels], first_frame: Callable, updates: int, method: str = "fft"
 ) -> Dynamics:
-    """Lenia in time, from `rule_of(params)` and `first_frame(key, params)`.
+    """Lenia's `Dynamics`, from `rule_of(params)` and `first_frame(key, params)`.
 
     It stops early once the world is fixed, or has a period of two updates.
     """

@@ -29,16 +29,16 @@ class Rule(NamedTuple):
     """The numbers of a rule with one kernel."""
 
     radius: Array
-    """`R`, in cells."""
+    """The kernel radius `R`, in cells."""
     time_scale: Array
     """`T`: the number of updates in a unit of time."""
     rings: Array
     """`b`: ring heights, the inner ring first. Those past `ring_count` are unused."""
     ring_count: Array
     growth_centre: Array
-    """`m`."""
+    """The centre of the growth function, `m`."""
     growth_width: Array
-    """`s`."""
+    """The width of the growth function, `s`."""
 
 
 def chosen(functions: dict[str, Callable], index: Any, *arguments: Array) -> Array:

@@ -86,11 +86,11 @@ class Lenia(WithCreatures):
         for name in ("core", "growth", "world_channels", "kernels", "cross_kernels", "ranges"):
             if given and vars(self)[name] != settings_of(self)[name].default:
                 raise JaxploreError(f"{name} cannot be set with start_from: creatures bring theirs")
-        _ = self._family  # which checks the ranges
+        _ = self._family  # building it checks the ranges
 
     @functools.cached_property
     def _family(self) -> Any:
-        """What is sampled and mutated."""
+        """The family of parameters that is sampled and mutated."""
         if self.start_from:
             return Descendants(tuple(self.start_from))
         genes = genome.with_ranges(self._usual_genes, self._bounds)
@@ -145,7 +145,7 @@ class Lenia(WithCreatures):
         def first_frame(key: PRNGKeyArray, params: Params) -> Array:
             return jnp.pad(self._first_frame(params), margins)
 
-        if not method:  # a film need only round as the run does where that uses the C kernel
+        if not method:  # a film must round as the run does only if the run uses the C kernel
             is_fused = self.arithmetic() == fused.on_this_machine("auto", size) == "fused"
             method = "fused" if is_fused else "fft"
         plain = kernels.dynamics(self._rule, first_frame, self.frames - 1, method)
@@ -166,7 +166,7 @@ class Lenia(WithCreatures):
         return self.enlarged(max(size, self.size)).film(key, params, count)
 
     def shown(self, observation: Array, measures: dict[str, Array]) -> Array:
-        """An animal is centred, as it may lie across an edge."""
+        """The observation, centred if it is an animal, as that may lie across an edge."""
         return jax.lax.cond(measures["label"] == ANIMAL, centred, jnp.asarray, observation)
 
     @property

@@ -48,7 +48,7 @@ def centred(
 def trimmed(
     image: UInt8[np.ndarray, "height width channels"],
 ) -> UInt8[np.ndarray, "rows columns channels"]:
-    """The image without its widest band of empty rows, nor that of columns; in one piece."""
+    """Crop an image on the torus to one piece, without its widest empty band along each axis."""
     for axis in (0, 1):
         side, used = image.shape[axis], np.flatnonzero(image.any(axis=(1 - axis, 2)))
         if not len(used):

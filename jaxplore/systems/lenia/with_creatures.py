@@ -19,7 +19,7 @@ from jaxplore.core.verdicts import FATES, Verdict
 from jaxplore.systems.lenia.creatures import MOST_UPDATES, Creature
 from jaxplore.systems.lenia.fates import triage_many
 
-_TRIAGED_ON_A_DEVICE = 16  # at a time
+_TRIAGED_ON_A_DEVICE = 16  # creatures at a time
 
 
 class WithCreatures(Validated, System, abc.ABC):
@@ -37,7 +37,7 @@ class WithCreatures(Validated, System, abc.ABC):
         """The number of updates with which a discovery is triaged, and the side of its world."""
 
     def shown_params(self, params: PyTree) -> PyTree:
-        """A report lists only the numbers of the rule."""
+        """The numbers of the rule, which are all that a report lists."""
         return params.rule
 
     def triage(
@@ -59,7 +59,7 @@ class WithCreatures(Validated, System, abc.ABC):
         hardware: Hardware,
         progress: bool,
     ) -> Iterator[dict[int, Verdict]]:
-        """The verdicts on so many creatures by their ids, some at a time."""
+        """Triage `count` creatures, and yield their verdicts by id in batches."""
         size, (steps, side) = min(_TRIAGED_ON_A_DEVICE * hardware.devices, count), self.triage_world
         with tqdm(total=count, unit=" animals", disable=not (progress and count)) as bar:
             while batch := dict(itertools.islice(waiting, size)):

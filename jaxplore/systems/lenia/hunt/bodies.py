@@ -19,7 +19,10 @@ from jaxplore.systems.lenia.kernels import Planes
 
 Places = tuple[Array, Array]
 Cut = Callable[[Array, Array, Array, Array], Places]
-"""`(along, across, half_length, three uniform numbers)` to where each cell is taken from."""
+"""A function that gives the place from which each cell is taken.
+
+Its arguments are `(along, across, half_length, three uniform numbers)`.
+"""
 
 _NOISE_POINTS = 40
 _VISIBLE = 0.05
@@ -63,7 +66,7 @@ def rippled(chance: Chance, cells: Planes, radius: Array) -> Planes:
 
 
 def reshaped(chance: Chance, cells: Planes, heading: Array, cut: Array) -> Planes:
-    """By one of `CUTS`: most often across its heading, else along it or at any angle."""
+    """Reshape a body by one of `CUTS`: most often across its heading, else along it or any way."""
     choice, angle, flip, *numbers = chance.uniform
     angle = jnp.select([choice < 0.3, choice < 0.75], [0.0, 0.25], angle) + 0.5 * jnp.round(flip)
     angle, offsets = heading + 2 * np.pi * angle, jnp.asarray(_offsets(cells.shape[-1]))
@@ -105,7 +108,7 @@ def _rosette(along: Array, across: Array, half: Array, numbers: Array) -> Places
 
 
 CUTS: dict[Cut, float] = {_stretch: 1.0, _splice: 1.0, _mirror: 1.0, _twin: 0.5, _rosette: 0.5}
-"""With how often each is chosen."""
+"""The ways to cut a body, each with how often it is chosen."""
 
 
 def _offsets(side: int) -> Float[np.ndarray, " side"]:

@@ -20,7 +20,7 @@ MOST_RINGS = 4
 _CENTRES, _WIDTH_SHARES = (0.1, 0.45), (0.06, 0.25)
 _STEP_SIZES = 0.04, 0.5
 _CHANGES = {"rule": 3.0, "ripple": 2.0, "new body": 0.5}
-"""How often each is chosen, beside the `CUTS`."""
+"""How often each of these changes is chosen, on the same scale as `CUTS`."""
 
 
 class Organism(NamedTuple):
@@ -28,9 +28,9 @@ class Organism(NamedTuple):
 
     rule: Kernels
     cells: Array
-    """uint8 over 255, of shape `(channels, side, side)`."""
+    """The body as uint8 over 255, of shape `(channels, side, side)`."""
     heading: Array
-    """Where it was last seen to go, or else how its long axis lay, as an angle."""
+    """The angle of the body's last seen motion, or else of its long axis."""
 
 
 def as_levels(cells: Planes) -> UInt8[Array, "channels height width"]:
@@ -38,7 +38,9 @@ def as_levels(cells: Planes) -> UInt8[Array, "channels height width"]:
 
 
 def sample(key: PRNGKeyArray, form: Kernels, channels: int, side: int) -> Organism:
-    """Random growth, body and rings: one ring in half of the draws, and more ever more rarely.
+    """Draw an organism with random growth, body and rings.
+
+    Half of the draws have one ring, and more rings are ever rarer.
 
     `form` gives `R`, `T`, the functions and the wiring.
     """
@@ -58,7 +60,7 @@ def sample(key: PRNGKeyArray, form: Kernels, channels: int, side: int) -> Organi
 
 
 def mutate(key: PRNGKeyArray, parent: Organism) -> Organism:
-    """One change to the body, or none; and a step of the rule, which is small after a cut."""
+    """Make at most one change to the body, and a step of the rule, which is small after a cut."""
     choice_key, rule_key, uniform_key, normal_key = jax.random.split(key, 4)
     choice, size, is_kept, coin = draws.uniform(choice_key, 4)
     shares = np.cumsum([*_CHANGES.values(), *bodies.CUTS.values()], dtype=np.float32)
@@ -79,7 +81,7 @@ def mutate(key: PRNGKeyArray, parent: Organism) -> Organism:
 
 
 def clipped(params: Organism, reach: int) -> Organism:
-    """With a rule that can be written to a file, and whose kernels end within `reach` cells."""
+    """Clip a rule so that it can be written to a file, and its kernels end within `reach` cells."""
     old = params.rule._asdict()
     new = {name: jnp.clip(old[name], *bounds) for name, bounds in RANGES.items()}
     new["reach"] = jnp.minimum(new["reach"], (reach - 1) / new["radius"])
@@ -87,7 +89,10 @@ def clipped(params: Organism, reach: int) -> Organism:
 
 
 def _stepped(key: PRNGKeyArray, rule: Kernels, size: Array, shifts_rings: Array) -> Kernels:
-    """`m` and `s` are scaled together, and `s` alone by less: creatures live along such rays."""
+    """Mutate a rule.
+
+    `m` and `s` are scaled together, and `s` alone by less, as creatures live along such rays.
+    """
     rows, places = rule.rings.shape
     both, width, weight, reach, *heights = size * draws.normal(key, 4 + places, rows)
     new = rule._replace(
@@ -102,7 +107,7 @@ def _stepped(key: PRNGKeyArray, rule: Kernels, size: Array, shifts_rings: Array)
 
 
 def _with_rings(rule: Kernels, heights: Array) -> Kernels:
-    """The highest ring of each kernel becomes 1, and unused ones 0."""
+    """Set the rings' heights, scaled so that each kernel's highest is 1. Unused ones become 0."""
     is_used = np.arange(heights.shape[1], dtype=np.int32)[None] < rule.ring_count[:, None]
     heights = jnp.where(is_used, jnp.maximum(heights, 0), 0)
     highest = heights.max(axis=1, keepdims=True)

@@ -16,11 +16,14 @@ from jaxplore.systems.lenia.hunt.watch import Watched
 from jaxplore.systems.lenia.kernels import Kernels
 
 _UNITS_A_PICTURE, _UNITS_A_POINT, _POINTS = 0.3, 1.0, 60
-_LEAST_FIELD, _MARGIN = 3, 0.4  # in `R`
+_LEAST_FIELD, _MARGIN = 3, 0.4  # in kernel radii, `R`
 
 
 def clip(rule: Kernels, start: Watched, method: str, pictures: int, side: int) -> Clip:
-    """The camera moves in a straight line, from where the creature starts to where it ends."""
+    """Film a creature.
+
+    The camera moves in a straight line, from where it starts to where it ends.
+    """
     # The track goes on from the film, in the same loop, so that the windows are compiled once.
     gaps = np.array([_UNITS_A_PICTURE] * pictures + [_UNITS_A_POINT] * _POINTS, np.float32)
     counts = jnp.maximum(jnp.round(gaps * rule.time_scale), 1).astype(jnp.int32)
@@ -40,7 +43,7 @@ def clip(rule: Kernels, start: Watched, method: str, pictures: int, side: int) -
     camera = (
         seen.position[:1] + np.linspace(0, 1, pictures, dtype=np.float32)[:, None] * shift[None]
     )
-    middles = seen.position - seen.centre - camera  # of the views, from the camera
+    middles = seen.position - seen.centre - camera  # the views' middles, relative to the camera
     middles -= (middles.max(axis=0, keepdims=True) + middles.min(axis=0, keepdims=True)) / 2
     needed = jnp.max(2 * jnp.abs(middles).max(axis=1) + seen.extent.astype(jnp.float32))
     field = jnp.maximum(needed + _MARGIN * rule.radius, _LEAST_FIELD * rule.radius)

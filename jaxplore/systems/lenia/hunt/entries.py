@@ -10,7 +10,7 @@ from jaxplore.core.settings import Json
 
 class Specimen(NamedTuple):
     entry: Json
-    """As it stands in a file of creatures, with its `code` and its `name`."""
+    """The creature as it stands in a file of creatures, with its `code` and its `name`."""
     way: str
     """How it lives, such as `gliding`."""
     kind: tuple[int, ...]
@@ -26,7 +26,7 @@ class Clip(NamedTuple):
     """A short film. Lengths are in the radius of the creature's rule."""
 
     frames: Array
-    """uint8, of shape `(pictures, side, side, channels)`."""
+    """The pictures as uint8, of shape `(pictures, side, side, channels)`."""
     field: Array
     """How wide a picture is."""
     shift: Array

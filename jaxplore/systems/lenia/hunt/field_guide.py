@@ -18,11 +18,11 @@ from jaxplore.core.settings import Json
 from jaxplore.systems.lenia.hunt.entries import Clip, Specimen
 
 Filming = Callable[[PyTree, int, int], Clip]
-"""From a creature's parameters, a number of pictures and their side, its clip."""
+"""A function from a creature's parameters, a number of pictures and their side, to its clip."""
 
 MOST_SHOWN = 1500
 _PICTURES, _SIDES, _AT_ONCE = 24, (112, 96, 80, 64, 48, 32), 40
-_SAMPLE = 12  # of the clips, which are tried at each side
+_SAMPLE = 12  # clips that are compressed at each side, to choose the side
 _MOST_BYTES = 16e6  # for the guide; the rest of a page takes 2 MB at most
 _SMALLEST_CLIP, _TRACK_AND_TRAITS = 5000, 1500  # bytes
 
@@ -77,7 +77,7 @@ def of(
 
 
 def _most_unlike_first(found: Sequence[Specimen]) -> list[int]:
-    """One of each kind comes before a second of any."""
+    """Order specimens with the most unlike first, and one of each kind before a second of any."""
     places, order = np.array([one.place for one in found]), []
     _, kinds = np.unique([one.kind for one in found], axis=0, return_inverse=True)
     gaps, is_seen = np.full(len(found), 1e3), np.zeros(len(found), bool)
@@ -91,7 +91,7 @@ def _most_unlike_first(found: Sequence[Specimen]) -> list[int]:
 def _filmed(
     clip: Filming, params: PyTree, rows: np.ndarray, hardware: Hardware, room: float
 ) -> list[Json]:
-    """Clips as strips of pictures, of the largest side at which they fit in so many bytes."""
+    """Film the rows as strips of pictures, at the largest side at which all fit in `room` bytes."""
     if not len(rows):
         return []
     block = jax.jit(functools.partial(hardware.map, lambda one: clip(one, _PICTURES, _SIDES[0])))
@@ -112,7 +112,7 @@ def _filmed(
 
 
 def _fitting_side(films: np.ndarray, room: float) -> int:
-    """The largest side at which the strip of an average film fits in so many bytes."""
+    """The largest side at which the strip of an average film fits in `room` bytes."""
     for side in _SIDES:
         if np.mean([len(images.strip(frames, side)) for frames in films]) <= 0.9 * room:
             return side
@@ -133,7 +133,7 @@ def _rounded(values: ArrayLike) -> float | list:
 
 
 def _nearest(one: Specimen, others: Sequence[Specimen]) -> int | None:
-    """One of its kind, if there is any."""
+    """The index of the nearest of `others`, preferring the specimen's own kind."""
     gaps = [(other.kind != one.kind, np.linalg.norm(other.place - one.place)) for other in others]
     return gaps.index(min(gaps)) if gaps else None
 

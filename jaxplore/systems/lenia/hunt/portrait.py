@@ -9,7 +9,7 @@ SIDE = 64
 
 _MARGIN = 0.75  # kernel radii
 _CONTRAST = 2
-_TURNING_SHARE = 0.5  # of the change between two frames
+_TURNING_SHARE = 0.5  # the share of the change between two frames that turning must explain
 
 Plane = Float[Array, "side side"]
 
@@ -17,7 +17,10 @@ Plane = Float[Array, "side side"]
 def portrait(
     now: Plane, later: Plane, heading: Array, extent: Array, radius: Array
 ) -> Float[Array, "64 64 2"]:
-    """A pattern that heads right and fills the picture; and where it changes, and how much."""
+    """A picture of a pattern that heads right and fills the frame.
+
+    A second channel shows where it changes, and how much.
+    """
     field = 1.1 * extent.astype(jnp.float32) + _MARGIN * radius
     offsets = field * np.linspace(-0.5, 0.5, SIDE, dtype=np.float32)
     places = turned(offsets[None], offsets[:, None], heading) + (len(now) - 1) / 2
@@ -26,13 +29,13 @@ def portrait(
 
 
 def turned(along: Array, across: Array, angle: Array) -> Float[Array, "2 height width"]:
-    """The rows and columns of places that lie so far along a direction, and across it."""
+    """The rows and columns of places that are given along a direction, and across it."""
     cosine, sine = jnp.cos(angle), jnp.sin(angle)
     return jnp.stack([along * sine + across * cosine, along * cosine - across * sine])
 
 
 def intricacy(world: Float[Array, "channels side side"], gyration: Array) -> Float[Array, ""]:
-    """How much sharp edge its busiest channel has, over a solid disc of the same gyration.
+    """The amount of sharp edge in the busiest channel, over that of a disc of the same gyration.
 
     Smooth creatures have less than 1, and a labyrinth that is frozen to the grid has 3 or more.
     """
@@ -41,8 +44,11 @@ def intricacy(world: Float[Array, "channels side side"], gyration: Array) -> Flo
 
 
 def stirring(now: Plane, then: Plane, centre: Array, time_scale: Array) -> dict[str, Array]:
-    """From a frame and the next: `activity`, the share of the mass that changes in a unit of time,
-    and `spin`, in turns a unit, if turning about its centre explains most of that change."""
+    """The traits `activity` and `spin`, from a frame and the next.
+
+    `activity` is the share of the mass that changes in a unit of time. `spin` is in turns a unit,
+    and is 0 unless turning about the centre explains most of that change.
+    """
     change, (down, across) = then - now, jnp.gradient(now + then)
     y, x = (jnp.arange(len(now), dtype=jnp.float32) - len(now) // 2 - at for at in centre)
     by_angle = (x[None] * down - y[:, None] * across) / 2

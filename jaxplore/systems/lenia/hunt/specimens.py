@@ -29,9 +29,9 @@ class Traits(NamedTuple):
     """What `confirm` finds. Lengths are in `R` cells and times in `T` updates."""
 
     outcome: str
-    """`creature`; or else `dead`, `spreading`, `unsteady` or `scattered`."""
+    """The verdict: `creature`, `dead`, `spreading`, `unsteady` or `scattered`."""
     kind: tuple[int, ...]
-    """The bands of the next six."""
+    """The band in which each of the next six traits lies."""
     mass: float
     gyration: float
     elongation: float
@@ -82,7 +82,10 @@ def census(measures: Mapping[str, np.ndarray], is_creature: np.ndarray) -> dict[
 
 
 def specimen(id: int, creature: Creature, measures: Mapping[str, Any]) -> Specimen:
-    """Its code is the first letters of its way of life and its id, such as `Gl1234`."""
+    """A creature as a named specimen.
+
+    Its code is the first letters of its way of life and its id, such as `Gl1234`.
+    """
     known = {name: np.asarray(measures[name]).tolist() for name in (*traits.TRAITS, "kind")}
     way = traits.way_of(known)
     named = dataclasses.replace(creature, code=f"{way[:2].title()}{id}", name=traits.name_of(known))

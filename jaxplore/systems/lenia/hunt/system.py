@@ -72,7 +72,9 @@ class LeniaCreatures(WithCreatures):
     world_channels: int = setting(1, "channels of the world", low=1, high=MOST_CHANNELS)
     kernels: int = setting(1, "kernels from each channel to itself", low=1, high=8)
     cross_kernels: int = setting(1, "kernels from each channel to each other one", high=3)
-    most_intricacy: float = setting(2.2, "of an elite, to keep out labyrinths; a solid disc has 1")
+    most_intricacy: float = setting(
+        2.2, "the highest intricacy of an elite, to keep out labyrinths; a solid disc has 1"
+    )
     start_from: Sequence[Creature] = dataclasses.field(default=(), repr=False)
 
     spec = Spec((portrait.SIDE, portrait.SIDE, 2))
@@ -111,7 +113,7 @@ class LeniaCreatures(WithCreatures):
 
     @functools.cached_property
     def _founders(self) -> Sequence[Creature]:
-        """Those to start from, or else one without cells that has the form of every rule."""
+        """The creatures to start from, or else an empty one that has the form of every rule."""
         wiring = usual_wiring(self.world_channels, self.kernels, self.cross_kernels)
         kernels = [Kernel((1.0,), 1.0, 1.0, 1.0, 1.0, self.core, *ends) for ends in wiring]
         cells = np.zeros((1, 1, self.world_channels), np.uint8)
@@ -206,20 +208,23 @@ class LeniaCreatures(WithCreatures):
         return Organism(params.rule, cells, watch.heading_of(params.rule, state))
 
     def perturbed(self, key: PRNGKeyArray, params: Organism) -> Organism:
-        """With each cell off by about 1%, which undoes a chaotic pattern's luck."""
+        """The organism with each cell off by about 1%, which undoes a chaotic pattern's luck."""
         noise = 1 + _JITTER * draws.many_normal(key, *params.cells.shape)
         return params._replace(cells=breeding.as_levels(unpack(params.cells) * noise))
 
     def is_viable(self, measures: Mapping[str, Any]) -> Any:
-        """A creature, unless it is a labyrinth: those freeze to the grid in any size and shape."""
+        """Whether an outcome is a creature, and no labyrinth.
+
+        Labyrinths freeze to the grid in any size and shape.
+        """
         return (measures["label"] == CREATURE) & (measures["intricacy"] <= self.most_intricacy)
 
     def cost(self, measures: dict[str, Array]) -> Float[Array, "..."]:
-        """A rollout's time follows the area of the pattern and of the margin round it."""
+        """A rollout's relative time, which follows the area of the pattern and of its margin."""
         return 1 + measures["gyration"] ** 2
 
     def appeal(self, measures: dict[str, Array]) -> Float[Array, "..."]:
-        """Travellers count double. Large ones count less, as their children take longer."""
+        """A parent's weight: double for travellers, less for large ones, whose tests are slow."""
         return (1 + measures["travels"]) / self.cost(measures)
 
     # For people

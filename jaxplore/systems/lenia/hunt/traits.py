@@ -10,7 +10,7 @@ from jaxtyping import Array, Float, Int
 KIND_TRAITS = "mass", "gyration", "elongation", "speed", "straightness", "pulse"
 TRAITS = *KIND_TRAITS, "travel", "spin", "activity"
 NICHE_BOUNDS = (-8, 0, 0, 0, 0, 0, 1), (14, 40, 3, 6, 3, 2, 5)
-"""The lowest of each number of a niche, and one more than the highest that a hunt can reach."""
+"""The bounds of each number of a niche: its lowest, and one more than a hunt can reach."""
 WAYS = "gliding", "circling", "spinning", "pulsing", "still"
 TRAVELS_FROM = 2
 
@@ -42,7 +42,8 @@ def kind_of(traits: Mapping[str, Array]) -> Int[Array, " 6"]:
 def niche_of(traits: Mapping[str, Array], rings: Array) -> Int[Array, " 7"]:
     """A cell of a hunt's grid: the kind, and the number of rings, which keeps more species apart.
 
-    One that stays in its place has no band of straightness, so there that says whether it spins.
+    A creature that stays in its place has no band of straightness, so that entry says whether it
+    spins instead.
     """
     kind = traits["kind"]
     spins = ((kind[3] == 0) & (traits["spin"] > _SPINS_FROM)).astype(jnp.int32)
@@ -75,7 +76,7 @@ def way_of(traits: Mapping[str, Any]) -> str:
 
 
 def name_of(traits: Mapping[str, Any]) -> str:
-    """Such as `Swift small round glider`."""
+    """A name that describes the traits, such as `Swift small round glider`."""
     _, _, shape, speed, straightness, pulse = traits["kind"]
     way = way_of(traits)
     size = next(word for limit, word in _SIZES.items() if traits["mass"] < limit)

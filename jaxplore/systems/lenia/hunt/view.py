@@ -22,12 +22,13 @@ from jaxplore.systems.lenia.kernels import Kernels, Planes
 T = TypeVar("T")
 
 _SMALLEST_WINDOW = 48
-_SMALL_WINDOW = 5  # radii
-_ROOM_TO_GROW, _LITTLE_ROOM = 0.75, 0.25  # of the kernels' radius
-_LEAST_WINDOW = 4  # radii: in a smaller torus, a fast move could be taken for one the other way
+_SMALL_WINDOW = 5  # in kernel radii
+_ROOM_TO_GROW, _LITTLE_ROOM = 0.75, 0.25  # shares of the kernels' radius
+# In kernel radii; in a smaller torus, a fast move could be taken for one the other way.
+_LEAST_WINDOW = 4
 
 _dot = functools.partial(jnp.dot, precision="highest")
-"""On a CPU, a product with a vector is several times faster than a sum along an axis."""
+"""A dot product, used for sums: on a CPU it is several times faster than a sum along an axis."""
 
 
 class View(NamedTuple):
@@ -53,11 +54,11 @@ class _Centred(NamedTuple):
     shift: Array
     """How far it was rolled back, down and across."""
     side: Array
-    """That of the torus, which may be only the middle of the world."""
+    """The side of the torus, which may be only the middle of the world."""
 
 
 def view_of(world: Planes) -> View:
-    """Of a pattern that may lie across the edges."""
+    """Centre and measure a pattern, which may lie across the edges."""
     return _measured(_centred(world))
 
 
@@ -71,7 +72,10 @@ def _centred(world: Planes) -> _Centred:
 
 
 def _measured(centred: _Centred) -> View:
-    """Its `position` is where the centre of mass was on the torus, before it was rolled."""
+    """Measure a centred pattern.
+
+    Its `position` is where the centre of mass was on the torus, before it was rolled.
+    """
     world, extent, shift, _ = centred
     plane, size = world.sum(axis=0), world.shape[-1]
     offsets = np.arange(size, dtype=np.float32) - size // 2
@@ -97,7 +101,7 @@ def _box(is_used: Array) -> tuple[Array, Array]:
 
 
 def radius_of(rule: Kernels) -> Float[Array, ""]:
-    """That of the widest kernel."""
+    """The radius of a rule's widest kernel."""
     return rule.radius * rule.reach.max()
 
 
@@ -155,7 +159,7 @@ def followed(
     windows = [functools.partial(_updated_in_window, side=side, method=method) for side in sides]
 
     @custom_vmap
-    @jax.jit  # which keeps its constants out of reach of a batched `cond`
+    @jax.jit  # `jit` keeps its constants out of reach of a batched `cond`
     def in_best_window(
         old: _Centred, rule: Kernels, made: fused.Stencils, count: Array
     ) -> _Centred:

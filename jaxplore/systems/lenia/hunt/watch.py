@@ -27,22 +27,24 @@ CREATURE, DEAD, SPREADING, UNSTEADY, SCATTERED = range(len(CLASSES))
 
 UNITS_A_LOOK = 2
 _LOOKS, LEAST_UPDATES = 100, 2000
-_ROOMY = 16  # radii
+_ROOMY = 16  # in kernel radii
 _LEAST_MASS = 1
 _HEADING_SPEED = 0.03
 _STEADY = 0.03
 _VISIBLE, _WIDENING, _MAIN_SHARE = 0.05, 0.25, 0.95
-_MOST_GAIN = 1.5, 1.0  # a glance ends at so many times the first mass, and so many R² more
+# A glance ends once the mass exceeds the first factor times the first mass, plus the second times
+# R².
+_MOST_GAIN = 1.5, 1.0
 
 _traced_once = functools.partial(jax.jit, static_argnums=0)
-"""For the methods of a watch. A search asks for the shape of a rollout many times as it starts."""
+"""A `jit` for the methods of a watch, as a search asks many times for a rollout's shapes."""
 
 
 class Sums(NamedTuple):
-    """Over the looks of the second half."""
+    """Running sums over the looks of the second half of a watch."""
 
     quarters: Array
-    """The masses of its two halves, less `first_mass` at each look."""
+    """The sums of the mass less `first_mass`, in the third and in the fourth quarter."""
     squares: Array
     gyration: Array
     elongation: Array
@@ -54,19 +56,19 @@ class Watched(NamedTuple):
     view: View
     looks: Array
     label: Array
-    """`CREATURE` until it has failed."""
+    """The pattern's class so far: `CREATURE` until it has failed."""
     first_mass: Array
-    """At the start, and later at the middle of the watch."""
+    """The mass at the start, and later the mass at the middle of the watch."""
     origin: Array
-    """Where it was then."""
+    """The position at the start, and later the position at the middle of the watch."""
     farthest: Array
     move: Array
-    """Between the last two looks."""
+    """The displacement between the last two looks."""
     sums: Sums
 
 
 class _CloseUp(NamedTuple):
-    """What only the cells of the last look show."""
+    """The results that need the cells of the last look."""
 
     is_apart: Array
     traits: dict[str, Array]
@@ -78,7 +80,7 @@ class Watch:
     """Looks at a pattern every two units of time.
 
     Attributes:
-        looks: how often, in all: a multiple of 4.
+        looks: the number of looks in all, which is a multiple of 4.
         reach: more than the radius of any kernel, in cells.
         longest: if above 0, the watch is a glance, which also gives up on a pattern that is more
             cells long than this, or that grows fast. Nearly all of those go on to fill the world.
@@ -166,7 +168,7 @@ class Watch:
             picture = portrait.portrait(*frames, heading, view.extent, rule.radius)
             return _CloseUp(is_apart, found, jnp.clip(picture / math.sqrt(len(world)), 0, 1))
 
-        if self.is_glance:  # of which there are so many that this would take a fifth of a hunt
+        if self.is_glance:  # glances are so many that a full close-up would take a fifth of a hunt
             cropped = jax.jit(lambda: views.in_small_window(close_up, view, rule, self.reach))
             seen = lax.cond(has_lasted, cropped, lambda: blank(jax.eval_shape(cropped)))
         else:
@@ -197,7 +199,7 @@ class Watch:
 
 
 def looks_to_confirm(time_scale: int | float) -> int:
-    """200 units of time, or more if that would be fewer than 2,000 updates."""
+    """The number of looks in a whole test: 200 units of time, but at least 2,000 updates."""
     updates = max(round(UNITS_A_LOOK * time_scale), 1)
     return max(_LOOKS, 4 * math.ceil(LEAST_UPDATES / updates / 4))
 
@@ -213,7 +215,7 @@ def roomy_side(creature: Creature) -> int:
 
 
 def heading_of(rule: Kernels, state: Watched) -> Array:
-    """The angle of its last move, from the rows; or if it hardly moves, that of its long axis."""
+    """The angle of a pattern's last move from the rows; or if it hardly moves, of its long axis."""
     down, across, both = state.view.moments
     is_moving = jnp.linalg.norm(state.move) > _HEADING_SPEED * UNITS_A_LOOK * rule.radius
     return jnp.where(is_moving, jnp.arctan2(*state.move), jnp.arctan2(2 * both, across - down) / 2)
@@ -235,7 +237,7 @@ def is_one_piece(plane: Float[Array, "side side"], radius: Array) -> Bool[Array,
         return jnp.sum(jnp.where(cells, bits, 0), axis=2, dtype=jnp.uint32)
 
     def widened(turn: Array, cells: Array) -> Array:
-        """By a cross and by a square in turn, which makes an octagon."""
+        """Dilate the cells by a cross and by a square in turn, which makes an octagon."""
         padded = jnp.pad(cells, 1)
         own = padded[:, 1:-1]
         wide = own | own << 1 | own >> 1 | padded[:, :-2] >> 31 | padded[:, 2:] << 31
