@@ -1,1 +1,1 @@
-"""Running and opening a search from Python, and what one then does with it."""
+"""The Python interface: running a search, loading a saved one, and reading its results."""

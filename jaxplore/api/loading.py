@@ -64,7 +64,7 @@ def load(
 def _warn_of_changes(
     record: Record, explorer: BaseExplorer | None, system: System, place: Path
 ) -> None:
-    """The discoveries are as they were saved, but what is run again would be by the new code."""
+    """Warn if the code has changed since the run was saved, as a replay would use the new code."""
     now = describe(explorer) if explorer else {"system": describe(system, depth=1)}
     then = record.description["explorer"]
     if not explorer:

@@ -35,7 +35,7 @@ _IN_A_SUMMARY = 16
 
 @dataclasses.dataclass
 class Source:
-    """Where a run came from, and what has been learned of it since."""
+    """A run's saves, metrics and record, with any verdicts that triage has added since."""
 
     saves: Saves
     metrics: list[Json]
@@ -47,9 +47,9 @@ class Source:
 
 class _Parts(NamedTuple):
     explorer: Any
-    """`None` for a folder whose explorer holds your own code, if `load` was not given that."""
+    """The explorer, or `None` if it holds your own code and `load` was not given that code."""
     state: ExplorerState
-    """Without an explorer, it has only the `archive`, the `encodings` and the `step`."""
+    """The last state. Without an explorer, it has only `archive`, `encodings` and `step`."""
     discoveries: Columns
     """Named NumPy arrays with a row for each discovery, as in an export."""
 
@@ -106,7 +106,7 @@ class Run(_Parts):
         return tables.table(*found, everything)
 
     def params(self, only: object = None) -> PyTree:
-        """The parameters of some discoveries, a row each, as an explorer takes its `starts`."""
+        """The parameters of some discoveries, a row each, in the form that `starts` takes."""
         only, snapshot = self._resolved(only), self._snapshot
         rows = np.flatnonzero(selection.members(snapshot, only))
         if (ids := selection.as_array(only).ravel()).dtype.kind in "iu":
@@ -115,7 +115,7 @@ class Run(_Parts):
         return with_options(params, snapshot.outline.options)
 
     def gallery(self, only: object = None, count: int = 40, **options: Any) -> Figure:
-        """Up to `count` discoveries with their ids. The options are a `title`, and `axes`."""
+        """Draw up to `count` discoveries with their ids. The options are `title` and `axes`."""
         if isinstance(chosen := self._resolved(only), list) and isinstance(only, str):
             options.setdefault("title", f"{only}: {len(chosen):,} discoveries")
         return pictures.gallery(self.explorer, self.state, chosen, count, **options)
@@ -137,10 +137,13 @@ class Run(_Parts):
         frames: int | None = None,
         size: int | None = None,
     ) -> Path:
-        """Run a discovery again, as a new GIF file. A video that has no film is shown as stored.
+        """Run a discovery again, and write it to a new GIF file.
+
+        If the observation is a video and the system cannot make a film, the stored video is
+        written.
 
         Args:
-            frames: for a stepped system, another length.
+            frames: the number of frames to run a stepped system for, in place of its own.
             size: for Lenia, the side of a larger world.
         """
         films.check_name(out := Path(path).expanduser())
@@ -203,7 +206,7 @@ class Run(_Parts):
         return {id: stars[id] for id in stars.keys() & self._snapshot.ids.tolist()}
 
     def _resolved(self, only: object) -> object:
-        """A name that only this run knows, as ids."""
+        """Turn a fate or `"starred"` into a list of ids. Any other selection stays as it is."""
         if not isinstance(only, str) or only.replace("_", "-") in self._snapshot.classes:
             return only
         if only in BY_FATE:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 else:
     DataFrame = object  # as pandas takes long to import, and only a table needs it
 
-_MOST_ENTRIES = 16  # of an array that gets its columns unasked
+_MOST_ENTRIES = 16  # a larger array gets columns only with `everything=True`
 
 
 def table(

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from jaxplore.cli import flags
 from jaxplore.core.settings import JaxploreError, JaxploreWarning
 
-# What needs JAX is imported only once it is used, so that help comes at once.
+# Modules that need JAX are imported only when they are used, so that `--help` is quick.
 if TYPE_CHECKING:
     from jaxplore.runs.experiments.experiment import Experiment
 
@@ -79,7 +79,7 @@ def _warnings_as_notes() -> Iterator[None]:
             tqdm.write(f"note: {note}", file=sys.stderr)
 
     with warnings.catch_warnings(action="always", category=JaxploreWarning):
-        # A run needs no cache, so one that cannot be written to is no news.
+        # A run works without the cache, so a failure to write to it is not worth a warning.
         warnings.filterwarnings("ignore", "Error writing persistent compilation cache")
         usual, warnings.showwarning = warnings.showwarning, show  # type: ignore[assignment]
         yield

@@ -75,7 +75,7 @@ def _write_report(options: Namespace, build: Build | None, out: Path | None) -> 
 
 
 def _require_a_whole_report(record: Record, saves: Saves, system: System | None) -> None:
-    """A report that is made from the data alone must not replace one that shows more."""
+    """Refuse to replace a full report by a poorer one that is made from the data alone."""
     if system is None and record.own_system and not record.needs_its_script:
         how = "add --system {}; or else give --out, for a report without its animations"
         raise not_named(record.own_system, saves.folder, how)

@@ -78,7 +78,7 @@ def require_lenia(system: System, purpose: str, name: str) -> WithCreatures:
 
 
 def creatures_in_words(summary: Json) -> list[str]:
-    """What a hunt has found, for its last line; or nothing for any other run."""
+    """Phrases for a hunt's last line that say what it found. Other runs have none."""
     if "kinds" not in summary:
         return []
     return [
@@ -88,7 +88,7 @@ def creatures_in_words(summary: Json) -> list[str]:
 
 
 def check_comparable(options: Namespace, system: System | None) -> None:
-    """Refuse a `--compare-with` that cannot be used, before any work is spent."""
+    """Refuse an unusable `--compare-with` before any work is done."""
     if not vars(options).get("compare_with"):
         return
     if not isinstance(system, LeniaCreatures):
@@ -98,7 +98,7 @@ def check_comparable(options: Namespace, system: System | None) -> None:
 
 
 def compared_guide(options: Namespace, snapshot: Snapshot) -> Json | None:
-    """The field guide beside the creatures of `--compare-with`, which are first put to the test."""
+    """The field guide, compared with those creatures of `--compare-with` that pass `confirm`."""
     if not (vars(options).get("compare_with") and isinstance(snapshot.system, LeniaCreatures)):
         return None
     name, others = options.compare_with
@@ -115,7 +115,7 @@ def compared_guide(options: Namespace, snapshot: Snapshot) -> Json | None:
 def triage_run(
     system: WithCreatures, saves: Saves, hardware: Hardware, progress: bool
 ) -> dict[int, Verdict]:
-    """Judge each animal of a run that has no verdict yet, from its last frame on."""
+    """Triage each animal of a run that has no verdict yet, starting from its last frame."""
     judged, found = verdicts.read(saves.folder, saves.total("count")), table(saves, images=False)
     due = np.setdiff1d(
         saves.ids[(found["label"] == featured_label(system)) & saves.is_kept], list(judged)
@@ -130,7 +130,7 @@ def triage_run(
 def confirm_run(
     system: WithCreatures, saves: Saves, judged: dict[int, Verdict], progress: bool
 ) -> str:
-    """Which of a run's bounded animals are creatures, in words."""
+    """Test a run's bounded animals with `confirm`, and say which of them are creatures."""
     bounded = np.array([id for id, verdict in judged.items() if verdict.fate in BOUNDED], int)
     animals = dict(_discovered(system, saves, bounded))
     found = zip(animals, _confirm_all(list(animals.values()), progress), strict=True)

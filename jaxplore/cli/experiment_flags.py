@@ -1,4 +1,4 @@
-"""The words of `run`, `hunt` and `compare`, which name an experiment and its settings."""
+"""The arguments of `run`, `hunt` and `compare`, which name an experiment and its settings."""
 
 import argparse
 import dataclasses
@@ -84,7 +84,7 @@ def _parse_compare(arguments: list[str]) -> argparse.Namespace:
         type=as_path,
         metavar="DIR",
         required=True,
-        help="runs that it holds are not repeated",
+        help="the folder of the comparison; runs that it already holds are not repeated",
     )
     for name, declared in ("seeds", SEEDS), ("preset", own["preset"]), ("patterns", PATTERNS):
         add_flag(parser, name, declared, declared.default)
@@ -120,14 +120,14 @@ def _variant(words: list[str]) -> tuple[str, str, Json]:
         try:
             settings[name] = {"true": True, "false": False}[text] if kind is bool else kind(text)
         except (KeyError, ValueError):
-            settings[name] = text  # for the setting's own check to refuse
+            settings[name] = text  # left as text, which the setting's own check then refuses
     return words[0], words[1], settings
 
 
 def _with_every_setting(
     parser: Parser, arguments: list[str]
 ) -> tuple[argparse.Namespace, list[str]]:
-    """The options, and the words that are left over. The help does not list the settings."""
+    """Parse with a hidden flag for every setting. Returns the options and the unknown words."""
     for name, declared in _EVERY.items():
         add_flag(parser, name, declared, None).help = argparse.SUPPRESS
     return parser.parse_known_intermixed_args(arguments)
@@ -140,7 +140,10 @@ def _refuse_flags(unknown: list[str], options: argparse.Namespace) -> None:
 
 
 def _start(options: argparse.Namespace) -> tuple[Creature, ...]:
-    """The creatures to start from. `options.warm()` then reads what comes from an earlier run."""
+    """Read the creatures to start from, and set `options.warm`.
+
+    That function reads the parameters or the space that come from an earlier run.
+    """
     path, space = (
         vars(options)[key] or (options.config and config.path_in(options.config, key))
         for key in ("start_from", "space_from")
@@ -160,7 +163,7 @@ def _start(options: argparse.Namespace) -> tuple[Creature, ...]:
 
 
 def _run_parser(is_hunt: bool = False) -> Parser:
-    """The options that every run has."""
+    """A parser for the options that every run has."""
     parser = Parser(
         prog="jaxplore run",
         usage="jaxplore run SYSTEM METHOD [--preset P] [--seed N] [--out DIR] [settings]",
@@ -178,26 +181,36 @@ def _run_parser(is_hunt: bool = False) -> Parser:
         add_flag(parser, name, own[name], own[name].default)
     parser.set_defaults(preset=None, seed=None)  # so that a file can give them
     parser.add_argument(
-        "--out", type=as_path, metavar="DIR", help="by default a new folder in runs/"
+        "--out", type=as_path, metavar="DIR", help="the run's folder; by default a new one in runs/"
     )
     parser.add_argument(
-        "--config", type=as_path, metavar="F.toml", help="settings; flags override it"
+        "--config", type=as_path, metavar="F.toml", help="a file of settings; flags override it"
     )
     parser.add_argument(
         "--resume", action="store_true", help="if DIR holds this run, go on with it"
     )
     parser.add_argument("--last-good", action="store_true", help=LAST_GOOD)
-    parser.add_argument("--steer", action="store_true", help="steer it from a web page")
+    parser.add_argument("--steer", action="store_true", help="steer the run from a web page")
     start = parser.add_argument_group("a warm start")
     meaning = "try these first: a run's folder, its export, or for Lenia one of Chan's files"
     start.add_argument("--start-from", type=as_path, metavar="PATH", help=meaning)
-    start.add_argument("--starred", action="store_true", help="just that run's starred discoveries")
-    start.add_argument("--space-from", type=as_path, metavar="DIR", help="a run's trained space")
+    start.add_argument(
+        "--starred", action="store_true", help="start only from that run's starred discoveries"
+    )
+    start.add_argument(
+        "--space-from", type=as_path, metavar="DIR", help="begin with this run's trained space"
+    )
     which = start.add_mutually_exclusive_group()
     which.add_argument(
-        "--index", type=int, nargs="+", metavar="I", help="just these of Chan's creatures"
+        "--index",
+        type=int,
+        nargs="+",
+        metavar="I",
+        help="start only from the creatures at these places in Chan's file",
     )
-    which.add_argument("--name", metavar="TEXT", help="just those with this code or name")
+    which.add_argument(
+        "--name", metavar="TEXT", help="start only from the creatures with this code or name"
+    )
     add_loop_options(parser)
     parser.add_argument("-h", "--help", action="store_true", help="show this help")
     return parser

@@ -1,4 +1,4 @@
-"""The commands that explore: the search, on one host or several, and what it leaves."""
+"""The commands that run a search, on one host or several, and write its results."""
 
 import contextlib
 import importlib
@@ -29,7 +29,7 @@ from jaxplore.testing import why_invalid
 
 
 def explore(options: Namespace, build: Build | None) -> int:
-    """`run`, `resume` and `steer`."""
+    """Carry out `run`, `resume` or `steer`, and return the exit status."""
     limit = TimeLimit(options.minutes)
     meeting = options.coordinator, options.processes, options.process_id
     if options.distributed or meeting != (None, None, None):
@@ -112,7 +112,8 @@ def _conclude(
             warn(f"{summary['invalid']:,} rollouts were invalid: {why_invalid(explorer, state)}")
         results.write(saves, summary)
         results.write_the_systems_files(explorer, state, saves)
-        if is_finished or stop.signal != signal.SIGTERM:  # after which a scheduler does not wait
+        # A scheduler does not wait for pictures after a SIGTERM.
+        if is_finished or stop.signal != signal.SIGTERM:
             pictures.draw(saves.folder, snapshot := Snapshot.of(explorer, state))
             if report:
                 _write_report(options, record, saves, snapshot)
@@ -133,7 +134,7 @@ def _conclude(
 
 
 def _resuming(options: Namespace, record: Record, saves: Saves) -> str:
-    """The command that goes on with the run."""
+    """The command that resumes the run."""
     if not record.needs_its_script:
         named = record.own_system if record.experiment else options.system
         return pasting.on_a_run(named, "resume", saves.folder)

@@ -1,4 +1,4 @@
-"""The words of the command line, and its help, which comes without importing JAX."""
+"""The command line's arguments and help. This module does not import JAX, so help is quick."""
 
 import argparse
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ _OWN_SYSTEM = "for a run of your own system, its name; no code that only the fol
 
 
 def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
-    """The `command` and its options. Those of `run` include its `experiment`."""
+    """Parse the `command` and its options. The options of `run` include its `experiment`."""
     parser = Parser(prog="jaxplore", description="Discover what a complex system can do.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -50,31 +50,51 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add_compare_with(report)
     triage = on_a_folder("triage", "Lenia: run the animals ten times longer, and judge them")
     triage.add_argument("--quiet", action="store_true", help="show no progress")
-    triage.add_argument("--confirm", action="store_true", help="give the bounded a hunt's test too")
+    triage.add_argument(
+        "--confirm",
+        action="store_true",
+        help="also give the bounded animals the test that a hunt uses",
+    )
     replay = on_a_folder("replay", "run a discovery again, as an animation")
-    replay.add_argument("id", type=int, metavar="ID", help="as the report and exports give it")
+    replay.add_argument(
+        "id", type=int, metavar="ID", help="the discovery's id, as in the report and exports"
+    )
     replay.add_argument("--out", type=as_path, required=True, help="a new .gif file")
-    replay.add_argument("--frames", type=int, metavar="N", help="run for so many frames")
-    replay.add_argument("--size", type=int, metavar="N", help="Lenia: in a world of this side")
+    replay.add_argument("--frames", type=int, metavar="N", help="how many frames to run for")
+    replay.add_argument(
+        "--size", type=int, metavar="N", help="Lenia: the side of a larger world to run in"
+    )
     export = on_a_folder("export", "write a run's discoveries to a file")
     export.add_argument("--out", type=as_path, required=True, help="a new .npz, .csv or .json file")
     some: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
     kinds = f"starred, a class of the system's, or a fate of Lenia's: {', '.join(BY_FATE)}"
     export.add_argument("--only", metavar="KIND", help=kinds, **some)
-    export.add_argument("--ids", type=int, metavar="ID", help="just these, or these too", **some)
+    export.add_argument(
+        "--ids",
+        type=int,
+        metavar="ID",
+        help="export only these ids; with --only, these as well",
+        **some,
+    )
 
     meaning = "list the creatures in one of Chan's files, or animate one"
     creature = commands.add_parser("creature", help=meaning, description=meaning)
     creature.add_argument("file", type=as_path, metavar="FILE")
     which = creature.add_mutually_exclusive_group()
-    which.add_argument("--index", type=int, metavar="I", help="its place in the list, from 0")
-    which.add_argument("--name", metavar="TEXT", help="its code, its name, or a part of that")
+    which.add_argument(
+        "--index", type=int, metavar="I", help="the creature's place in the list, from 0"
+    )
+    which.add_argument(
+        "--name", metavar="TEXT", help="the creature's code, its name, or a part of its name"
+    )
     add_flag(creature, "steps", Setting(1, "updates"), 200)
     add_flag(creature, "size", Setting(1, "side of the world"), 256)
     creature.add_argument(
         "--out", type=as_path, help="a new .gif file; by default FILE-I.gif, here"
     )
-    creature.add_argument("--triage", action="store_true", help="say what it does in a long run")
+    creature.add_argument(
+        "--triage", action="store_true", help="say what the creature does in a long run"
+    )
 
     options, rest = parser.parse_known_args(arguments)
     if options.command in ("run", "hunt", "compare"):

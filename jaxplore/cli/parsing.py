@@ -12,7 +12,7 @@ LAST_GOOD = "if a file of the run is damaged, use the last whole save"
 
 
 class Parser(argparse.ArgumentParser):
-    """Fails with one line, like every other refusal, and takes no abbreviated flags."""
+    """A parser whose errors are one-line `JaxploreError`s, and that refuses abbreviated flags."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(allow_abbrev=False, **options)
@@ -32,17 +32,29 @@ def add_loop_options(parser: argparse.ArgumentParser) -> None:
     add_compare_with(parser)
     steered = parser.add_argument_group("when steered")
     steered.add_argument(
-        "--port", type=int, default=0, metavar="N", help="by default the folder's own"
+        "--port",
+        type=int,
+        default=0,
+        metavar="N",
+        help="the page's port; by default, one that is derived from the run's folder",
     )
     steered.add_argument("--paused", action="store_true", help="wait before the first step")
     steered.add_argument("--pause-at-splits", action="store_true", help="wait after each split")
     hosts = parser.add_argument_group("one run on several hosts")
     hosts.add_argument(
-        "--distributed", action="store_true", help="find the others: Slurm, Open MPI 4 or TPUs"
+        "--distributed",
+        action="store_true",
+        help="find the other processes automatically, under Slurm, Open MPI 4 or on TPUs",
     )
-    hosts.add_argument("--coordinator", metavar="HOST:PORT", help="or else: where process 0 is")
-    hosts.add_argument("--processes", type=int, metavar="N", help="how many there are")
-    hosts.add_argument("--process-id", type=int, metavar="I", help="which one this is, from 0")
+    hosts.add_argument(
+        "--coordinator",
+        metavar="HOST:PORT",
+        help="the address of process 0, where --distributed cannot find it",
+    )
+    hosts.add_argument("--processes", type=int, metavar="N", help="how many processes there are")
+    hosts.add_argument(
+        "--process-id", type=int, metavar="I", help="the number of this process, from 0"
+    )
 
 
 def add_minutes(parser: argparse.ArgumentParser) -> None:
@@ -71,7 +83,7 @@ def add_flag(parser: Any, name: str, declared: Setting, default: Any) -> argpars
     kind = type(declared.default)
 
     def parse(text: str) -> Any:
-        """Text of the wrong kind stays text, for the setting's own check to refuse."""
+        """Convert the text, or leave it as it is for the setting's own check to refuse."""
         try:
             return kind(text)
         except ValueError:

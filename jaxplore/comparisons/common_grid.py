@@ -24,7 +24,7 @@ from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.formats import named
 
 CELLS, WORST = "filled cells", "worst fitness"
-"""Curves that no table shows: `from_one_floor` uses them up."""
+"""The names of two curves that only `from_one_floor` reads. No table shows them."""
 FIGURES = "grid_coverage", "qd_score", "best_fitness", CELLS, WORST
 _ROWS_AT_ONCE = 250
 
@@ -37,7 +37,11 @@ class CommonGrid:
 
     @staticmethod
     def of(explorers: Iterable[BaseExplorer]) -> "CommonGrid | None":
-        """The first fixed grid among these, or else the system's usual one; or a fitness alone."""
+        """Choose the common grid, or return `None` if no explorer keeps elites.
+
+        It is the first fixed grid among the explorers, or else the system's usual one. If there is
+        neither, only the fitness is shared.
+        """
         judges = [CommonGrid(each) for each in explorers if isinstance(each, QualityDiversity)]
         if not judges:
             return None
@@ -51,7 +55,7 @@ class CommonGrid:
 
     @property
     def described(self) -> Json:
-        """What a kept result must have been measured with."""
+        """The grid and the fitness as plain data, to tell whether a stored result used the same."""
         judge = self.judge
         fitness = {"fitness": judge.fitness, "minimise": judge.minimise, "floor": judge.known_floor}
         cells = {"space": judge.space, "container": judge.container} if self._has_cells else {}
@@ -60,7 +64,10 @@ class CommonGrid:
     def curves(
         self, found: Columns, counts: Int[np.ndarray, " points"]
     ) -> dict[str, list[float | None]]:
-        """The figures of the first so many discoveries, of which each cell counts its fittest."""
+        """The QD figures of the first `count` discoveries, for each of `counts`.
+
+        Only the fittest discovery of each cell counts.
+        """
         cells, fitness = self._placed(found)
         if len(fitness) and np.isnan(fitness).all():
             warn("a run has no QD score, as its saves lack the fitness: delete it to run it again")
@@ -116,7 +123,7 @@ class CommonGrid:
 
 
 def from_one_floor(results: dict[str, list[Json]]) -> dict[str, list[Json]]:
-    """The runs' results, with QD scores that count from 0 or from the worst elite of any run."""
+    """Recompute all QD scores from one floor: 0, or the worst elite of any run if that is lower."""
     every = (run["curves"].get(WORST, [0]) for runs in results.values() for run in runs)
     floor = min(map(min, every), default=0)
 

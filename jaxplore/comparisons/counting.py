@@ -26,7 +26,7 @@ def needing_a_log(explorers: Mapping[str, BaseExplorer]) -> set[str]:
     fixed = {share for share in shares.values() if share is not None}
     if 1 not in fixed and len(fixed) <= 1:
         return set()
-    # A hunt makes whole rollouts only of those that it would keep.
+    # A hunt cannot be logged: it makes whole rollouts only of candidates that it would keep.
     return {name for name, share in shares.items() if share != 1 and explorers[name].rolls_out_all}
 
 
@@ -91,7 +91,7 @@ class Logged(BaseExplorer):
 
     @property
     def _log(self) -> RandomSearch:
-        """A random search stores all that it is told."""
+        """A random search that serves as the log, since it stores every valid rollout."""
         return RandomSearch(
             self.system,
             budget=self.steps * self.batch_size,

@@ -19,15 +19,18 @@ MARK = "comparison.json"
 PATTERNS = "independent-set.npz"
 _MARKDOWN, _TABLE, _CURVES, _PICTURE = "table.md", "table.csv", "curves.csv", "curves.png"
 RESULT = "settings", "hardware", "summary", "rollouts", "patterns", "curves"
-"""What is read of a run's result."""
+"""The entries that a run's result must have."""
 
 
 def budget_of(out: Path) -> int | None:
-    """The budget of the comparison in a folder, if any. One that we would harm is refused."""
+    """The budget of the comparison in a folder, or `None` if there is none.
+
+    A folder with other files that a comparison would overwrite is refused.
+    """
     if out.exists() and not out.is_dir():
         raise JaxploreError(f"out must be a folder, but {out} is a file")
     if (out / MARK).exists():
-        with contextlib.suppress(DamageError):  # it holds nothing that the results do not
+        with contextlib.suppress(DamageError):  # the results hold the budget too
             return read_json(out / MARK, "budget")["budget"]
         return None
     for pattern in folder.RECORD, PATTERNS, _MARKDOWN, _TABLE, _CURVES, _PICTURE, "*/seed-*.npz":
@@ -38,7 +41,7 @@ def budget_of(out: Path) -> int | None:
 
 @contextlib.contextmanager
 def claimed(out: Path, budget: int) -> Iterator[None]:
-    """Be the only writer."""
+    """Lock the folder against other writers, and mark it as a comparison's."""
     out.mkdir(parents=True, exist_ok=True)
     with folder.locked(out):
         write_json(out / MARK, {"budget": budget})
@@ -46,7 +49,7 @@ def claimed(out: Path, budget: int) -> Iterator[None]:
 
 
 def run_folder(out: Path, method: str, seed: int) -> Path:
-    """Beside this is the run's result, as `.json`."""
+    """The folder of one run. Its result lies beside it, with the suffix `.json`."""
     return out / method / f"seed-{seed}"
 
 
@@ -55,7 +58,11 @@ def read_result(path: Path) -> Json:
 
 
 def discoveries_of(run: Path) -> files.Columns:
-    """Those of a finished run. Format 1 kept those of an object in a file, and no run's folder."""
+    """Read the discoveries of a finished run.
+
+    In format 1, a method that was given as an object had no run folder, and kept its discoveries in
+    an `.npz` file.
+    """
     if folder.holds_run(run):
         return discoveries.table(folder.read_saved(run)[1])
     return read_npz(run.with_suffix(".npz"))
@@ -87,7 +94,7 @@ def read_json(path: Path, *parts: str) -> Json:
 
 
 def write_json(path: Path, values: Json) -> None:
-    """A line for each entry, where indenting would give one to each number."""
+    """Write JSON with a line for each entry. Indenting would give a line to each number."""
     lines = [
         f"{json.dumps(name)}: {json.dumps(value, ensure_ascii=False)}"
         for name, value in ({"format": FORMAT} | values).items()

@@ -1,4 +1,4 @@
-"""What a comparison measures of a run's discoveries, as it went on."""
+"""The measures that a comparison takes of a run's discoveries, at points along the run."""
 
 import dataclasses
 from collections.abc import Callable, Mapping
@@ -19,14 +19,14 @@ from jaxplore.runs.storage.discoveries import column_of
 from jaxplore.runs.storage.files import Columns
 
 Measure = Callable[[Columns], PyTree]
-"""From the discoveries so far, as named arrays with a row for each, to a number."""
+"""A function from the discoveries so far, as named arrays with a row for each, to a number."""
 
 _POINTS = 50
 _MAIN_AXES, _THUMBNAIL = 8, 32
 
 
 def checkpoints(steps: int) -> Int[np.ndarray, " points"]:
-    """After how many steps a run is measured."""
+    """The numbers of steps after which a run is measured."""
     return np.linspace(0, steps, min(steps, _POINTS) + 1).round().astype(int)[1:]
 
 
@@ -43,7 +43,7 @@ class Measurer:
     hardware: Hardware
 
     def curves(self, found: Columns, counts: Int[np.ndarray, " points"]) -> dict[str, list]:
-        """Each measure of the first so many discoveries."""
+        """Each measure of the first `count` discoveries, for each of `counts`."""
         classes, first = classes_of(self.system), featured_label(self.system) or 0
         labels = np.roll(np.arange(len(classes)), -first)
         curves: dict = {classes[label]: _means(found["label"] == label, counts) for label in labels}
@@ -69,7 +69,7 @@ class Measurer:
         ]
 
     def _openings(self, found: Columns) -> list[tuple[str, np.ndarray]]:
-        """For each kind of diversity, which discoveries add to it."""
+        """A mask for each kind of diversity, of the discoveries that are first in their bin."""
         assert self.reference is not None
         if not len((reference := self.reference())["observation"]):
             return []
@@ -94,7 +94,7 @@ class Measurer:
 def own_curves(
     measures: Mapping[str, Measure], found: Columns, counts: Int[np.ndarray, " points"]
 ) -> dict[str, list[float]]:
-    """A user's measures at each checkpoint, but for those that have no discovery yet."""
+    """The user's measures at each checkpoint. A checkpoint with no discovery yet gives NaN."""
 
     def value(name: str, count: int) -> float:
         result = measures[name]({column: rows[:count] for column, rows in found.items()})
@@ -128,7 +128,10 @@ def _thumbnail(observation: Array) -> Array:
 def _on_main_axes(
     codes: Float[np.ndarray, "patterns length"], reference: Float[np.ndarray, "others length"]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Both along the reference's principal components, less any that are mere rounding."""
+    """Project both sets onto the reference's main principal components.
+
+    Components whose spread is mere rounding error are left out.
+    """
     centre, spreads, axes = principal_axes(reference)
     main = axes[spreads >= 1e-4 * spreads[0]][:_MAIN_AXES]
     return (codes - centre) @ main.T, (reference - centre) @ main.T

@@ -21,7 +21,8 @@ from jaxplore.runs.storage.warm_start import replaced
 
 Method = str | tuple[str, object] | tuple[str, str, Json]
 
-# It is to be a folder, and stay plain text in Markdown, in a legend and in a spreadsheet.
+# A name must be safe as a folder's name, and stay plain text in Markdown, a legend and a
+# spreadsheet.
 _NAME = re.compile(r"[^\W\d_]([\w -]{0,38}\w)?")
 
 
@@ -32,7 +33,7 @@ class ComparedMethod:
     name: str
     explorer: BaseExplorer
     experiment: Experiment | None = None
-    """If it is one of our methods."""
+    """The experiment that built the explorer, if the method is one of jaxplore's own."""
     is_named: bool = False
     """Whether its system came by name too, so that its runs are those of `jaxplore run`."""
 
@@ -40,7 +41,11 @@ class ComparedMethod:
 def prepare(
     system: object, methods: Iterable[Method], preset: str, settings: Json, mesh: Mesh | None
 ) -> tuple[System, list[ComparedMethod], int]:
-    """The system that fixes the measures, the methods, and how many rollouts each is to make."""
+    """Build the methods of a comparison.
+
+    Returns the system that decides the measures, the methods, and how many rollouts each is to
+    make.
+    """
     given, is_named = _by_name(methods), isinstance(system, str)
     if isinstance(system, str):
         plain = Experiment(system, "random", preset)
@@ -89,7 +94,7 @@ def prepare(
 
 
 def _check_settings(settings: Json, plain: Experiment, declared: list[dict[str, Setting]]) -> None:
-    """Each setting must be the system's, or that of some method."""
+    """Refuse a setting that neither the system nor any method has, or whose value is wrong."""
     known = {} if plain.imports_code else settings_of(plain.system_class)
     known["budget"] = plain.declared["budget"]
     for of_a_method in declared:
@@ -108,7 +113,10 @@ def _form(system: System) -> tuple:
 
 
 def notes_on_settings(methods: list[ComparedMethod]) -> Iterator[str]:
-    """Where a user's explorer, which no preset changes, differs from the method it extends."""
+    """Notes on the settings in which a user's explorer differs from the method that it extends.
+
+    Such differences are likely, as no preset applies to a user's explorer.
+    """
     for own in (each for each in methods if not each.experiment):
         has = flat_settings(describe(own.explorer))
         for other in methods:

@@ -1,4 +1,4 @@
-"""`compare`: each method's runs in turn, but for those that are done."""
+"""`compare`: run each method with each seed in turn, skipping the runs that are finished."""
 
 import os
 import sys
@@ -58,12 +58,12 @@ def compare(
             `(name, explorer)`, where a function may make the explorer from the system. A variant's
             settings may be those of a named system, or `system`, another object of the same form.
         out: the folder.
-        seeds: how many, counted from 0.
-        preset: of the system, if it is a name, and of the named methods.
+        seeds: how many runs each method makes, with the seeds 0, 1, 2, ...
+        preset: the preset of the named methods, and of the system if it is given by name.
         measures: further columns by name, each a function from the discoveries so far to a number.
         patterns: the size of the independent set, which fixes the bins of diversity; 0 skips that.
         mesh: devices to share each run among.
-        progress: whether to show it.
+        progress: whether to show progress.
         minutes: stop after so long in all. The table then has only the seeds that every method
             has finished, which may be none.
         allow_changes: keep the runs that the folder has, although the code or a setting has changed
@@ -120,7 +120,10 @@ def compare(
 def _results_in_time(
     trials: Trials, turns: list[tuple[ComparedMethod, int]]
 ) -> Iterator[tuple[ComparedMethod, int, Result]]:
-    """Each turn with its result, until the time is up. The first run that is due always starts."""
+    """Yield each method and seed with its result, until the time is up.
+
+    The first unfinished run always starts, however short the time limit.
+    """
     has_run = False
     for number, (method, seed) in enumerate(turns, 1):
         if not trials.kept(method, seed):

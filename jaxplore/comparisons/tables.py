@@ -1,4 +1,4 @@
-"""The result of a comparison: its curves, and their ends as a table."""
+"""The result of a comparison: its curves, and a table of their final values."""
 
 import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,7 +18,7 @@ class Curves(NamedTuple):
 
     rollouts: np.ndarray
     values: dict[str, np.ndarray]
-    """For each measure, a row for each seed and a column for each of `rollouts`."""
+    """The values of each measure, with a row for each seed and a column for each of `rollouts`."""
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -27,7 +27,7 @@ class Comparison:
 
     Attributes:
         finals: by method and then by measure, the value at the end of each seed's run.
-        curves: by method.
+        curves: the measures along the runs, by method.
         notes: what a reader of the table should know.
         shares: the measures that are shares, and are shown as percentages.
 
@@ -52,7 +52,7 @@ class Comparison:
         notes: Iterable[str],
         shares: tuple[str, ...],
     ) -> "Comparison":
-        """From each method's results, one for each seed."""
+        """Build a comparison from each method's results, of which there is one for each seed."""
         results = from_one_floor(results)
         first, *others = (run["curves"] for runs in results.values() for run in runs)
         names = [name for name in first if all(name in other for other in others)]
@@ -61,7 +61,8 @@ class Comparison:
             values = {
                 name: np.array([run["curves"][name] for run in runs], float) for name in names
             }
-            if "qd_score" in runs[0]["summary"]:  # its earlier elites are gone
+            # Replaced elites are lost, so only the end is known.
+            if "qd_score" in runs[0]["summary"]:
                 for rows in values.values():
                     rows[:, :-1] = np.nan
             totals = np.transpose([_totals(run["summary"]) for run in runs])
@@ -72,7 +73,7 @@ class Comparison:
 
     @property
     def table(self) -> dict[str, dict[str, Estimate]]:
-        """By method and then by measure, the `mean` over seeds, between `low` and `high`."""
+        """The `mean` over seeds and its interval from `low` to `high`, by method and measure."""
         return {
             method: {name: estimate(values) for name, values in finals.items()}
             for method, finals in self.finals.items()
@@ -80,7 +81,8 @@ class Comparison:
 
     def figure(self) -> Any:
         """The curves, as a Matplotlib figure."""
-        from jaxplore.report import charts  # here, or `import jaxplore` would load Matplotlib
+        # Imported here, or `import jaxplore` would load Matplotlib.
+        from jaxplore.report import charts
 
         panels: dict[str, Json] = {}
         for method, (rollouts, values) in self.curves.items():
@@ -101,7 +103,7 @@ class Comparison:
 
 
 def markdown(comparison: Comparison, names: Sequence[str] = ()) -> str:
-    """The table of these measures, or of all."""
+    """A Markdown table of the named measures, or of all of them."""
     table = comparison.table
     names = names or list(next(iter(table.values())))
     rows = [
@@ -112,7 +114,7 @@ def markdown(comparison: Comparison, names: Sequence[str] = ()) -> str:
 
 
 def table_rows(comparison: Comparison) -> list[list[Any]]:
-    """The table with a column for each number. An interval that there is none of is left empty."""
+    """The rows of `table.csv`, with a column for each number. A missing interval is left empty."""
     rows: list[list[Any]] = []
     for method, row in comparison.table.items():
         header = [f"{name}{end}" for name in row for end in ("", "_low", "_high")]
@@ -126,7 +128,7 @@ def table_rows(comparison: Comparison) -> list[list[Any]]:
 
 
 def curve_rows(comparison: Comparison) -> list[list[Any]]:
-    """A row for each method, seed and point."""
+    """The rows of `curves.csv`: one for each method, seed and checkpoint."""
     rows = []
     for method, (rollouts, values) in comparison.curves.items():
         for seed, point in np.ndindex(len(comparison.finals[method]["seconds"]), len(rollouts)):
@@ -142,7 +144,7 @@ def heading(name: str, scale: int) -> str:
 
 
 def cell(value: Estimate, scale: int = 1) -> str:
-    """With three figures or so, and with no interval where all seeds agree."""
+    """Format an estimate to about three figures, without the interval if all seeds agree."""
     form = ".1f" if scale > 1 else ",.0f" if abs(value.mean) >= 100 else ".3g"
     mean, low, high = (format(scale * number, form) for number in value)
     return mean if low == high else f"{mean} ({low} to {high})"

@@ -39,7 +39,7 @@ Result = Json
 
 @dataclasses.dataclass
 class Trials:
-    """What the runs of a comparison share."""
+    """Makes, resumes and measures the runs of one comparison."""
 
     out: Path
     system: System
@@ -53,12 +53,12 @@ class Trials:
     _ready: dict[str, tuple[BaseExplorer, Wrapped]] = dataclasses.field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        # The user's code is described before any of it runs, and perhaps changes its own state.
+        # Describe the user's code before any of it runs, since running it may change its state.
         self._described = {each.name: describe_run(self._search(each), 0) for each in self.methods}
         self._described_system = describe(self.system, depth=1)
 
     def check(self, method: ComparedMethod, seed: int, needs_discoveries: bool) -> None:
-        """Refuse now what would else be refused at this run's turn, perhaps hours later."""
+        """Raise now any error that this run would raise at its turn, perhaps hours later."""
         run, result = self._folder(method, seed), self.kept(method, seed)
         if result is None:
             self._explorer(method)
@@ -79,7 +79,7 @@ class Trials:
             )
 
     def kept(self, method: ComparedMethod, seed: int) -> Result | None:
-        """The result of a finished run, which must be of this method and this system."""
+        """Read a finished run's stored result, if any. It must be of this method and system."""
         if not (path := self._folder(method, seed).with_suffix(".json")).exists():
             return None
         result = folder.read_result(path)
@@ -90,7 +90,10 @@ class Trials:
         return result
 
     def finished(self, method: ComparedMethod, seed: int) -> Result | None:
-        """A run's result, after doing and keeping what is missing of it; `None` if time ran out."""
+        """Finish, measure and store a run as needed.
+
+        Returns its result, or `None` if time ran out.
+        """
         path, result = self._folder(method, seed).with_suffix(".json"), self.kept(method, seed)
         if result is None:
             summary = self._run(method, seed)
@@ -112,7 +115,7 @@ class Trials:
         return self._as_shown(result)
 
     def discoveries(self, method: ComparedMethod, seed: int) -> tuple[Columns, np.ndarray]:
-        """Those of a finished run, and how many there were at each checkpoint."""
+        """The discoveries of a finished run, and how many there were at each checkpoint."""
         found = folder.discoveries_of(self._folder(method, seed))
         if "id" in found:  # elites are in the order of their rows
             order = np.argsort(found["id"])
@@ -131,7 +134,7 @@ class Trials:
         return CommonGrid.of(method.explorer for method in self.methods)
 
     def _identity(self, method: ComparedMethod, seed: int) -> Json:
-        """What a kept result must have been made with."""
+        """The settings and the description that a stored result must match."""
         experiment = self._request(method, seed).experiment
         return {
             "settings": experiment and experiment.describe(),
@@ -148,7 +151,7 @@ class Trials:
     def _changes(
         self, method: ComparedMethod, seed: int, settings: Json | None, described: Json, place: Path
     ) -> list[str]:
-        """How a stored run differs from this method's. That is refused, unless it is allowed."""
+        """List how a stored run differs from this method's, or raise if changes are not allowed."""
         now = self._identity(method, seed)
         flags = now["settings"] or {}
         changed = [
@@ -190,7 +193,7 @@ class Trials:
         return Logged(method.explorer) if method.name in self.logged else method.explorer
 
     def _explorer(self, method: ComparedMethod) -> tuple[BaseExplorer, Wrapped]:
-        """With its jitted steps, which all seeds share so that they are compiled once."""
+        """A method's explorer and its jitted steps, which all seeds share so as to compile once."""
         if method.name not in self._ready:
             explorer = opening.fitted_to_the_machine(self._search(method))
             if not self._ready and not is_ours(self._described_system):
@@ -209,7 +212,10 @@ class Trials:
         return result | {"patterns": self.patterns, "curves": curves}
 
     def _as_shown(self, result: Result) -> Result:
-        """Without the figures of a grid that this comparison lacks, as others may have another."""
+        """The result to show, without its grid figures if this comparison has no grid.
+
+        Stored results may have been measured on different grids.
+        """
         if "grid" not in result or self.grid:
             return result
         return result | {"curves": {n: c for n, c in result["curves"].items() if n not in FIGURES}}

@@ -61,7 +61,7 @@ def curves(panels: Mapping[str, Mapping[str, Any]], title: str = "") -> Figure:
 
 
 def heat_map(similarity: Similarity, title: str = "RSA between goal spaces") -> Figure:
-    """Each pair's ρ as a colour, with the number of patterns that they share. Grey has no ρ."""
+    """A heat map of each pair's ρ, with the number of shared patterns. Grey means no ρ."""
     names, rho, shared = similarity
     side = max(0.27 * len(names), 4) + 0.07 * max(map(len, names))
     figure = new_figure(side + 1.4, side + 0.6, title)

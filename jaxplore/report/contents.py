@@ -1,4 +1,4 @@
-"""What the page shows of a search, as JSON. Its pictures come apart: see `thumbnails`."""
+"""The data that the report shows of a search, as JSON. Its pictures come from `thumbnails`."""
 
 from pathlib import Path
 
@@ -26,13 +26,16 @@ _MOST_POINTS_OF_A_CURVE = 500
 
 
 def sample(ids: np.ndarray, stars: dict[int, str]) -> np.ndarray:
-    """The rows that get a picture: all, or every second, third, ...; and those with a star."""
+    """The rows that get a picture: evenly spaced ones, up to `MOST_SHOWN`, and the starred."""
     rows = np.arange(len(ids))
     return rows[(rows % max(1, -(-len(ids) // MOST_SHOWN)) == 0) | np.isin(ids, list(stars))]
 
 
 class Contents:
-    """Describes the states of one run. What the networks make of it is kept until they learn."""
+    """Builds the page's data for a run's states.
+
+    The networks' outputs are cached until the next training.
+    """
 
     def __init__(self, record: Record, folder: Path) -> None:
         self.record, self.folder = record, folder
@@ -49,7 +52,7 @@ class Contents:
     ) -> Json:
         is_shown = np.isin(np.arange(snapshot.count), shown)
         stage = sum(row["gradient_steps"] > 0 for row in metrics) + (snapshot.count > 0)
-        stage += len(metrics) * (snapshot.fitness is not None)  # its elites may be gone
+        stage += len(metrics) * (snapshot.fitness is not None)  # elites may be replaced at any step
         if snapshot.reconstructs and (
             stage != self._stage or len(self._learned) < len(snapshot.names)
         ):
@@ -92,7 +95,7 @@ class Contents:
         }
 
     def _elites(self, snapshot: Snapshot, measures: dict[str, np.ndarray]) -> Json | None:
-        """Each elite's fitness and place: in its grid, or else its position or its main axes."""
+        """Each elite's fitness and place: in its grid, else by position, else on principal axes."""
         if snapshot.fitness is None or not snapshot.count:
             return None
         codes = snapshot.codes
@@ -124,7 +127,7 @@ class Contents:
 
 
 def _learned(snapshot: Snapshot, is_shown: np.ndarray) -> dict[str, Json]:
-    """For each node, reconstructions from the root down to it; and if it is frozen, its map."""
+    """Each node's reconstructions from the root down to it, and a frozen node's map of codes."""
     learned = {}
     for index, name in enumerate(snapshot.names):
         members = snapshot.members(name) & is_shown
@@ -144,7 +147,7 @@ def _learned(snapshot: Snapshot, is_shown: np.ndarray) -> dict[str, Json]:
 
 
 def _map(ids: np.ndarray, codes: np.ndarray) -> Json | None:
-    """Codes on their two main axes."""
+    """Project codes onto their first two principal axes, for the page's scatter plot."""
     if len(ids) < 3:
         return None
     codes = np.pad(np.nan_to_num(codes), ((0, 0), (0, 1)))  # so that there are two axes
@@ -162,7 +165,7 @@ def _genes(snapshot: Snapshot) -> dict[str, np.ndarray]:
 
 
 def _numbers(columns: dict[str, np.ndarray], rows: np.ndarray) -> Json:
-    """Each column at these rows, while there is room; else its shape, in words."""
+    """Each column's values at these rows. A column that no longer fits gives only its size."""
     room, made = _MOST_NUMBERS, {}
     for name, values in columns.items():
         size = int(np.prod(values.shape[1:]))
@@ -173,7 +176,7 @@ def _numbers(columns: dict[str, np.ndarray], rows: np.ndarray) -> Json:
 
 
 def _short(values: np.ndarray) -> PyTree:
-    """Nested lists, with four digits. JSON has no NaN, so that becomes null."""
+    """Convert an array to nested lists with four digits. JSON has no NaN, so that becomes null."""
 
     def short(value: object) -> object:
         if not isinstance(value, float):
@@ -186,7 +189,7 @@ def _short(values: np.ndarray) -> PyTree:
 
 
 def _curves(metrics: list[Json]) -> dict[str, list[list[int | float]]]:
-    """Pairs of rollouts and a value."""
+    """The curve of each metric, as pairs of a number of rollouts and a value."""
     curves = {}
     for name in ("loss", "coverage", "qd_score", "best_fitness", "kinds"):
         pairs = [[row["rollouts"], row[name]] for row in metrics if row.get(name) is not None]

@@ -20,7 +20,7 @@ _MOST_PIXELS_WIDE = 6000
 
 
 class _Shown(Figure):
-    """A notebook shows it without pyplot."""
+    """A figure that a notebook can show without pyplot."""
 
     def _repr_png_(self) -> bytes:
         file = io.BytesIO()
@@ -32,7 +32,7 @@ class NodeView(NamedTuple):
     """What a tree's picture shows of one node."""
 
     name: str
-    """A child's name is its parent's and one more character."""
+    """The node's name, which is its parent's with one more character."""
     caption: str
     samples: np.ndarray
 
@@ -40,7 +40,7 @@ class NodeView(NamedTuple):
 def gallery(
     images: Images, captions: Sequence[str], title: str, columns: int = 8, axes: Axes | None = None
 ) -> Figure:
-    """Images in rows, each with a caption."""
+    """Draw images in rows, each with a caption."""
     rows = max(1, -(-len(images) // columns))
     pitch_x, pitch_y, header = 1.56, 1.72, 0.6
     figure, axes = _canvas(columns * pitch_x + 0.2, rows * pitch_y + header + 0.05, title, axes)
@@ -52,7 +52,7 @@ def gallery(
 
 
 def tree(nodes: Sequence[NodeView], title: str, axes: Axes | None = None) -> Figure:
-    """The root at the top, and up to nine samples at each node."""
+    """Draw a tree with its root at the top, and up to nine samples at each node."""
     names = {node.name for node in nodes}
     leaves = sorted(name for name in names if name + "0" not in names)
     side, pitch_x, pitch_y, header = 1.8, 2.0, 2.6, 0.7
@@ -88,7 +88,7 @@ def positions(
     title: str,
     axes: Axes | None = None,
 ) -> Figure:
-    """Points, coloured by when they came, over a scene of extent `view`."""
+    """Draw points over a scene of extent `view`, coloured by when they were found."""
     axes = axes or new_figure(8, 7.2).add_subplot()
     figure = cast(Figure, axes.get_figure(root=True))
     axes.set(xlabel="x", ylabel="y")
@@ -101,7 +101,7 @@ def positions(
 
 
 def new_figure(width: int | float, height: int | float, title: str = "") -> Figure:
-    """In inches, with a layout that makes room for labels."""
+    """A new figure of this size in inches, with a layout that makes room for labels."""
     figure = _Shown((width, height), dpi=_DPI, facecolor=_PAPER, layout="constrained")
     if title:
         figure.suptitle(title, x=0.01, ha="left", color=_INK, size=13)
@@ -121,7 +121,10 @@ def _canvas(width: float, height: float, title: str, axes: Axes | None) -> tuple
 
 
 def as_images(observations: np.ndarray) -> Images:
-    """Stored observations as pictures: of a video four frames, and of a trajectory its curves."""
+    """Turn stored observations into pictures.
+
+    A video shows four frames, a trajectory its curves, and a vector its bars.
+    """
     if observations.ndim == 5:
         frames = as_frames(observations)[
             :, np.linspace(0, observations.shape[1] - 1, 4).astype(int)
@@ -136,7 +139,7 @@ def as_images(observations: np.ndarray) -> Images:
 
 
 def as_frames(videos: np.ndarray) -> np.ndarray:
-    """Stored videos as uint8. One of floats is stretched over its own range."""
+    """Convert stored videos to uint8. A video of floats is stretched over its own range."""
     if videos.dtype == np.uint8:
         return videos
     low, high = (end(videos, axis=(-4, -3, -2, -1), keepdims=True) for end in (np.min, np.max))
@@ -144,7 +147,7 @@ def as_frames(videos: np.ndarray) -> np.ndarray:
 
 
 def _curves(trajectory: Float[np.ndarray, "steps features"]) -> np.ndarray:
-    """Each feature against time, on one scale that takes in 0, which is a grey line."""
+    """Plot each feature against time, on one scale that includes 0, which is a grey line."""
     side = 2 * _CHART  # drawn large and then halved, for smooth lines
     low, high = trajectory.min(initial=0), trajectory.max(initial=1e-30)
     levels = 8 + (side - 16) * (high - np.pad(trajectory, ((0, 0), (1, 0)))) / (high - low)
@@ -156,7 +159,7 @@ def _curves(trajectory: Float[np.ndarray, "steps features"]) -> np.ndarray:
 
 
 def _bars(observations: np.ndarray) -> Images:
-    """Bar charts on one scale."""
+    """Draw each vector as a bar chart, all on one scale."""
     entries = observations[:, np.arange(_CHART) * observations.shape[1] // _CHART][:, None]
     levels = np.linspace(entries.max(initial=0), entries.min(initial=0), _CHART)[:, None]
     bars = (np.minimum(entries, 0) <= levels) & (levels <= np.maximum(entries, 0))

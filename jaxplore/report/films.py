@@ -19,7 +19,7 @@ from jaxplore.runs.storage import files, transfer
 from jaxplore.runs.storage.saves import Saves
 
 Film = Callable[[Array, PyTree, int], Array]
-"""From a rollout's key and parameters, up to so many pictures of it."""
+"""A function from a rollout's key, its parameters and a count to at most that many pictures."""
 
 PICTURES = 100
 MOST_FRAMES = 100_000
@@ -29,7 +29,7 @@ _LEAST_SIDE = 256
 def replay(
     system: System, saves: Saves, id: int, out: Path, frames: int | None, size: int | None
 ) -> str | None:
-    """Write a discovery's rollout to a new GIF. Returns a remark on it, if one is due."""
+    """Write a discovery's rollout to a new GIF. Returns a note for the user, or `None`."""
     if not (system.can_make("rollout") or system.spec.is_video):
         raise JaxploreError(
             f"a replay needs the system of {saves.folder}, which only its script has"
@@ -50,7 +50,7 @@ def animate(
     frames: int | None,
     size: int | None,
 ) -> str | None:
-    """`replay` of one discovery. Without a film, its stored observation is shown."""
+    """`replay` one discovery from its arrays. Without a film, show its stored observation."""
     is_varied = frames is not None or size is not None
     system = system or System()
     film: Film | None = system.film if system.can_make("film") else None
@@ -77,7 +77,7 @@ def check_name(out: Path) -> None:
 
 
 def camera(system: System, film: Film, count: int) -> Callable[[np.ndarray, PyTree], np.ndarray]:
-    """From a rollout's key data and parameters, its film in the stored form."""
+    """Make a function from a rollout's key data and parameters to its film, in the stored form."""
 
     @jax.jit
     def shoot(key_data: jax.Array, params: PyTree) -> jax.Array:
@@ -100,7 +100,7 @@ def still(stored: np.ndarray | Array) -> np.ndarray:
 
 
 def durations(pictures: int, milliseconds: int = 50) -> list[int]:
-    """The last picture stays for a second."""
+    """How many milliseconds each picture is shown for. The last one stays for a second."""
     return [milliseconds] * (pictures - 1) + [1000]
 
 

@@ -24,11 +24,15 @@ from jaxplore.runs.storage.steering import Steering
 
 _SIDE = 192
 _SWITCHES = "paused", "pause_at_splits", "closed"
-_SHARE_OF_THE_TIME, _LONGEST_WAIT = 0.05, 10  # for saving and showing; in seconds
+# The share of time for saving and showing, and the longest wait in seconds.
+_SHARE_OF_THE_TIME, _LONGEST_WAIT = 0.05, 10
 
 
 class Live(Guide):
-    """Only the runner's thread touches a state. It leaves what the page needs in this object."""
+    """The guide of a steered run, which holds the data that the page asks for.
+
+    Only the runner's thread touches a state.
+    """
 
     def __init__(
         self, explorer: BaseExplorer, record: Record, saves: Saves, stop: Stop, **switches: bool
@@ -84,13 +88,16 @@ class Live(Guide):
         return is_due or self._watched_at >= self._next_showing
 
     def show(self, state: ExplorerState, metrics: list[Json]) -> None:
-        """The page has only what is saved, so no star can be on a discovery that a crash undoes."""
+        """Publish a saved state to the page.
+
+        The page shows only what is saved, so that no star is on a discovery that a crash undoes.
+        """
         snapshot = Snapshot.of(self.explorer, state)
         shown = contents.sample(snapshot.ids, stars := self.steering.stars)
         new = shown[~np.isin(snapshot.ids[shown], list(self.pictures))]
         pictures = self.pictures | dict(thumbnails.of_rows(snapshot, new, _SIDE))
         pictures |= thumbnails.of_replaced(self._saves, list(stars.keys() - pictures), _SIDE)
-        # The page may still show those of the state before, and ask to star them.
+        # The page may still show the previous state's discoveries, and ask to star them.
         recent, self._ids = self._ids, set(snapshot.ids.tolist())
         self.pictures = {id: pictures[id] for id in pictures.keys() & {*recent, *self._ids, *stars}}
         totals = results.totals(self._record, self.explorer.steps, self._saves, metrics)
@@ -103,7 +110,7 @@ class Live(Guide):
         self._next_showing = time.monotonic() + min(spent / _SHARE_OF_THE_TIME, _LONGEST_WAIT)
 
     def wait(self) -> bool:
-        """A pause begins only at a state that is saved and shown."""
+        """Wait while the run is paused. A pause begins only at a state that is saved and shown."""
         with self._changed:
             self._is_compiling = False
             if pauses := self._switches["paused"] and self._shown_step == self._step:
@@ -121,7 +128,7 @@ class Live(Guide):
         self._is_waiting = False
 
     def status(self) -> Json:
-        """What changes between two requests for the data."""
+        """The run's progress, switches, scores and stars, which change more often than `data`."""
         with self._changed:
             return self._switches | {
                 "closed": bool(self._stop.signal or self._stop.fault or self._stop.is_late),
@@ -169,6 +176,6 @@ class Live(Guide):
             self._changed.notify_all()
 
     def _log(self, steering: Steering) -> None:
-        """Nothing takes effect before it is on the disk."""
+        """Write the steering to the disk, and only then let it take effect."""
         steering.write(self._saves.folder)
         self.steering = steering

@@ -20,7 +20,8 @@ from jaxplore.runs.storage.saves import Saves
 from jaxplore.runs.storage.steering import Steering
 
 _ANIMATED, _PICTURES = 6, 40
-_BYTES, _BYTES_BESIDE_A_GUIDE = 10**7, 10**6  # of thumbnails, in a file that can be mailed
+# The bytes allowed for thumbnails, so that the report can be mailed.
+_BYTES, _BYTES_BESIDE_A_GUIDE = 10**7, 10**6
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("jaxplore.report"),
@@ -31,7 +32,7 @@ _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan
 
 
 def render(title: str, data: Json | None) -> str:
-    """The page. Without data it is the live one, which asks its server for them."""
+    """Render the page. Without `data` it is the live page, which fetches them from its server."""
     return _TEMPLATES.get_template("page.html").render(
         title=title, data=data, has_guide=bool(data and data.get("guide"))
     )
@@ -57,9 +58,9 @@ def write(
     """Write the report of a snapshot, by default into the run's folder.
 
     Args:
-        guide: in place of the system's own `page`.
-        metrics: in place of those in the saves.
-        fates: verdicts beside those in the folder.
+        guide: a field guide to show in place of the system's own `page`.
+        metrics: rows of metrics to use in place of those in the saves.
+        fates: verdicts to show in addition to those in the folder.
     """
     out, system = out or saves.folder / REPORT, snapshot.system
     steering = Steering.read(saves.folder)
@@ -92,7 +93,10 @@ def write(
 
 
 def _chosen(snapshot: Snapshot, shown: np.ndarray, data: Json) -> list[int]:
-    """The starred; then of the most promising kind that there is, the most unlike each other."""
+    """Choose the rows to animate.
+
+    The starred come first, and then the most unlike each other of the most promising kind.
+    """
     rows = np.arange(snapshot.count)
     kinds = [
         np.isin(snapshot.ids, [id for id, (fate, *_) in data["fates"].items() if fate == "moving"])
@@ -109,7 +113,7 @@ def _chosen(snapshot: Snapshot, shown: np.ndarray, data: Json) -> list[int]:
 
 
 def _far_apart(snapshot: Snapshot, rows: np.ndarray, count: int) -> list[int]:
-    """By position if there is one, else a leaf at a time."""
+    """Choose `count` rows that lie far apart: by position if there is one, else by leaf and row."""
     position = snapshot.archive.measures.get("position")
     if position is None:
         places = np.column_stack(

@@ -1,4 +1,4 @@
-"""The ways that robots took, run again for the report."""
+"""The paths that robots took, simulated again for the report."""
 
 import base64
 import dataclasses
@@ -18,7 +18,7 @@ _LEAST, _ROLLOUTS_A_PATH = 500, 20  # so that this takes a small share of a long
 def of_rows(
     snapshot: Snapshot, rows: np.ndarray, view: list[int | float], rollouts: int
 ) -> dict[int, str]:
-    """By id, the paths of a sample of these rows: x and y in turn, as bytes in Base64."""
+    """The paths of a sample of these rows by id, as alternating x and y bytes in Base64."""
     system, archive = snapshot.system, snapshot.archive
     if not (system and system.can_make("path") and len(rows)):
         return {}

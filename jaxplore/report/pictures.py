@@ -38,7 +38,7 @@ def gallery(
         only: the name of a class, such as Lenia's `animal`; of a leaf or another node, such as
             `01`; or of a fate, such as `moving`, for which all animals are first triaged. Or ids,
             a mask with a flag for each discovery, or some rows of a run's table.
-        title: in place of the usual one.
+        title: a title to use in place of the default one.
         axes: Matplotlib axes to draw in, in place of a new figure.
     """
     _COUNT.check("count", count)
@@ -96,7 +96,7 @@ def positions(
     title: str | None = None,
     axes: Axes | None = None,
 ) -> Figure:
-    """Every final position, over the world. See `gallery`."""
+    """Plot every final position over the world. The arguments are those of `gallery`."""
     snapshot = Snapshot.of(explorer, state)
     if not (bounds := snapshot.outline.position_bounds):
         raise JaxploreError("positions needs a system that has position_bounds")
@@ -116,7 +116,7 @@ def reconstructions(
     title: str | None = None,
     axes: Axes | None = None,
 ) -> Figure:
-    """Some inputs of a learned space, and what it makes of each. See `gallery`."""
+    """Draw some inputs of a learned space above their reconstructions. See `gallery`."""
     _COUNT.check("count", count)
     snapshot = Snapshot.of(explorer, state)
     if not (snapshot.reconstructs and snapshot.encodings):

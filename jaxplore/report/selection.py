@@ -1,4 +1,4 @@
-"""Which discoveries a figure or a table is of."""
+"""Selecting the discoveries that a figure or a table shows."""
 
 from collections.abc import Collection, Iterator, Mapping
 
@@ -41,7 +41,7 @@ def as_array(only: PyTree) -> np.ndarray:
 def triaged(
     snapshot: Snapshot, known: Collection[int] = (), progress: bool = False
 ) -> Iterator[dict[int, Verdict]]:
-    """The verdicts on the discoveries, but for the known ids, some at a time."""
+    """Triage the discoveries that are not in `known`, and yield their verdicts in batches."""
     return (snapshot.system or System()).triage(
         snapshot.archive, known, snapshot.hardware, progress
     )

@@ -72,7 +72,7 @@ def application(live: Live, title: str) -> Flask:
 
 
 def listen(port: int) -> socket.socket:
-    """On loopback only. Port 0 is any free one."""
+    """Open a socket on the loopback address only. Port 0 means any free port."""
     try:
         return socket.create_server((_LOOPBACK, port))
     except (OSError, OverflowError) as error:
@@ -80,7 +80,10 @@ def listen(port: int) -> socket.socket:
 
 
 def listen_for(folder: Path) -> socket.socket:
-    """On the same port each time, if it is free, as a browser keeps unsent notes by address."""
+    """Listen on a port that is derived from the folder, or on any other if that is taken.
+
+    The same port each time matters, as a browser keeps unsent notes by address.
+    """
     with contextlib.suppress(JaxploreError):
         return listen(_PORTS[zlib.crc32(bytes(folder.resolve())) % len(_PORTS)])
     return listen(0)
@@ -100,4 +103,4 @@ def serving(listener: socket.socket, live: Live, title: str) -> Iterator[str]:
 
 class _Quiet(WSGIRequestHandler):
     def log(self, type: str, message: str, *args: object) -> None:
-        """A line for each request would bury the progress bar."""
+        """Log nothing, as a line for each request would bury the progress bar."""

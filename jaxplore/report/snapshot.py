@@ -25,7 +25,7 @@ from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.record import Outline
 from jaxplore.runs.storage.saves import Saves
 
-_ROWS_AT_ONCE = 40  # one shape, one program
+_ROWS_AT_ONCE = 40  # blocks of one shape, so that one program is compiled
 _SCENERY_SIDE = 600
 
 
@@ -37,10 +37,10 @@ class Snapshot:
     archive: Archive
     step: int
     names: list[str]
-    """Of the nodes of its space, by index. A search without a space has just a root."""
+    """The names of the space's nodes, by index. A search without a space has just a root."""
     encodings: Encoding | None
     system: System | None = None
-    """Without it, nothing can be run again, and observations are shown as they are stored."""
+    """The system, if known. Without it nothing is run again, and observations show as stored."""
     goal_space: GoalSpace | None = None
     space: PyTree = None
     """The state of `goal_space`. Without the two, there are no reconstructions."""
@@ -48,7 +48,10 @@ class Snapshot:
 
     @staticmethod
     def of(explorer: object, state: ExplorerState) -> "Snapshot":
-        """From an explorer and its state. A run that has no explorer has this as its state."""
+        """The snapshot of an explorer's state.
+
+        A run without an explorer has a snapshot as its state, which is returned unchanged.
+        """
         if isinstance(state, Snapshot):
             return state
         search = as_explorer(explorer)
@@ -62,7 +65,7 @@ class Snapshot:
 
     @staticmethod
     def stored(outline: Outline, saves: Saves, rows: Columns, system: System | None) -> "Snapshot":
-        """From a run's saves, and the rows that were `gathered` from them."""
+        """The snapshot of a run's saves, given the rows that were `gathered` from them."""
         if "observation" not in rows:
             raise JaxploreError(f"{saves.folder} has no discovery yet: resume it")
         archive = discoveries.as_archive(rows, example_of(system)[0] if system else None)
@@ -128,11 +131,11 @@ class Snapshot:
         return np.asarray(column)[: self.count].copy()
 
     def members(self, node: str) -> np.ndarray:
-        """A mask of all that passed through a node."""
+        """A mask of the discoveries that passed through a node."""
         return np.array([name.startswith(node) for name in self.names])[self.leaves]
 
     def samples(self, members: np.ndarray, most: int) -> np.ndarray:
-        """Rows that stand for the members: trainable ones, if there are any."""
+        """Up to `most` evenly spaced rows among the members: trainable ones, if there are any."""
         live = members & self.filled(self.archive.trainable)
         return spread(live if live.any() else members, most)
 
@@ -147,7 +150,7 @@ class Snapshot:
         return figures.as_images(in_blocks(block, _ROWS_AT_ONCE, rows.astype(np.int32)))
 
     def views(self, nodes: np.ndarray, rows: np.ndarray) -> View:
-        """What each of these nodes makes of the discovery beside it."""
+        """The `View` of the discovery in `rows[i]` from the node `nodes[i]`, for each `i`."""
         shape = self.archive.observation.shape[1:]
 
         def block(nodes: np.ndarray, rows: np.ndarray) -> View:
@@ -185,7 +188,7 @@ def _shown(show: Callable, stored: Array, measures: dict[str, Array], rows: Arra
 def _views(
     space: GoalSpace, hardware: Hardware, state: PyTree, nodes: Array, stored: Array
 ) -> View:
-    """Images come with their channels last, as uint8."""
+    """Each node's `View` of its observation, with images as uint8 and their channels last."""
     assert offers(space, Reconstructs)
 
     def shown(values: PyTree) -> Array:

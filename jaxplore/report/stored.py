@@ -16,11 +16,11 @@ from jaxplore.runs.storage.saves import Saves
 
 class Opened(NamedTuple):
     explorer: BaseExplorer | None
-    """`None` if it holds a user's code that was not given."""
+    """The explorer, or `None` if it holds a user's code that was not given."""
     state: ExplorerState
-    """Without an explorer, a `Snapshot`."""
+    """The explorer's state, or a `Snapshot` if there is no explorer."""
     rows: Columns | None
-    """The discoveries, if they have been `gathered` for that."""
+    """The discoveries, if they were `gathered` to make that snapshot."""
 
 
 def opened(
@@ -31,7 +31,7 @@ def opened(
     mesh: Mesh | None,
     if_too_large: str,
 ) -> Opened:
-    """The explorer that is given or can be rebuilt, with its state; or else just the data."""
+    """Restore the explorer and its state if it is given or can be rebuilt; else just the data."""
     if explorer is None and system is not None and not record.needs_its_script:
         explorer = loading.explorer_of(record, system, mesh)
     if explorer is not None:

@@ -25,13 +25,13 @@ def of_rows(snapshot: Snapshot, rows: np.ndarray, side: int) -> Iterator[tuple[i
 
 
 def of_replaced(saves: Saves, ids: list[int], side: int) -> Iterator[tuple[int, bytes]]:
-    """`of_rows` for elites that are now only in the saves."""
+    """The id and a WebP file of each replaced elite, which is now only in the saves."""
     for id, block, row in saves.find(ids) if ids else ():
         yield id, webp([picture(figures.as_images(block["observation"][row, None])[0], side)])
 
 
 def fitting_side(snapshot: Snapshot, rows: np.ndarray, most_bytes: int) -> int:
-    """The largest side at which these pictures fit in so many bytes."""
+    """The largest side at which the pictures of these rows fit in `most_bytes`."""
     tried = rows[spread(np.ones(len(rows), bool), _TRIED)]
     for side in SIDES:
         size = sum(len(file) for _, file in of_rows(snapshot, tried, side))

@@ -38,7 +38,10 @@ def join(coordinator: str | None, processes: int | None, process_id: int | None)
 
 
 def _check_slurms_gpus(variables: Mapping[str, str], used: int) -> None:
-    """Under `srun`, JAX gives each process one GPU, however many its node has."""
+    """Warn if a Slurm job has idle GPUs.
+
+    Under `srun`, JAX gives each process one GPU, however many its node has.
+    """
     each, nodes = (int(variables.get(f"SLURM_{n}", 0)) for n in ("GPUS_ON_NODE", "STEP_NUM_NODES"))
     if used < each * nodes:
         warn(
@@ -48,12 +51,12 @@ def _check_slurms_gpus(variables: Mapping[str, str], used: int) -> None:
 
 
 def whose() -> str:
-    """Which of several hosts this is, as the first process need not be on the first of them."""
+    """The words ` on HOST` if there are several processes, as process 0 may be on any host."""
     return f" on {socket.gethostname()}" if count() > 1 else ""
 
 
 def count() -> int:
-    """How many processes there are. For a lone one, asking starts no device."""
+    """The number of processes. With only one, this call does not start JAX's devices."""
     return jax.process_count() if jax.distributed.is_initialized() else 1
 
 
@@ -74,7 +77,7 @@ def highest(*numbers: int) -> list[int]:
 
 @contextlib.contextmanager
 def together() -> Iterator[None]:
-    """A block in which one process may fail alone. Then all do, and none is left waiting."""
+    """If one process fails in this block, make all of them fail, so that none is left waiting."""
     try:
         yield
     except (JaxploreError, OSError):

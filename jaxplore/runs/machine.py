@@ -18,7 +18,10 @@ _LIBRARIES = "jax", "jaxlib", "flax", "optax", "numpy", "scikit-learn", "orbax-c
 _CACHE_SECONDS = 14 * 24 * 3600
 
 REPRODUCIBLE_ON_A_GPU = {"xla_gpu_exclude_nondeterministic_ops": True}
-"""Without this, XLA chooses a GPU's kernels by timing them, and lets some sums take any order."""
+"""The options that make a GPU reproducible.
+
+Without them, XLA chooses kernels by timing them, and lets some sums take any order.
+"""
 
 
 def compiler_options() -> Json:
@@ -33,7 +36,7 @@ def versions() -> dict[str, str]:
 
 
 def conditions() -> Json:
-    """What else, beside settings and versions, changes a result."""
+    """The devices and the JAX flags that can change a result, beside settings and versions."""
     flags = jax.config.values
     return {
         "devices": describe_devices(),
@@ -43,7 +46,7 @@ def conditions() -> Json:
 
 
 def describe_devices(count: int | None = None) -> str:
-    """Such as `2 × cpu`. By default, all the devices count."""
+    """The devices in words, such as `2 × cpu`. By default, all of them are counted."""
     return f"{count or jax.device_count()} × {jax.devices()[0].device_kind}"
 
 
@@ -74,7 +77,7 @@ def cache_compilations() -> None:
 
 
 def mend_the_cache(warning: str) -> str:
-    """If a warning of JAX's is of a damaged entry, remove it, as JAX never writes one again.
+    """Remove a damaged cache entry that JAX has warned of, as JAX would never overwrite it.
 
     Returns:
         What to say about the warning.

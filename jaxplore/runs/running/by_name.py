@@ -27,7 +27,7 @@ def create(
     held: contextlib.ExitStack,
     warm: Callable[[], Columns] = dict,
 ) -> OpenRun:
-    """A new run. `warm` reads what it begins with, which may be done only once JAX has devices."""
+    """Open a new run. `warm` reads its warm start, which must wait until JAX has devices."""
     request = _request(experiment if build else experiment.suited_to(use_all_cores()), build)
     request = request._replace(explorer=warm_start.applied(request.explorer, warm()))
     record = request.record()
@@ -38,8 +38,8 @@ def create(
 def run_again(
     wanted: Experiment, before: Record, saves: Saves, build: Build | None, allow_changes: bool
 ) -> OpenRun:
-    """`run --resume`, whose flags must be those that the run began with, but for the budget."""
-    if before.experiment is None:  # it began as a call, so only the descriptions can be compared
+    """Open a run for `run --resume`. Only the budget may differ from the flags it began with."""
+    if before.experiment is None:  # it began in Python, so only the descriptions can be compared
         return opening.go_on(_request(wanted, build), before, saves, allow_changes)
     _require_script(before, build, saves.folder)
     had = before.experiment.describe()
@@ -69,7 +69,7 @@ def resume(
     build: Build | None,
     allow_changes: bool,
 ) -> OpenRun:
-    """`resume` and `steer`, which take all but a new budget from the folder.
+    """Open a run for `resume` or `steer`, with everything but a new budget from its folder.
 
     Args:
         named: the system, as the user named it. A `module:object` is not imported without that.
@@ -95,7 +95,7 @@ def _request(experiment: Experiment, build: Build | None) -> Request:
 
 
 def _with_the_runs_defaults(wanted: Experiment, had: Json) -> Json:
-    """A command's settings, but the run's own for those that follow the budget or the devices."""
+    """A command's settings, with the run's values for defaults that follow budget or devices."""
     adapting = [name for name, known in wanted.declared.items() if known.adapts]
     return wanted.describe() | {
         name: had[name]

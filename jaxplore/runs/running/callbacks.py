@@ -15,7 +15,7 @@ from jaxplore.runs.experiments.description import describe, is_ours
 
 
 def safe_from_callbacks(explorer: BaseExplorer) -> BaseExplorer:
-    """The explorer as it is; or without its mesh, if its step calls the user's Python."""
+    """Remove the explorer's mesh if its step calls the user's Python."""
     if explorer.hardware.devices == 1 or not _calls_python(explorer):
         return explorer
     if hosts.count() == 1:
@@ -29,7 +29,10 @@ def safe_from_callbacks(explorer: BaseExplorer) -> BaseExplorer:
 
 
 def _calls_python(explorer: BaseExplorer) -> bool:
-    """A whole step takes seconds to trace, so only as much is traced as holds the user's code."""
+    """Whether the explorer's step calls back into the user's Python.
+
+    A whole step takes seconds to trace, so only the part that holds the user's code is traced.
+    """
     described, system = describe(explorer), explorer.system
     if is_ours(described):
         return False

@@ -16,7 +16,8 @@ from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.record import Record
 from jaxplore.runs.storage.saves import Saves
 
-_SHARE_AT_RISK, _SECONDS_AT_RISK = 0.05, 60.0  # of the work so far, which a failing step may undo
+# The most work that a failing step may undo: a share of the run, and seconds.
+_SHARE_AT_RISK, _SECONDS_AT_RISK = 0.05, 60.0
 _MOST_HELD_BYTES = 2**26
 _BYTES_AT_ONCE, _LEAST_ROWS_AT_ONCE = 2**19, 64
 
@@ -36,14 +37,14 @@ class Checkpointer:
     ) -> None:
         self.explorer, self.record, self.saves = explorer, record, saves
         self.metrics = saves.metrics
-        """A row for each step so far."""
+        """A row of metrics for each step so far."""
         self.save_every, self._copy = save_every, HostCopy(saves)
         self._began = time.perf_counter() - saves.total("seconds")
         self.compile_seconds = self._saved_at = self._kept_at = 0.0
 
     @property
     def seconds(self) -> float:
-        """Of the whole run so far, without its pauses."""
+        """The seconds that the whole run has taken so far, without its pauses."""
         return time.perf_counter() - self._began
 
     def adopt_folder(self) -> None:
@@ -53,7 +54,7 @@ class Checkpointer:
                 folder.write(self.saves.folder, self.record)
 
     def start(self) -> None:
-        """Call this when the step is compiled."""
+        """Record the time that compiling took. Call this once the step is compiled."""
         self._saved_at = self._kept_at = self.seconds
         before = self.saves.total("seconds") - self.saves.total("compile_seconds")
         self.compile_seconds = self._saved_at - before
@@ -63,7 +64,7 @@ class Checkpointer:
         self._began += seconds
 
     def keep(self, state: ExplorerState, must_save: bool) -> None:
-        """Call this after each call of the steps. It saves or copies the state if that is due."""
+        """Save or copy the state if that is due. Call this after each call of the steps."""
         if self.record is None:
             return
         now = self.seconds
@@ -80,7 +81,7 @@ class Checkpointer:
             self._kept_at = self.seconds
 
     def failure(self, first: int, count: int, cause: Exception) -> Exception:
-        """Save the copy on the host, and say what went wrong in a call of so many steps."""
+        """Save the copy on the host, and return the error to raise for a failed call of steps."""
         cause = explained(cause)
         if self.record is None:
             return cause
@@ -95,7 +96,7 @@ class Checkpointer:
 
     @property
     def _seconds_at_risk(self) -> float:
-        """How much work a failing step may undo."""
+        """How many seconds of work a failing step may undo."""
         return min(_SHARE_AT_RISK * (self.seconds - self.compile_seconds), _SECONDS_AT_RISK)
 
     def _note(self, state: ExplorerState) -> Json:
@@ -112,7 +113,7 @@ class Checkpointer:
 
 @dataclasses.dataclass
 class HostCopy:
-    """A recent state on the host, to be saved if a step fails: that step takes its own with it.
+    """A recent state on the host, to save if a step fails and so loses the state donated to it.
 
     Taking one costs far less than a save, as nothing is compressed or written.
     """
@@ -147,6 +148,6 @@ class HostCopy:
         return transfer.restore(fresh, self._rest, self._blocks, hardware)
 
     def save(self) -> None:
-        """This involves no other process, as one of them may have failed."""
+        """Write the copy as a save. No other process takes part, as one of them may have failed."""
         if self._note and hosts.is_writer():
             self.saves.write(iter(self._blocks), self._rest, self._note)

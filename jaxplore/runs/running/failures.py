@@ -18,14 +18,14 @@ _DIFFRAX = (
 
 
 def explained(error: Exception) -> Exception:
-    """An error as it is; or for a failed check of Equinox, which Diffrax uses, with its remedy."""
+    """Add advice to an error from a check of Equinox, which Diffrax uses. Others are unchanged."""
     found = re.search(r"EquinoxRuntimeError: (.*)", str(error))
     is_from_a_step = isinstance(error, jax.errors.JaxRuntimeError)
     return JaxploreError(_DIFFRAX + found[1]) if found and is_from_a_step else error
 
 
 def in_words(error: BaseException) -> str:
-    """An error with the user's own frames of its traceback, or else as one line."""
+    """Format an error with the user's own frames of its traceback, or else as one line."""
     if isinstance(error, jax.errors.JaxRuntimeError):
         # Of a callback's error, JAX has logged the traceback, and puts it in this message too.
         _, has_frames, rest = str(error).rpartition('\n  File "')

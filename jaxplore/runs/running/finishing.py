@@ -24,7 +24,10 @@ def run_and_summarise(
     callback: Callable | None = None,
     jitted: Wrapped | OutsideStep | None = None,
 ) -> tuple[ExplorerState, Json]:
-    """The last state and the summary. An error or a signal is raised once the run is saved."""
+    """Run to the end, and return the last state and the summary.
+
+    An error or a signal is raised only once the run is saved.
+    """
     explorer, record, saves = checkpoints.explorer, checkpoints.record, checkpoints.saves
     with deferred_signals(limit, may_kill=False, saves=record is not None) as stop:
         steering = Steering.read(saves.folder) if record else Steering()
@@ -44,7 +47,7 @@ def run_and_summarise(
     if stop.fault:
         saved = f"; the run is saved in {saves.folder}" if record else ""
         raise JaxploreError(stop.fault + saved)
-    if stop.signal:  # which has waited for the save
+    if stop.signal:  # the signal was held back until the run was saved
         signal.raise_signal(stop.signal)
         raise KeyboardInterrupt
     return state, summary

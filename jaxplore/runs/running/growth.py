@@ -1,4 +1,4 @@
-"""An archive of elites with fewer rows than its container has slots grows before it is full."""
+"""Growing an archive of elites before it is full, if it has fewer rows than there are slots."""
 
 import sys
 

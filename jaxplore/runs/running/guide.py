@@ -15,7 +15,7 @@ from jaxplore.runs.storage.steering import Steering
 
 @dataclasses.dataclass
 class Stop:
-    """A request to stop after the step in hand."""
+    """The reasons to stop a run after the current step."""
 
     limit: TimeLimit = dataclasses.field(default_factory=TimeLimit)
     is_late: bool = False
@@ -24,18 +24,21 @@ class Stop:
     fault: str = ""
     """Why the run gave up by itself."""
     is_closed: bool = False
-    """Whether a person asked for it on the steering page, which is no interruption."""
+    """Whether a person closed the run on the steering page, which is not an interruption."""
     is_enough: bool = False
-    """Whether a callback asked for it."""
+    """Whether a callback asked to stop."""
     error: Exception | None = None
     """What a callback raised."""
 
     def check_time(self) -> None:
-        """Call this only after a step, so that a run advances however short its time limit is."""
+        """Note whether the time is up.
+
+        Call this only after a step, so that a run advances however short its limit is.
+        """
         self.is_late = self.limit.seconds_left <= 0
 
     def is_asked(self) -> bool:
-        """Whether any process has been asked, or is out of time. All must call this."""
+        """Whether any process has been asked to stop, or is out of time. All must call this."""
         asked, by_callback, is_late = hosts.highest(
             self.signal, self.is_enough or self.error is not None, self.is_late
         )
@@ -46,7 +49,7 @@ class Stop:
 
 
 class Guide:
-    """What the runner calls between steps. This one repeats the scores that a folder has logged."""
+    """The hooks that the runner calls between steps. This base class replays logged scores."""
 
     def __init__(self, explorer: BaseExplorer, steering: Steering) -> None:
         self.explorer, self.steering = explorer, steering
@@ -64,19 +67,19 @@ class Guide:
         return min([*later, self.explorer.steps]) - step
 
     def watch(self, state: ExplorerState, info: Info, metrics: list[Json]) -> bool:
-        """Take in the state after a step, and say whether the run is to save it and `show` it."""
+        """Look at the state after a step, and return whether to save it and `show` it."""
         return False
 
     def show(self, state: ExplorerState, metrics: list[Json]) -> None:
-        """Take in a state that is saved."""
+        """Look at a state that has been saved."""
 
     def wait(self) -> bool:
-        """Return when the run is to make its next step, or to stop. Says whether it paused."""
+        """Block until the run is to make its next step or to stop. Returns whether it paused."""
         return False
 
 
 class CallbackGuide(Guide):
-    """Hands each step to a user's callback. The run is saved before any error of that is raised."""
+    """Hands each step to a user's callback. If that raises, the run is saved first."""
 
     def __init__(
         self, explorer: BaseExplorer, steering: Steering, callback: Callable, stop: Stop

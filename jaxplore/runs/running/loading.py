@@ -1,7 +1,7 @@
-"""A saved run's system and explorer as objects again, for what must run them.
+"""Rebuilding a saved run's system and explorer as objects, for work that must run them.
 
-Opening a folder reads data only. A system that is the user's own code is had only from the caller,
-as an object or by its name `module:object`.
+Opening a folder reads data only. A system that is the user's own code must come from the caller, as
+an object or by its name `module:object`.
 """
 
 import dataclasses
@@ -54,7 +54,11 @@ def required_system(record: Record, place: Path, given: object = None) -> System
 
 
 def experiment_of(record: Record, place: Path, named: str | None) -> Experiment:
-    """The run's experiment, to be built. The user's name counts, as the file may have moved."""
+    """The run's experiment.
+
+    The name that the user gives for their own system replaces the stored one, as the file may have
+    moved.
+    """
     assert record.experiment is not None
     if record.own_system and named is None:
         raise not_named(record.own_system, place)
@@ -67,7 +71,7 @@ def experiment_of(record: Record, place: Path, named: str | None) -> Experiment:
 def explorer_of(
     record: Record, system: System, mesh: Mesh | None, budget: int | None = None
 ) -> BaseExplorer:
-    """The run's explorer around its system. The record must not be one that `needs_its_script`."""
+    """Rebuild the run's explorer around `system`. The record's `needs_its_script` must be false."""
     if record.recipe:
         return record.recipe.explorer(mesh, system)
     changes = {} if budget is None else {"budget": budget}

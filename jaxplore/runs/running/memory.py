@@ -15,8 +15,8 @@ from jaxplore.core.settings import JaxploreError
 from jaxplore.runs import hosts
 from jaxplore.runs.storage.formats import named
 
-_BESIDE_STATE = 1.5e9  # the libraries and the compiler
-_SURE_SHARE = 0.25  # of `Hardware.working_bytes`, which is a generous estimate
+_BESIDE_STATE = 1.5e9  # bytes for the libraries and the compiler
+_SURE_SHARE = 0.25  # the share of `Hardware.working_bytes` to count, as that estimate is generous
 _GROUPS, _OWN_GROUP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 _BY_BATCH = "lower batch_size, or the size of the observations"
 
@@ -25,7 +25,7 @@ def check(explorer: BaseExplorer, without_steps: str = "") -> None:
     """Refuse, before anything is compiled, a run that is larger than the devices' memory.
 
     Args:
-        without_steps: if the state is only to be read, what to do when it does not fit.
+        without_steps: the advice to give if a state that is only to be read does not fit.
     """
     state: ExplorerState = jax.eval_shape(lambda: explorer.init(jax.random.key(0)))
     if not isinstance(getattr(state, "archive", None), Archive):
@@ -72,7 +72,10 @@ def _of_the_state(
 def _of_a_step(
     explorer: BaseExplorer, state: ExplorerState, hardware: Hardware
 ) -> dict[str, int | float]:
-    """The same for one step, in which each device gets the outcomes of the whole batch."""
+    """The memory that one step needs, in bytes, keyed by the advice that would reduce it.
+
+    Each device gets the outcomes of the whole batch.
+    """
     a_row = _size(state.archive) / state.archive.capacity
     if not hardware.working_bytes:
         estimate = observation_bytes(explorer.system.spec)
@@ -86,12 +89,12 @@ def _of_a_step(
 
 
 def _host_memory() -> int:
-    """The machine's, or the least limit of a container, a scheduler's job or this process."""
+    """The usable bytes: the machine's, or a lower limit of a container, a job or this process."""
     return min([psutil.virtual_memory().total, *_group_limits(), *_process_limits()])
 
 
 def _group_limits() -> list[int]:
-    """Of this process's control groups and of those above them, in version 2 and in version 1."""
+    """The memory limits of this process's cgroups and their ancestors, in versions 1 and 2."""
     files = []
     for line in _OWN_GROUP.read_text().splitlines() if _OWN_GROUP.exists() else ():
         _, controllers, name = line.split(":", 2)
@@ -105,7 +108,7 @@ def _group_limits() -> list[int]:
 
 
 def _process_limits() -> list[int]:
-    """What `ulimit -v` and `ulimit -d` leave."""
+    """The bytes that are left under `ulimit -v` and `ulimit -d`."""
     if not psutil.LINUX:
         return []
     process = psutil.Process()

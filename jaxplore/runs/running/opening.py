@@ -30,7 +30,7 @@ class OpenRun(NamedTuple):
 
     explorer: BaseExplorer
     record: Record | None
-    """`None` for a run that has no folder."""
+    """The run's record, or `None` if it has no folder."""
     saves: Saves
 
 
@@ -54,7 +54,7 @@ def open_run(
     resume: bool = False,
     allow_changes: bool = False,
 ) -> OpenRun:
-    """A run in memory, a new one in a folder, or with `resume` the one that the folder holds."""
+    """Open a run in memory, a new one in a folder, or with `resume` the one in the folder."""
     if out is None:
         return OpenRun(fitted_to_the_machine(request.explorer), None, Saves(NOWHERE))
     with hosts.together():
@@ -73,7 +73,7 @@ def fitted_to_the_machine(explorer: BaseExplorer) -> BaseExplorer:
 def begin(
     request: Request, record: Record, out: Path | None, held: contextlib.ExitStack
 ) -> OpenRun:
-    """A new run. Without `out`, its folder is named for its experiment."""
+    """Open a new run. Without `out`, its folder is named after its experiment."""
     explorer = fitted_to_the_machine(request.explorer)
     if not is_ours(record.description["explorer"].get("system", {})):
         check_image_range(explorer.system)
@@ -87,7 +87,7 @@ def begin(
 def lock_and_read(
     out: Path, held: contextlib.ExitStack, last_good: bool = False
 ) -> tuple[Record, Saves]:
-    """The record and the saves of a run that is to go on."""
+    """Lock the folder of a run that is to be resumed, and read its record and its saves."""
     folder.require_run(out)
     if hosts.is_writer():
         held.enter_context(folder.locked(out))
@@ -104,7 +104,7 @@ def go_on(
     allow_changes: bool,
     changed_flags: tuple[str, ...] = (),
 ) -> OpenRun:
-    """A saved run, if the request is for that same run. Only the budget may differ.
+    """Resume a saved run, if the request is for that same run. Only the budget may differ.
 
     Args:
         changed_flags: how a command's settings differ from the run's, which is then allowed.
@@ -150,13 +150,13 @@ def as_recorded(explorer: BaseExplorer, record: Record) -> BaseExplorer:
 
 
 def _recorded_defaults(part: object, described: Json) -> Json:
-    """The run's value for each setting that the part was left to choose, and chose otherwise."""
+    """The run's recorded value of each adaptive default for which the part now has another."""
     had = {name: described.get(name, settings_of(part)[name].default) for name in left_open(part)}
     return {name: value for name, value in had.items() if value != vars(part)[name]}
 
 
 def _following(before: Record, record: Record, changed: list[str], saves: Saves) -> Record:
-    """The record of a resumed run, with what the folder is to remember of its past."""
+    """The record of a resumed run, with the changes that it has been through."""
     changes = before.changes
     if changed and saves.notes:
         changes += ({"rollouts": saves.metrics[-1]["rollouts"], "what": "; ".join(changed)},)
@@ -178,7 +178,7 @@ def _warn_of_other_rounding(before: Record, record: Record) -> None:
 
 
 def _forget_the_unsaved(saves: Saves) -> None:
-    """Remove the stars, verdicts and summary of unsaved discoveries, whose ids are given anew."""
+    """Remove the stars, verdicts and summary of unsaved discoveries, whose ids will be reused."""
     count, steering = saves.total("count"), Steering.read(saves.folder)
     if (kept := steering.without_stars_from(count)) != steering:
         kept.write(saves.folder)

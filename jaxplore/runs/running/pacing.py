@@ -1,17 +1,17 @@
-"""How many steps to ask of the next compiled call, so that the host soon has its turn again."""
+"""How many steps to make in the next compiled call, so that Python soon has control again."""
 
 import dataclasses
 import math
 
 from jaxplore.runs import hosts
 
-_SECONDS_A_CALL = 0.02  # beside which a return to Python, of about 0.3 ms, costs little
+_SECONDS_A_CALL = 0.02  # long enough that a return to Python, of about 0.3 ms, costs little
 _SHARE_OF_THE_STEPS = 1 / 8
 
 
 @dataclasses.dataclass
 class Pace:
-    """Follows the time that steps take. No result depends on it.
+    """Chooses the number of steps in each call from their timings. No result depends on it.
 
     Steps may become slower at any time, so calls grow with care. Each has at most twice the steps
     of the one before, and so never holds two of the slow steps that come at regular intervals. Nor
@@ -30,7 +30,7 @@ class Pace:
         return -negated
 
     def add(self, count: int, began: float, ended: float) -> list[float]:
-        """Take in a call of so many steps, and estimate when each of them ended.
+        """Record a call of `count` steps, and estimate when each of them ended.
 
         If the call was slower than expected, that is put down to its last step, as a call ends at
         any step that trains.

@@ -21,7 +21,7 @@ class InMemory(Checkpointer):
 
     def keep(self, state: ExplorerState, must_save: bool) -> None:
         self._latest = state, len(self.metrics)
-        if must_save:  # no step follows that could take this state with it
+        if must_save:  # no step follows that could consume this state
             self._copy = HostCopy(self.saves)
         elif self.seconds - self._kept_at >= max(self._seconds_at_risk, _LEAST_SECONDS_AT_RISK):
             # Elites are copied anew each time, as the replaced ones would pile up.

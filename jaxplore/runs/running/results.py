@@ -27,7 +27,7 @@ _AS_OF_THE_END = (
 
 
 def write(saves: Saves, summary: Json) -> None:
-    """`summary.json` and `metrics.csv`; and `failures.csv`, if a simulator had any."""
+    """Write `summary.json` and `metrics.csv`, and `failures.csv` if a simulator had any."""
     with hosts.together():
         if hosts.is_writer():
             with files.whole(saves.folder / folder.SUMMARY) as partial:
@@ -40,7 +40,7 @@ def write(saves: Saves, summary: Json) -> None:
 
 
 def write_the_systems_files(explorer: BaseExplorer, state: ExplorerState, saves: Saves) -> None:
-    """Such as a hunt's `creatures.json`."""
+    """Write the system's own result files, such as a hunt's `creatures.json`."""
     with hosts.together():
         if hosts.is_writer():
             for name, text in explorer.system.files(state.archive).items():
@@ -58,12 +58,12 @@ def totals(
     metrics: list[Json] | None = None,
     compile_seconds: float = 0.0,
 ) -> Json:
-    """The figures that need no state.
+    """The figures of a summary that need no state.
 
     Args:
-        steps: how many spend the budget.
-        metrics: may reach past the last save.
-        compile_seconds: those of a run that has no saves to hold them.
+        steps: the number of steps that use up the budget.
+        metrics: a row for each step, which may reach past the last save.
+        compile_seconds: the time spent compiling, for a run that has no saves to hold it.
     """
     metrics = metrics or saves.metrics
     last = metrics[-1] if metrics else {"rollouts": 0, "discoveries": 0, "seconds": 0}

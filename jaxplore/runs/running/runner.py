@@ -140,7 +140,7 @@ def explore(
 
 
 class _Reach:
-    """The cells that an archive's positions have reached. Only new rows are looked at."""
+    """Tracks the cells that an archive's positions have reached, reading only the new rows."""
 
     def __init__(self) -> None:
         self._rows = 0
@@ -157,7 +157,8 @@ class _Reach:
 def _rows_of(explorer: BaseExplorer, first: int, made: Steps, reach: _Reach) -> list[Json]:
     """The metrics of each step of a call.
 
-    The records may be views of the state. They end here, as the next call would else copy it.
+    The records may be views of the state's memory. They must not outlive this function, or the next
+    call would copy the state.
     """
     records = made.records()
     return [
@@ -169,7 +170,7 @@ def _rows_of(explorer: BaseExplorer, first: int, made: Steps, reach: _Reach) -> 
 def _metrics(
     explorer: BaseExplorer, number: int, record: StepRecord, archive: Archive, reach: _Reach
 ) -> Json:
-    """One step's row. The archive may be that of a later step."""
+    """One step's row of metrics. The archive may be that of a later step."""
     count, info, system = int(record.discoveries), record.info, explorer.system
     training = info.training or _NO_TRAINING
     row: Json = {

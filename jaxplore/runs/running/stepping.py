@@ -20,15 +20,15 @@ _MOST_RECORDED_BYTES = 2**20
 
 
 class StepRecord(NamedTuple):
-    """What a step's row of metrics is made from, as far as a later step would overwrite it."""
+    """The values that a step's metrics need, and that a later step would overwrite."""
 
     info: Info
     discoveries: PyTree
     """How many rows of the archive are filled."""
     for_figures: PyTree = None
-    """If the explorer keeps elites, the part of its state that its `figures` reads."""
+    """The part of the state that `figures` reads, if the explorer keeps elites."""
     measures: PyTree = None
-    """The archive's, if the metrics need them and its rows can be replaced."""
+    """The archive's measures, if the metrics need them and its rows can be replaced."""
 
     @staticmethod
     def of(explorer: BaseExplorer, state: ExplorerState, info: Info) -> "StepRecord":
@@ -43,11 +43,11 @@ class Steps(NamedTuple):
 
     state: ExplorerState
     info: Info
-    """That of the last step."""
+    """The `Info` of the last step."""
     made: ArrayLike = 1
-    """How many steps there were."""
+    """How many steps the call made."""
     log: StepRecord | None = None
-    """If there can be several, a row for each."""
+    """A record with a row for each step, if a call can make several."""
 
     @property
     def room(self) -> int:
@@ -55,7 +55,7 @@ class Steps(NamedTuple):
         return 1 if self.log is None else len(self.log.discoveries)
 
     def records(self) -> list[StepRecord]:
-        """A record of each step. That of a lone step is read from the state itself."""
+        """A record of each step. A single step's record is read from the state itself."""
         made, archive = int(np.asarray(self.made)), self.state.archive
         if made == 1:
             info, count = jax.tree.map(np.asarray, (self.info, archive.count))
@@ -66,7 +66,7 @@ class Steps(NamedTuple):
 
 
 def jitted_steps(explorer: BaseExplorer) -> Wrapped:
-    """`(steps_key, first, count, state) -> Steps`, which takes over the state's memory.
+    """Jit a function `(steps_key, first, count, state) -> Steps`, which donates the state.
 
     It makes at least the step with the number `first`, and at most `count` steps. As the count is
     not compiled in, there is one program, and how a run is cut into calls changes no result.

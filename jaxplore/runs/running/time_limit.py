@@ -22,7 +22,7 @@ class TimeLimit:
         return self._end - time.monotonic()
 
     def extend(self, seconds: float) -> None:
-        """Leave out a time in which the search was paused."""
+        """Move the deadline back by the length of a pause."""
         self._end += seconds
 
 

@@ -39,7 +39,7 @@ def of_state(state: ExplorerState, hardware: Hardware) -> Columns:
 
 
 def gathered(blocks: Iterator[tuple[int, Columns]], ids: np.ndarray) -> Columns:
-    """The discoveries with these ids, in that order, under their stored names."""
+    """Collect the discoveries with these ids from blocks, in order and under their stored names."""
     stored: Columns = {"parent": np.full(len(ids), -1, np.int32)}
     for first, block in blocks:
         rows = rows_of(transfer.ids_of(first, block), ids)
@@ -53,10 +53,10 @@ def gathered(blocks: Iterator[tuple[int, Columns]], ids: np.ndarray) -> Columns:
 
 
 def as_archive(stored: Columns, params: PyTree = None) -> Archive:
-    """What was `gathered`, as a full archive of NumPy arrays.
+    """Turn the result of `gathered` into a full archive of NumPy arrays.
 
     Args:
-        params: an example of their form. Without it, they are a dict by their stored names.
+        params: an example of the parameters. Without it, they are a dict by their stored names.
     """
 
     def under(field: str) -> dict[str, PyTree]:
@@ -77,7 +77,7 @@ def as_archive(stored: Columns, params: PyTree = None) -> Archive:
 
 
 def as_table(stored: Columns, is_kept: np.ndarray, rest: Columns) -> Columns:
-    """What was `gathered`, under the names of an export, with the places that a state gives."""
+    """Turn the result of `gathered` into an export's columns, with the encodings from `rest`."""
     stored, count = dict(stored), len(is_kept)
     columns = {"parent": stored.pop("parent")}
     ledger = {
@@ -103,12 +103,15 @@ def column_of(found: Columns, measure: str) -> np.ndarray | None:
 
 
 def _plain(rows: np.ndarray) -> np.ndarray:
-    is_bfloat16 = rows.dtype.kind == "V"  # which is all that NumPy and its files know of that
+    is_bfloat16 = rows.dtype.kind == "V"  # NumPy and its files know bfloat16 only as raw bytes
     return rows.view(jnp.bfloat16).astype(np.float32) if is_bfloat16 else rows
 
 
 def column_name(stored: str) -> str:
-    """A measure goes by its own name, unless that is taken or could be read as a formula."""
+    """The name of a stored array's column.
+
+    A measure goes by its own name, unless that is taken or could be read as a formula.
+    """
     kind, _, name = stored.partition(".")
     return name if kind == "measures" and name.isidentifier() and name not in _OWN_NAMES else stored
 

@@ -9,11 +9,11 @@ from jaxplore.core.settings import warn
 from jaxplore.runs.storage import files
 
 CHECKSUMS = ".checksums.json"
-"""For each such file in a folder, the CRC-32 of what the run last wrote to it."""
+"""The file that holds the CRC-32 of what the run last wrote to each editable file."""
 
 
 def write(path: Path, text: str) -> None:
-    """Write a file. One that is there, and is not known to be the run's own, is first renamed.
+    """Write a file. If it exists and may have been edited, the old one is first renamed.
 
     If the run has nothing new to write, an edited file stays as it is.
     """

@@ -27,7 +27,7 @@ def check_name(out: Path) -> None:
 def selection(
     saves: Saves, only: Sequence[str], ids: Sequence[int], outline: Outline, images: bool
 ) -> tuple[Columns, np.ndarray]:
-    """All the columns; and a mask of what `only` or `ids` name, or of all if both are empty."""
+    """All the columns, and a mask of the rows that `only` or `ids` name (all if both are empty)."""
     stars, current = Steering.read(saves.folder).stars, saves.ids
     others = np.setdiff1d([id for id in (*stars, *ids) if 0 <= id < saves.total("count")], current)
     replaced = [id for id, *_ in saves.find(others)] if len(others) else []
@@ -86,7 +86,7 @@ def _selected(
 
 
 def _write_csv(path: Path, columns: Columns) -> None:
-    """A column for each number, and for each entry of an array."""
+    """Write a CSV file with a column for each number, and for each entry of an array."""
     flat: dict[str, np.ndarray | list[str]] = {}
     for name, values in columns.items():
         for index in np.ndindex(values.shape[1:]):

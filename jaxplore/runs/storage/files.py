@@ -1,4 +1,4 @@
-"""Files that are whole or absent, whenever the program or the machine stops."""
+"""Atomic writes: files are whole or absent, whenever the program or the machine stops."""
 
 import codecs
 import contextlib
@@ -22,7 +22,7 @@ _HELD: dict[Path, os.stat_result] = {}
 
 @contextlib.contextmanager
 def held(folder: Path) -> Iterator[None]:
-    """Within this, `whole` writes under this path only while it leads to this very folder."""
+    """Within this block, `whole` refuses to write here if the folder is moved or replaced."""
     _HELD[folder] = folder.stat()
     try:
         yield
@@ -42,7 +42,7 @@ def require_unmoved(path: Path) -> None:
 
 @contextlib.contextmanager
 def whole(path: Path) -> Iterator[Path]:
-    """Where to write a file or a folder, which gets its name only once all of it is on the disk."""
+    """Yield a temporary path for a file or a folder, and rename it once all is on the disk."""
     require_unmoved(path)
     partial = path.with_name(f".partial-{path.name}")
     remove(partial)
@@ -83,7 +83,10 @@ def write_json(path: Path, values: Json) -> None:
 
 
 def write_csv(path: Path, rows: Iterable[Sequence[Any]]) -> None:
-    """Text beyond ASCII gets a byte order mark, without which Excel does not read it as UTF-8."""
+    """Write a CSV file.
+
+    Text beyond ASCII gets a byte order mark, without which Excel does not read it as UTF-8.
+    """
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows(rows)
     if not (written := path.read_bytes()).isascii():

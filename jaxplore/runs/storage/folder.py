@@ -1,4 +1,4 @@
-"""The folder of a run: what says that it is one, and who may write to it."""
+"""The folder of a run: how it is recognised, read, and locked for writing."""
 
 import contextlib
 import itertools
@@ -73,17 +73,17 @@ def read(
 def read_saved(
     folder: Path, last_good: bool = False, with_state: bool = True
 ) -> tuple[Record, Saves]:
-    """`read`, for those who need something to have been saved."""
+    """`read` a run, and refuse one that has no save yet."""
     if not listed(folder):
-        _record(folder, last_good)  # for its own refusals, which say more
+        _record(folder, last_good)  # called for its errors, which say more
         raise JaxploreError(f"{folder} has no save yet: wait for one, or resume it")
     return read(folder, last_good, with_state)
 
 
 def read_intact(folder: Path, last_good: bool) -> tuple[Record, Saves]:
-    """`read_saved`; but of a damaged run, all the discoveries that are intact.
+    """`read_saved`, but a damaged run gives all of its discoveries that are intact.
 
-    Where an earlier save is whole, that takes `last_good`, as with every other command.
+    If an earlier save is whole, that needs `last_good`, as with every other command.
     """
     try:
         return read_saved(folder)
@@ -99,7 +99,7 @@ def read_intact(folder: Path, last_good: bool) -> tuple[Record, Saves]:
 
 
 def _record(folder: Path, last_good: bool, to_resume: bool = False) -> Record:
-    """That of `run.json`. Each save has a copy, which counts where the two disagree."""
+    """Read the record in `run.json`. Each save has a copy, which wins where the two disagree."""
     require_run(folder)
     path, notes = folder / RECORD, whole_notes(folder)
     saved = notes[0] | notes[-1] if notes else {}
@@ -130,7 +130,7 @@ def _record(folder: Path, last_good: bool, to_resume: bool = False) -> Record:
 
 
 class _NewerError(JaxploreError):
-    """A later release wrote this folder."""
+    """Raised for a folder that a later release wrote."""
 
 
 def _from_json(values: Json) -> Record:
@@ -169,7 +169,10 @@ def summary_of(folder: Path) -> dict[str, int]:
 
 
 def write(folder: Path, record: Record) -> None:
-    """The record comes first, and in one piece: with it, a folder can be resumed."""
+    """Write `run.json`, and then the settings and the creatures to start from.
+
+    The record comes first, and in one piece, since it is enough to resume the folder.
+    """
     with files.whole(folder / RECORD) as partial:
         files.write_json(partial, record.as_json(with_creatures=True))
     if record.experiment:
@@ -183,7 +186,7 @@ def write(folder: Path, record: Record) -> None:
 
 @contextlib.contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Be the only writer. The operating system drops the lock if this process dies."""
+    """Lock the folder against other writers. The lock is dropped if this process dies."""
     lock = filelock.FileLock(folder / _LOCK, blocking=False)
     try:
         lock.acquire()
@@ -202,7 +205,7 @@ def locked(folder: Path) -> Iterator[None]:
 def claimed(
     wanted: Path | None, record: Record, warm: files.Columns, result_files: Sequence[str]
 ) -> Iterator[Path]:
-    """Make a folder a new run's, and lock it. Nothing is ever overwritten.
+    """Claim a folder for a new run, and lock it. Nothing is ever overwritten.
 
     A run that is refused before it has saved anything gives the folder back.
     """

@@ -17,27 +17,27 @@ from jaxplore.runs.experiments.methods import method_named
 from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.formats import FORMAT
 
-_UNNAMED = "custom"  # stood for a system or a method that came as an object
+_UNNAMED = "custom"  # the old name for a system or a method that was given as an object
 _LENIA = "lenia", "lenia-creatures"
 _WITH_PREVIEWS = "hunt", "map-elites", "cma-mae"
 _RETIRED = "its method, hunt-holmes, no longer exists, as it found fewer kinds than random search"
 
 
 def state(arrays: Columns, stored_format: int) -> Columns:
-    """The arrays of an explorer's state beside its archive. The discoveries have never changed."""
+    """Upgrade the arrays of a state beside its archive. The discoveries' form has never changed."""
     if stored_format >= FORMAT or "slots.row" not in arrays:
         return arrays
     arrays = {"floor": np.zeros((), np.float32)} | arrays
     if "slots.letdowns" in arrays:
         arrays["failed_tests"] = arrays.pop("slots.letdowns")
-    if "container.centroids" in arrays:  # distances to those were in the codes' own units
+    if "container.centroids" in arrays:  # distances to centroids used to be in the codes' own units
         axes = len(arrays["container.centroids"])
         arrays.setdefault("container.extents", np.ones(axes, np.float32))
     return arrays
 
 
 def record(values: Json) -> Json:
-    """The contents of a `run.json`, or of its copy in a save."""
+    """Upgrade the contents of a `run.json`, or of its copy in a save."""
     if values["format"] >= FORMAT:
         return values
     asked = values["settings"]
@@ -60,7 +60,10 @@ def record(values: Json) -> Json:
 
 
 def comparison_result(result: Json) -> Json:
-    """The result of one run of a comparison. That of an object had its fields by dotted paths."""
+    """Upgrade the result of one run of a comparison.
+
+    For a method that was given as an object, the old format stored its fields by dotted paths.
+    """
     if "description" in result:
         return result
     settings = result["settings"]
@@ -87,7 +90,7 @@ def comparison_result(result: Json) -> Json:
 
 
 def _explorer(values: Json, real: Json) -> Json:
-    """The settings were one flat dict, so each part is given them all.
+    """Describe an old run's explorer. Its settings were one flat dict, so each part gets them all.
 
     That does no harm, as no two parts used the same name, and a field that a part turns out not to
     have is no difference.
@@ -127,7 +130,7 @@ def _system(values: Json, real: Json) -> Json:
 
 
 def _hunt_holmes(values: Json, real: Json) -> Json:
-    """The parts of that method, so that its networks still load."""
+    """Describe the retired method `hunt-holmes`, so that its networks still load."""
 
     def part(name: str, **more: object) -> Json:
         settings = {field: real[field] for field in settings_of(CLASSES[name]) if field in real}
@@ -143,7 +146,7 @@ def _hunt_holmes(values: Json, real: Json) -> Json:
 
 
 def _from_repr(text: str | None) -> Json:
-    """A container or an emitter that was stored as in `Grid(low=(0.0,), ...)`."""
+    """Describe a container or an emitter that was stored as text, like `Grid(low=(0.0,), ...)`."""
     with contextlib.suppress(SyntaxError, ValueError):
         match ast.parse(text or "", mode="eval").body:
             case ast.Call(func=ast.Name(id=name), keywords=fields):
@@ -153,7 +156,11 @@ def _from_repr(text: str | None) -> Json:
 
 
 def _outline(old: Json, real: Json) -> Json:
-    """Only a script's folder had one. Otherwise the settings and the system's class give it."""
+    """The outline of an old run.
+
+    Only a script's folder stored one, and otherwise it comes from the settings and the system's
+    class.
+    """
     kind = SYSTEMS.get(real["system"], catalogue.System)
     batch_size = old.get("batch_size") or real["batch_size"]
     classes = list(old.get("classes", kind.class_names))

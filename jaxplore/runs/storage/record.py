@@ -28,7 +28,7 @@ class Outline:
     grid: Json | None = None
     """The cells of its elites: see `BaseExplorer.grid`."""
 
-    # These are the system's, under the same names.
+    # These are copies of the system's attributes of the same names.
     class_names: list[str] = dataclasses.field(default_factory=list)
     featured_class: str | None = None
     options: dict[str, list] = dataclasses.field(default_factory=dict)
@@ -58,7 +58,7 @@ class Outline:
 
 @dataclasses.dataclass(frozen=True)
 class Record:
-    """What a run is. It is plain data, and holds none of the user's code."""
+    """The description, settings and history of a run: plain data, without the user's code."""
 
     description: Json
     """What decides its results: see `description.describe_run`."""
@@ -68,14 +68,14 @@ class Record:
     by_script: bool = False
     """Whether a script's `build` made the explorer, and not the experiment's method."""
     creatures: Creatures = ()
-    """Those that a search of Lenia starts from."""
+    """The creatures that a search of Lenia starts from."""
     versions: Json = dataclasses.field(default_factory=dict)
     conditions: Json = dataclasses.field(default_factory=dict)
     """The devices, the kind of arithmetic, and any pretrained `weights`."""
     changes: tuple[Json, ...] = ()
-    """Each time that it went on in spite of a change: after which `rollouts`, and `what` it was."""
+    """The changes that were allowed on resuming, each with its `rollouts` and `what` it was."""
     retired: str = ""
-    """Why it cannot go on, if its method no longer exists."""
+    """Why the run cannot be resumed, if its method no longer exists."""
 
     @staticmethod
     def of(
@@ -124,7 +124,7 @@ class Record:
 
     @property
     def settings(self) -> Json:
-        """Those that the run really has, under the names of their flags."""
+        """The settings that the run really has, under the names of their flags."""
         explorer = self.description["explorer"]
         built = flat_settings(explorer)
         if self.experiment is None:
@@ -137,14 +137,17 @@ class Record:
 
     @property
     def shown_settings(self) -> Json:
-        """The same for a report. That is mailed, so a file has only its name there."""
+        """The settings for a report. Reports are shared, so absolute paths become file names."""
         return {
             name: Path(value).name if Path(str(value)).is_absolute() else value
             for name, value in self.settings.items()
         }
 
     def as_json(self, with_creatures: bool) -> Json:
-        """The creatures may be many, so only `run.json` and the first save have them."""
+        """The record as JSON.
+
+        The creatures may be many, so only `run.json` and the first save have them.
+        """
         values = {
             "format": FORMAT,
             "settings": self.experiment and self.experiment.describe(),

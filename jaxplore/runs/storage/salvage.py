@@ -21,7 +21,7 @@ class Salvage(Saves):
     """Saves that can be read but not added to. Their `notes` are the whole ones, with gaps."""
 
     count: int = 0
-    """How many discoveries there were, as far as anything still says."""
+    """How many discoveries there were, as far as the remaining files tell."""
     _files: list[tuple[int, Path]] = dataclasses.field(default_factory=list)
     _intact: list[np.ndarray] = dataclasses.field(default_factory=list)
     _replaces_rows: bool = False
@@ -50,7 +50,11 @@ class Salvage(Saves):
 
     @functools.cached_property
     def ids(self) -> np.ndarray:
-        """Of a run of elites: those of the newest whole state, and all that were saved after it."""
+        """The ids of the discoveries.
+
+        In a run of elites, they are those of the newest whole state, and all that were saved after
+        it.
+        """
         if not self._replaces_rows:
             return np.arange(self.count, dtype=np.int32)
         elites, intact = (
@@ -65,7 +69,7 @@ class Salvage(Saves):
 
     @functools.cached_property
     def state(self) -> Columns:
-        """The newest whole one, if there is any."""
+        """The newest state that is whole, if there is any."""
         for number in reversed(range(len(self.notes))):
             with contextlib.suppress(DamageError):
                 return Saves(self.folder, self.notes[: number + 1]).checked_state()

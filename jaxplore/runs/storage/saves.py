@@ -32,29 +32,30 @@ NOWHERE = Path(os.devnull)
 
 
 class DamageError(JaxploreError):
-    """A file of a run is not as it was written."""
+    """Raised when a file of a run is not as it was written."""
 
     def __init__(self, path: Path, fault: str = "is damaged or cut short") -> None:
         super().__init__(f"{path} {fault}")
 
 
 class BrokenChainError(JaxploreError):
-    """A run is damaged, and has no whole save to go back to."""
+    """Raised when a run is damaged, and has no whole save to go back to."""
 
 
 @dataclasses.dataclass
 class Saves:
-    """The chain up to one save, which may be none yet."""
+    """The chain of a run's saves, up to one of them. It is empty before the first save."""
 
     folder: Path
     notes: list[Json] = dataclasses.field(default_factory=list)
-    """The `save.json` of each."""
+    """The contents of each save's `save.json`."""
 
     @staticmethod
     def open(folder: Path, last_good: bool = False, with_state: bool = False) -> "Saves":
-        """The newest save, checked; or with `last_good`, the newest one that is whole.
+        """Open and check the newest save; or with `last_good`, the newest one that is whole.
 
-        A reader that holds no lock and wants the state takes it now, while it is surely there.
+        `with_state` reads the state at once. A reader without the lock needs that, as a writer may
+        soon delete it.
         """
         while True:
             paths = listed(folder)
@@ -96,7 +97,7 @@ class Saves:
 
     @functools.cached_property
     def state(self) -> Columns:
-        """All but the archive, as of the save that was opened. Reading it starts JAX's devices."""
+        """The opened save's state, without its archive. Reading it starts JAX's devices."""
         path = self._path(self.step) / _STATE
         try:
             return migrations.state(_orbax().restore(path.resolve()), self.notes[-1]["format"])
@@ -109,14 +110,14 @@ class Saves:
 
     @property
     def ids(self) -> np.ndarray:
-        """Those of the discoveries, in the order of the archive's rows."""
+        """The ids of the discoveries, in the order of the archive's rows."""
         if self.notes and self.notes[-1].get("replaces_rows"):
             return self.state.get(transfer.IDS, np.zeros(0, np.int32))
         return np.arange(self.total("count"), dtype=np.int32)
 
     @property
     def is_kept(self) -> np.ndarray:
-        """For each of `ids`, whether its discovery can be read."""
+        """A mask of the `ids` whose discoveries can be read."""
         return np.ones(len(self.ids), bool)
 
     def no_such(self, id: int) -> JaxploreError:
@@ -137,7 +138,7 @@ class Saves:
 
     @property
     def metrics(self) -> list[Json]:
-        """A row for each step."""
+        """A row of metrics for each step."""
         return [row for note in self.notes for row in note["metrics"]]
 
     def total(self, name: str) -> Any:
@@ -145,7 +146,7 @@ class Saves:
         return self.notes[-1][name] if self.notes else 0
 
     def blocks(self, images: bool = True) -> Iterator[tuple[int, Columns]]:
-        """All that was saved, by rising id and some at a time, each lot with its first id."""
+        """Yield all saved discoveries in blocks, by rising id, each block with its first id."""
         for first, path in self._block_files():
             rows = read_block(path)
             yield first, {name: rows[name] for name in rows if images or not _is_image(rows[name])}
@@ -156,7 +157,7 @@ class Saves:
                 yield int(Path(name).stem[-10:]), self._path(note["step"]) / name
 
     def note_of(self, state: ExplorerState, step: int) -> Json:
-        """The place in the chain of a save of the state after so many steps."""
+        """The note that places a new save in the chain, for the state after `step` steps."""
         return {
             "step": step,
             "after": self.step,
@@ -166,7 +167,7 @@ class Saves:
         }
 
     def add(self, state: ExplorerState, hardware: Hardware, note: Json) -> None:
-        """Save the state, and with it `note_of` it, the `seconds`, and the new `metrics`."""
+        """Save the state. `note` holds its `note_of`, the `seconds`, and the new `metrics`."""
         start, rest = time.perf_counter(), transfer.beside_archive(state, hardware)
         blocks = transfer.blocks(state.archive, self.total("count"), hardware)
         with hosts.together():
@@ -176,7 +177,7 @@ class Saves:
                 else:
                     self.notes.append(note)
             finally:
-                collections.deque(blocks, 0)  # gathering a block takes every process
+                collections.deque(blocks, 0)  # every process must take part in gathering each block
 
     def write(
         self, blocks: Iterator[tuple[int, Columns]], rest: Columns, note: dict, start: float = 0.0
@@ -205,7 +206,7 @@ class Saves:
             files.remove(self._path(old["step"]) / _STATE)
 
     def tidy(self) -> None:
-        """Before adding: drop what a killed writer left, and move aside what follows the chain."""
+        """Prepare to add saves: delete partial ones, and move aside any beyond the chain."""
         for partial in (self.folder / _FOLDER).glob(".partial-*"):
             files.remove(partial)
         for save in reversed(listed(self.folder)[len(self.notes) :]):
@@ -217,13 +218,13 @@ class Saves:
 
 def _write_state(path: Path, arrays: Columns) -> None:
     def is_news(entry: logging.LogRecord) -> bool:
-        return "Skipping merge of OCDBT" not in entry.getMessage()  # it is said of every save
+        return "Skipping merge of OCDBT" not in entry.getMessage()  # Orbax logs this at every save
 
     checkpointer, log = _orbax(), logging.getLogger("absl")
     log.addFilter(is_news)
     try:
         checkpointer.save(path.absolute(), arrays)
-    except ValueError as error:  # which is Orbax's for a full disk
+    except ValueError as error:  # Orbax raises this for a full disk
         raise OSError(_cause(error)) from error
     finally:
         log.removeFilter(is_news)
@@ -245,7 +246,7 @@ def read_block(path: Path) -> Columns:
 
 
 def whole_notes(folder: Path) -> list[Json]:
-    """Those that are not damaged, whatever became of their saves."""
+    """The notes of a run's saves that are undamaged, even if the rest of a save is not."""
     notes = []
     for save in listed(folder):
         with contextlib.suppress(DamageError):
@@ -295,13 +296,14 @@ def _check_files(save: Path, checksums: dict[str, int]) -> None:
 
 
 def _cause(error: Exception) -> str:
-    """Orbax's storage layer puts the system's message among pages of its own."""
+    """Extract the operating system's message from the pages of text in an error of Orbax."""
     _, found, rest = str(error).partition("[OS error ")
     return rest.partition("]")[0] if found else str(error).splitlines()[0]
 
 
 def _orbax() -> Any:
-    from orbax import checkpoint  # here, as it takes a second and only a run's folder needs it
+    # Imported here, as it takes a second and only a run's folder needs it.
+    from orbax import checkpoint
 
     alone = checkpoint.options.MultiprocessingOptions(hosts.index(), {hosts.index()})
     # For OCDBT, Orbax reads its own path as a pattern, and under `[a]` it silently saves nothing.

@@ -17,11 +17,11 @@ class Steering:
     """The contents of `steering.json`."""
 
     scores: tuple[tuple[int, Json], ...] = ()
-    """In order: a step, and the scores by leaf that were set before it."""
+    """Pairs of a step and the scores by leaf that were set before it, in order."""
     stars: dict[int, str] = dataclasses.field(default_factory=dict)
-    """A note, which may be empty, by id."""
+    """The note of each starred discovery, by id. A note may be empty."""
     lost_stars: tuple[tuple[int, str], ...] = ()
-    """Those whose discoveries were lost with a save. Their ids now mean nothing."""
+    """The stars whose discoveries were lost with a save. Their ids now mean nothing."""
 
     @staticmethod
     def read(folder: Path) -> "Steering":
@@ -49,7 +49,10 @@ class Steering:
             files.write_json(partial, values)
 
     def scored(self, step: Any, leaves: Any) -> "Steering":
-        """With new scores. Any for later steps were for a future that will now not come."""
+        """A copy with new scores at this step.
+
+        Scores that were logged for later steps are dropped.
+        """
         Setting(0, "").check("step", step)
         for name, score in leaves.items():
             Setting(0.0, "", high=1).check(f"the score of {name}", score)
@@ -57,13 +60,13 @@ class Steering:
         return dataclasses.replace(self, scores=(*earlier, (step, dict(leaves))))
 
     def starred(self, row: Any, note: Any) -> "Steering":
-        """With a star and this note; or for `None`, without the star."""
+        """A copy with a star and this note on a discovery; or no star, if `note` is `None`."""
         others = {other: text for other, text in self.stars.items() if other != row}
         new = dict([] if note is None else [_star(row, note)])
         return dataclasses.replace(self, stars=others | new)
 
     def without_stars_from(self, count: int) -> "Steering":
-        """With the stars of the ids from `count` on among the lost ones."""
+        """A copy in which the stars of the ids from `count` on are moved to `lost_stars`."""
         lost = tuple(star for star in self.stars.items() if star[0] >= count)
         kept = {row: note for row, note in self.stars.items() if row < count}
         return Steering(self.scores, kept, self.lost_stars + lost)

@@ -1,4 +1,4 @@
-"""An explorer's state to and from named NumPy arrays, never with a second copy of its archive."""
+"""Moving an explorer's state to and from named NumPy arrays, without copying its whole archive."""
 
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -18,7 +18,7 @@ from jaxplore.runs.storage.formats import named
 
 _BLOCK_BYTES = 2**24
 IDS = "archive.ids"
-"""Where rows are replaced, the id in each row."""
+"""The stored name of the id in each row, for an archive whose rows are replaced."""
 _BY_BUDGET = ("encodings.", "recent.")
 """The arrays beside the archive that are saved with fewer or more rows, and padded with zeros."""
 
@@ -30,7 +30,7 @@ _whole = jax.jit(Hardware.replicate, static_argnums=0)
 def blocks(
     archive: Archive, first: int, hardware: Hardware, most: int = 2**31
 ) -> Iterator[tuple[int, Columns]]:
-    """The discoveries from the id `first` on, some at a time, each lot with its first id."""
+    """Yield the discoveries from the id `first` on in blocks, each block with its first id."""
     size, ids = min(_block_size(archive), most), archive.ids()
     if archive.ledger is None and np.any(np.diff(np.asarray(archive.step)[: len(ids)]) < 0):
         raise JaxploreError("an explorer must only add to its archive, in order")
@@ -54,7 +54,10 @@ def observations(archive: Archive, rows: Int[Array, " n"], hardware: Hardware) -
 
 
 def beside_archive(state: PyTree, hardware: Hardware) -> Columns:
-    """The rest of the state. Only the filled rows have encodings, and no array is empty."""
+    """The state's arrays outside its archive.
+
+    Encodings are cut to the filled rows, and empty arrays are left out.
+    """
     count, arrays = (
         int(state.archive.count),
         named(_as_data(without_unsaved(_without_archive(state)))),
@@ -69,14 +72,18 @@ def beside_archive(state: PyTree, hardware: Hardware) -> Columns:
 def restore(
     fresh: PyTree, rest: Columns, saved: Iterable[tuple[int, Columns]], hardware: Hardware
 ) -> PyTree:
-    """Fill a state from `init`, which is used up, with `beside_archive` and all of `blocks`."""
+    """Restore a state from what `beside_archive` and `blocks` gave.
+
+    `fresh` is a state from `init`, and is consumed.
+    """
     archive, size, count = fresh.archive, _block_size(fresh.archive), 0
     template = jax.eval_shape(lambda: archive.get(jnp.zeros(size, jnp.int32), hardware))
     kept = (rest := dict(rest)).pop(IDS, np.zeros(0, np.int32))
     for first, columns in saved:
         ids = ids_of(first, columns)
         for name, like in named(template["measures"], "measures").items():
-            if name not in columns and like.dtype == np.float32:  # the system has gained it since
+            # The system has gained this measure since the save.
+            if name not in columns and like.dtype == np.float32:
                 columns[name] = np.full((len(ids), *like.shape[1:]), np.nan, np.float32)
         rows = rows_of(ids, kept) if "ledger.id" in columns else ids
         wanted = np.flatnonzero(rows >= 0)  # the others have been replaced
@@ -105,7 +112,7 @@ def restore(
 def _resized(
     saved: Columns, fresh: dict[str, Array], archive: Archive, hardware: Hardware
 ) -> Columns:
-    """Each array that has a row for each of the archive's, after a change of budget.
+    """Resize each saved array that has a row for each of the archive's, after a change of budget.
 
     Its new rows are as `init` makes them.
     """
@@ -126,7 +133,11 @@ def params_at(example: PyTree, block: Columns, row: int) -> PyTree:
 
 
 def shaped(template: PyTree, arrays: Columns, any_rows: tuple[str, ...] = ()) -> PyTree:
-    """Named arrays as a pytree like the template. Those that start with `any_rows` are padded."""
+    """Arrange named arrays like the template.
+
+    Arrays whose names start with one of `any_rows` may have any number of rows, and are padded or
+    cut.
+    """
     wanted, leaves = named(template), []
     for name in arrays.keys() - wanted.keys():
         raise _misfit(f"{name}, which this explorer has no place for")
@@ -151,7 +162,7 @@ def shaped(template: PyTree, arrays: Columns, any_rows: tuple[str, ...] = ()) ->
 
 
 def _without_archive(state: PyTree) -> PyTree:
-    """A user's state may be any pytree that has an `archive`."""
+    """The state with `None` for its archive. A user's state may be any pytree that has one."""
 
     def is_it(node: object) -> bool:
         return node is state.archive

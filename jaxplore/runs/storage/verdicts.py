@@ -11,7 +11,7 @@ from jaxplore.runs.storage.folder import TRIAGE
 
 
 def read(folder: Path, count: int) -> dict[int, Verdict]:
-    """By id, the verdicts so far on the first `count` discoveries."""
+    """The stored verdicts on the first `count` discoveries, by id."""
     path = folder / TRIAGE
     try:
         stored = json.loads(path.read_bytes()) if path.exists() else {}
