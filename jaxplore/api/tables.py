@@ -66,8 +66,10 @@ def table(
                 own[title] = by_name(rows, options[name])
             elif everything or np.prod(rows.shape[1:]) <= _MOST_ENTRIES:
                 own |= _entries(title, rows)
-    for name in ("trainable", "error", "code", "key") if everything else ():
-        lineage |= _entries(name, found[name]) if name in found and name not in own else {}
+    if everything:
+        for name in ("trainable", "error", "code", "key"):
+            if name in found and name not in own:
+                lineage |= _entries(name, found[name])
     return pandas.DataFrame(own | lineage, pandas.Index(snapshot.ids, name="id"))
 
 

@@ -134,7 +134,8 @@ def _with_every_setting(
 
 
 def _refuse_flags(unknown: list[str], options: argparse.Namespace) -> None:
-    for flag in (word.partition("=")[0] for word in unknown if word.startswith("--")):
+    if flags := [word.partition("=")[0] for word in unknown if word.startswith("--")]:
+        flag = flags[0]
         nearest = nearest_name(flag, [as_flag(name) for name in vars(options)])
         raise JaxploreError(f"{flag} is not a setting; the nearest is {nearest}")
 
@@ -174,9 +175,10 @@ def _run_parser(is_hunt: bool = False) -> Parser:
     if is_hunt:
         parser.usage = "jaxplore hunt [--preset P] [--seed N] [--minutes N] [--out DIR] [settings]"
         parser.description = "Find Lenia creatures. Writes DIR/creatures.json and DIR/report.html."
-    for name, allowed in () if is_hunt else names:
-        meaning = f"{own[name].meaning}: {allowed}"
-        parser.add_argument(name, nargs="?", metavar=name.upper(), help=meaning)
+    else:
+        for name, allowed in names:
+            meaning = f"{own[name].meaning}: {allowed}"
+            parser.add_argument(name, nargs="?", metavar=name.upper(), help=meaning)
     for name in ("preset", "seed"):
         add_flag(parser, name, own[name], own[name].default)
     parser.set_defaults(preset=None, seed=None)  # so that a file can give them

@@ -34,7 +34,7 @@ def budget_of(out: Path) -> int | None:
             return read_json(out / MARK, "budget")["budget"]
         return None
     for pattern in folder.RECORD, PATTERNS, _MARKDOWN, _TABLE, _CURVES, _PICTURE, "*/seed-*.npz":
-        for taken in out.glob(pattern):
+        if taken := next(out.glob(pattern), None):
             raise JaxploreError(f"out must be a comparison's or a new folder, but {taken} exists")
     return None
 

@@ -103,7 +103,8 @@ def compare(
 
         name = system if isinstance(system, str) else measured.title
         whole = min(map(len, found.values()))
-        title = f"{name} at {preset}: {whole} seed{'s' * (whole != 1)} of {rollouts:,} rollouts"
+        seed_count = "1 seed" if whole == 1 else f"{whole} seeds"
+        title = f"{name} at {preset}: {seed_count} of {rollouts:,} rollouts"
         notes = [*notes_on_settings(compared), *_notes_on_changes(found)]
         if trials.logged:
             notes.append(_ALL_ROLLOUTS)
@@ -146,5 +147,6 @@ def _notes_on_changes(found: dict[str, list[Result]]) -> Iterator[str]:
 
 
 def _require_new_names(kind: str, names: Iterable[str], taken: Iterable[str]) -> None:
-    for name in set(names) & set(taken):
+    if clashes := set(names) & set(taken):
+        name = min(clashes)
         raise JaxploreError(f"{kind} {name} must have another name, as the table has that one")

@@ -138,9 +138,8 @@ def curve_rows(comparison: Comparison) -> list[list[Any]]:
 
 
 def heading(name: str, scale: int) -> str:
-    return name.replace("non_", "non-").replace("qd_", "QD_").replace("_", " ") + ", %" * (
-        scale > 1
-    )
+    words = name.replace("non_", "non-").replace("qd_", "QD_").replace("_", " ")
+    return f"{words}, %" if scale > 1 else words
 
 
 def cell(value: Estimate, scale: int = 1) -> str:

@@ -46,7 +46,7 @@ def curves(panels: Mapping[str, Mapping[str, Any]], title: str = "") -> Figure:
                 mean,
                 _DASHES[dashes % 4],
                 color=f"C{colour}",
-                marker="o" * int(np.isfinite(mean).sum() == 1),
+                marker="o" if np.isfinite(mean).sum() == 1 else "",
             )
             if np.isfinite(mean).sum() == 1:
                 axes.vlines(rollouts[-1], low[-1], high[-1], color=f"C{colour}", alpha=0.4)

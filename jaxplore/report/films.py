@@ -106,9 +106,11 @@ def durations(pictures: int, milliseconds: int = 50) -> list[int]:
 
 def _discovery(saves: Saves, id: int) -> tuple[files.Columns, int]:
     """The block that holds a discovery, and its row there."""
-    for _, block, place in saves.find([id]):
-        return block, place
-    raise saves.no_such(id)
+    found = next(saves.find([id]), None)
+    if found is None:
+        raise saves.no_such(id)
+    _, block, place = found
+    return block, place
 
 
 def _varied(system: System, frames: int | None, size: int | None) -> Film:

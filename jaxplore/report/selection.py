@@ -27,7 +27,8 @@ def members(snapshot: Snapshot, only: PyTree) -> np.ndarray:
         # A column of a table may have been sorted, and its index says which ids it is of.
         is_a_column = hasattr(only, "iloc")
         return np.isin(snapshot.ids, only.index[given]) if is_a_column else given
-    for id in given.ravel()[~np.isin(given.ravel(), snapshot.ids)].tolist():
+    if unknown := given.ravel()[~np.isin(given.ravel(), snapshot.ids)].tolist():
+        id = unknown[0]
         Setting(0, "", 0, int(snapshot.ids.max(initial=-1))).check("an id", id)
         raise JaxploreError(f"an id must be that of an elite, not {id}")
     return np.isin(snapshot.ids, given)

@@ -26,7 +26,9 @@ def of_rows(snapshot: Snapshot, rows: np.ndarray, side: int) -> Iterator[tuple[i
 
 def of_replaced(saves: Saves, ids: list[int], side: int) -> Iterator[tuple[int, bytes]]:
     """The id and a WebP file of each replaced elite, which is now only in the saves."""
-    for id, block, row in saves.find(ids) if ids else ():
+    if not ids:
+        return
+    for id, block, row in saves.find(ids):
         yield id, webp([picture(figures.as_images(block["observation"][row, None])[0], side)])
 
 

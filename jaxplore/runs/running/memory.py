@@ -95,8 +95,10 @@ def _host_memory() -> int:
 
 def _group_limits() -> list[int]:
     """The memory limits of this process's cgroups and their ancestors, in versions 1 and 2."""
+    if not _OWN_GROUP.exists():
+        return []
     files = []
-    for line in _OWN_GROUP.read_text().splitlines() if _OWN_GROUP.exists() else ():
+    for line in _OWN_GROUP.read_text().splitlines():
         _, controllers, name = line.split(":", 2)
         groups = (own := Path(name.lstrip("/"))), *own.parents
         if not controllers:

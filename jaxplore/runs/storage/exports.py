@@ -33,8 +33,8 @@ def selection(
     replaced = [id for id, *_ in saves.find(others)] if len(others) else []
     columns = with_options(table(saves, images, replaced), outline.options, "params.")
     every = np.hstack([current, np.array(replaced, np.int32)])
-    for id in set(ids) - set(every.tolist()):
-        raise saves.no_such(id)
+    if unknown := set(ids) - set(every.tolist()):
+        raise saves.no_such(min(unknown))
     if replaced:
         columns["elite"] = np.arange(len(every)) < len(current)
     opinions = _opinions(saves, every, stars)

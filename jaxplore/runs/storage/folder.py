@@ -254,5 +254,5 @@ def _require_unused(folder: Path, result_files: Sequence[str]) -> None:
             "--resume goes on with it, as does resume=True"
         )
     for pattern in (*_OURS, GALLERY.format("*"), *result_files):
-        for taken in folder.glob(pattern):
+        if taken := next(folder.glob(pattern), None):
             raise JaxploreError(f"out must not hold a file that a run writes, but {taken} exists")

@@ -139,8 +139,8 @@ def shaped(template: PyTree, arrays: Columns, any_rows: tuple[str, ...] = ()) ->
     cut.
     """
     wanted, leaves = named(template), []
-    for name in arrays.keys() - wanted.keys():
-        raise _misfit(f"{name}, which this explorer has no place for")
+    if unexpected := arrays.keys() - wanted.keys():
+        raise _misfit(f"{min(unexpected)}, which this explorer has no place for")
     for name, like in wanted.items():
         leaf, is_free = np.zeros(like.shape, like.dtype), name.startswith(any_rows)
         leaves.append(leaf)

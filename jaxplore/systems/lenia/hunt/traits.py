@@ -81,5 +81,6 @@ def name_of(traits: Mapping[str, Any]) -> str:
     way = way_of(traits)
     size = next(word for limit, word in _SIZES.items() if traits["mass"] < limit)
     noun = "wanderer" if straightness == 1 else _NOUNS[WAYS.index(way)]
-    words = _PACES[speed], size, _SHAPES[shape], "pulsing" * (pulse and way != "pulsing"), noun
+    pulsing = "pulsing" if pulse and way != "pulsing" else ""
+    words = _PACES[speed], size, _SHAPES[shape], pulsing, noun
     return " ".join(filter(None, words)).capitalize()
