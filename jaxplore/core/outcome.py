@@ -28,9 +28,9 @@ class Outcome(NamedTuple):
     measures: dict[str, Array] = {}
     """Named values for analysis and guidance, such as Lenia's class."""
     valid: Any = True
-    """If false, the rollout is counted and never used."""
+    """Whether the rollout is usable. If not, it is counted and never used."""
     trainable: Any = True
-    """If false, the rollout is kept and may be a parent, but no space trains on it."""
+    """Whether a space may train on the rollout. If not, it is still kept, and may be a parent."""
 
 
 @dataclasses.dataclass(frozen=True)

@@ -141,7 +141,7 @@ def hole_distance(x: Array, y: Array) -> Array:
 
 
 def advance(angles: Vector, ball: Ball, speeds: Vector) -> tuple[Vector, Ball]:
-    """One step. A ball whose centre is over a hole stays there, which ends the episode."""
+    """Advance one step. A ball whose centre is over a hole stays there, which ends the episode."""
     moved = move_arm(angles, speeds)
     rolled = meet_walls(meet_arm(coast(ball), arm_points(angles), arm_points(moved)))
     sunk: Bool[Array, "..."] = hole_distance(*ball.position) < 0

@@ -126,7 +126,7 @@ def prepare(rule: Kernels, height: int, width: int, method: str) -> Prepared:
 
 
 def update(world: Planes, rule: Kernels, prepared: Prepared, method: str = "fft") -> Planes:
-    """One update. It takes a kernel at a time, which on a CPU stays in cache."""
+    """Update a world once. This takes a kernel at a time, which on a CPU stays in cache."""
     transformed = transform(world, method)
 
     def add_growth(row: Any, grown: Array) -> Array:

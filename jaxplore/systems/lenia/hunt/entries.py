@@ -16,7 +16,7 @@ class Specimen(NamedTuple):
     kind: tuple[int, ...]
     traits: dict[str, float]
     place: np.ndarray
-    """Its traits on a scale on which distances compare."""
+    """The creature's traits, scaled so that distances along them are comparable."""
     rule: Json
     """What the page needs to play it."""
     cells: np.ndarray
