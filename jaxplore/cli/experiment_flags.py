@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import re
 from typing import NoReturn
 
 from jaxplore.cli.parsing import (
@@ -51,7 +52,7 @@ def _parse_run(arguments: list[str], command: str) -> argparse.Namespace:
             return config.combine(options.config, flags)
         return Experiment.from_settings(flags)
 
-    _refuse_flags(unknown, options)
+    _refuse_flags(unknown, parser)
     named = experiment(given(settings_of(Experiment)))
     if options.help:
         _show_help(named, command)
@@ -100,7 +101,7 @@ def _parse_compare(arguments: list[str]) -> argparse.Namespace:
         help="NAME METHOD SETTING=VALUE ...: one more method, with its own settings",
     )
     options, unknown = _with_every_setting(parser, arguments)
-    _refuse_flags(unknown, options)
+    _refuse_flags(unknown, parser)
     if unknown:
         raise JaxploreError(f"unrecognized arguments: {' '.join(unknown)}")
     options.command = "compare"
@@ -133,10 +134,11 @@ def _with_every_setting(
     return parser.parse_known_intermixed_args(arguments)
 
 
-def _refuse_flags(unknown: list[str], options: argparse.Namespace) -> None:
+def _refuse_flags(unknown: list[str], parser: Parser) -> None:
     if flags := [word.partition("=")[0] for word in unknown if word.startswith("--")]:
         flag = flags[0]
-        nearest = nearest_name(flag, [as_flag(name) for name in vars(options)])
+        shown = re.findall(r"--[\w-]+", parser.format_help())
+        nearest = nearest_name(flag, [*map(as_flag, _EVERY), *shown])
         raise JaxploreError(f"{flag} is not a setting; the nearest is {nearest}")
 
 

@@ -18,7 +18,7 @@ from jaxplore.comparisons.measures import Measurer, checkpoints
 from jaxplore.comparisons.methods import ComparedMethod
 from jaxplore.core.explorer import BaseExplorer
 from jaxplore.core.hardware import Hardware
-from jaxplore.core.settings import JaxploreError, Json
+from jaxplore.core.settings import JaxploreError, Json, warn
 from jaxplore.core.system import System
 from jaxplore.runs import machine
 from jaxplore.runs.experiments.description import describe, describe_run, differences, is_ours
@@ -87,6 +87,10 @@ class Trials:
         if changed := self._changes(method, seed, result["settings"], result["description"], path):
             changes = [*result["changes"], {"what": "; ".join(changed)}]
             return result | self._identity(method, seed) | {"changes": changes, "is_new": True}
+        if "python" not in result["description"]:  # it has no digests, so it gets today's
+            if not is_ours(self._described[method.name]["explorer"]):
+                warn(f"{self.out} does not record your code, so it is taken to be unchanged")
+            return result | self._identity(method, seed) | {"is_new": True}
         return result
 
     def finished(self, method: ComparedMethod, seed: int) -> Result | None:
@@ -224,12 +228,24 @@ class Trials:
         """The independent set, which is made once for a folder."""
         path = self.out / folder.PATTERNS
         made_for = json.dumps([self.patterns, self._described_system])
-        if not path.exists() or folder.read_npz(path).get("made_for") != made_for:
+        if not (path.exists() and self._can_use(str(folder.read_npz(path)["made_for"]), made_for)):
             system, count = self.system, self.patterns
             found = independent_set(system, count, mesh=self.mesh, progress=self.progress)
             with files.whole(path) as partial:
                 files.write_npz(partial, found | {"made_for": np.array(made_for)})
         return folder.read_npz(path)
+
+    def _can_use(self, stored: str, made_for: str) -> bool:
+        """Whether the stored set is this system's, or is the one that kept results rest on.
+
+        All the runs of a comparison must be measured in the same bins.
+        """
+        folders = (self._folder(method, 0).parent for method in self.methods)
+        results = (folder.read_result(path) for one in folders for path in one.glob("*.json"))
+        return stored == made_for or (
+            json.loads(stored)[0] == self.patterns
+            and any(result["patterns"] == self.patterns for result in results)
+        )
 
     def _is_measured(self, result: Result) -> bool:
         has_grid = not self.grid or result.get("grid") == self.grid.described

@@ -24,7 +24,7 @@ _EASILY_MISSPELT = (
     *("clipped", "is_viable", "shown_params", "scenery", "descriptors", "fitnesses"),
     *("grid_axes", "class_names", "featured_class", "position_bounds"),
 )
-_OTHER_WORDS = "fitness", "viable", "clipper", "position"
+_OTHER_WORDS = "fitness", "viable", "clipper", "flipped", "slipped", "position"
 _LEAST_LIKENESS = 0.85
 
 

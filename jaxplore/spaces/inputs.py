@@ -73,7 +73,7 @@ def check_poolable(spec: Spec, side: int) -> None:
     if spec.periodic and spec.is_visual and (spec.shape[-3] % side or spec.shape[-2] % side):
         raise JaxploreError(
             f"the size of the observations must be a multiple of input_size ({side}, {2 * side}, "
-            f"...) for the VAE to halve them, not {spec.shape[-3]}×{spec.shape[-2]}"
+            f"...) so that they can be halved to it, not {spec.shape[-3]}×{spec.shape[-2]}"
         )
 
 

@@ -1,5 +1,6 @@
 """A system from plain functions."""
 
+import difflib
 from collections.abc import Callable, Sequence
 
 import jax
@@ -10,12 +11,13 @@ from jaxplore.core.classes import classes_of
 from jaxplore.core.dynamics import Dynamics
 from jaxplore.core.outcome import Outcome, Spec, as_outcome, has_channels_first, with_channels
 from jaxplore.core.plain_system import ABILITIES
-from jaxplore.core.settings import JaxploreError, Setting, nearest_name
+from jaxplore.core.settings import JaxploreError, Setting
 from jaxplore.core.starts import as_starts
 from jaxplore.core.system import System
 from jaxplore.systems.parameters import Ranges
 
 _MUTATION = 0.05
+_LEAST_LIKENESS = 0.75
 _AXES = {"auto": 3, "trajectory": 2, "video": 4}
 _OBSERVATION = Setting("auto", "", choices=tuple(_AXES))
 
@@ -131,11 +133,10 @@ class Custom(System):
         own["made_from"] = own.get("made_from", {}) | arguments
 
     def __setattr__(self, name: str, value: object) -> None:
-        """Add an ability. A subclass may also keep attributes of its own."""
-        if type(self) is Custom and name not in ABILITIES:
-            raise JaxploreError(
-                f"{name} is no ability of a system; the nearest is {nearest_name(name, ABILITIES)}"
-            )
+        """Add an ability, or an attribute of the user's own that is not like any ability."""
+        near = difflib.get_close_matches(name, ABILITIES, 1, _LEAST_LIKENESS)
+        if type(self) is Custom and near and near[0] != name:
+            raise JaxploreError(f"{name} is no ability of a system; the nearest is {near[0]}")
         vars(self)[name] = value
         vars(self)["made_from"] = vars(self).get("made_from", {}) | {name: value}
 

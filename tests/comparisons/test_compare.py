@@ -314,9 +314,23 @@ def test_a_stored_comparison_of_objects_is_measured_anew_and_runs_nothing(tmp_pa
     methods = ["random", ("mine", jx.RandomSearch(waves, batch_size=10))]
     given = SMALL | {"seeds": 1, "batch_size": 10, "patterns": 4}
     top = {"top": lambda found: found["peak"].max()}
-    table = jx.compare(waves, methods, out=copy, measures=top, **given).table
+    with pytest.warns(UserWarning, match="does not record your code"):
+        table = jx.compare(waves, methods, out=copy, measures=top, **given).table
     assert table["mine"]["top"].mean == np.load(copy / "mine/seed-0.npz")["peak"].max()
     assert rows(copy / "table.csv")[0].items() >= before[0].items()
+    changed = jx.Custom(lambda key, params: waves.rollout(key, params), ranges=waves.ranges)
+    with pytest.raises(jx.JaxploreError, match="other code in system"):
+        jx.compare(changed, ["random"], out=copy, **given)
+
+
+def test_a_seed_that_is_added_to_a_stored_comparison_is_measured_in_its_bins(tmp_path):
+    copy = shutil.copytree(Path(__file__).parent / "format-1-with-choices", tmp_path / "copy")
+    before = (copy / "independent-set.npz").read_bytes()
+    given = SMALL | {"seeds": 2, "batch_size": 10, "patterns": 4}
+    with pytest.warns(UserWarning, match="does not record your code"):
+        jx.compare(waves, ["random"], out=copy, **given)
+    assert (copy / "random/seed-1.json").exists()
+    assert (copy / "independent-set.npz").read_bytes() == before
 
 
 @pytest.mark.whole

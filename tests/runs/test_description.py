@@ -8,6 +8,7 @@ import sys
 
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 import pytest
 
 import jaxplore as jx
@@ -19,6 +20,7 @@ from jaxplore.runs.experiments.description import (
     rebuilt,
 )
 from jaxplore.runs.experiments.methods import METHODS
+from jaxplore.systems.lenia import Creature, Kernel
 from tests.toys import Needle, small_elites
 
 MODEL = '''
@@ -92,6 +94,85 @@ def test_a_change_in_anything_that_the_code_reaches_is_named(old, new, named):
     *_, change = differences(described(MODEL), described(MODEL.replace(old, new)))
     assert change.startswith("other code in simulate")
     assert set(re.findall(r"[\w.]+", change)[4:]) == set(re.findall(r"[\w.]+", named))
+
+
+IMPORTS = """
+import argparse, collections, dataclasses, datetime, functools, typing
+import flax.linen as nn, jax, numpy as np, pandas as pd
+"""
+WAYS_TO_HOLD_A_NUMBER = {
+    "a Flax module's apply": """
+class Net(nn.Module):
+    def __call__(self, x):
+        return x * NUMBER
+simulate = jax.jit(Net().apply)""",
+    "a decorator under jit": """
+def scaled(function, factor):
+    return functools.wraps(function)(lambda x: factor * function(x))
+simulate = jax.jit(scaled(lambda x: x, NUMBER))""",
+    "a namespace": "simulate = functools.partial(lambda a: a.k, argparse.Namespace(k=NUMBER))",
+    "a date": "day = datetime.date(2000, 1, NUMBER); simulate = lambda: day",
+    "a deque": "queue = collections.deque([NUMBER]); simulate = lambda: queue",
+    "a table": "table = pd.DataFrame({'k': [NUMBER]}); simulate = lambda: table",
+    "a key": "config = {'k': NUMBER, 'budget': BUDGET}; simulate = lambda: config['k']",
+    "np.vectorize": "each = np.vectorize(lambda x: NUMBER); simulate = lambda x: each(x)",
+    "a class attribute": """
+class Config:
+    k, budget = NUMBER, BUDGET
+simulate = lambda: Config.k""",
+    "a named tuple's field": """
+config = collections.namedtuple("Config", "k budget")(NUMBER, BUDGET)
+simulate = lambda: config.k""",
+    "a named tuple's method": """
+class Model(typing.NamedTuple):
+    def __call__(self):
+        return NUMBER
+simulate = Model()""",
+    "a slot": """
+class Model:
+    __slots__ = "k", "unset"
+simulate = Model()
+simulate.k = NUMBER""",
+    "a dataclass with an unset field": """
+@dataclasses.dataclass
+class Model:
+    k: int
+    unset: int = dataclasses.field(init=False)
+simulate = Model(NUMBER)""",
+    "an operator, through a method named like a log's": """
+class Total:
+    def __add__(self, x):
+        return x + NUMBER
+    def add(self, x):
+        return self + x
+total = Total()
+simulate = lambda x: total.add(x)""",
+    "a ring of neighbours": """
+class Node:
+    pass
+ring = [Node() for _ in range(9)]
+for index, node in enumerate(ring):
+    node.k, node.neighbours = index * NUMBER, {ring[index - 1], ring[index - 2], ring[index - 4]}
+simulate = lambda: ring""",
+}
+
+
+@pytest.mark.parametrize("way", WAYS_TO_HOLD_A_NUMBER)
+def test_a_number_counts_however_it_is_held_and_a_budget_beside_it_does_not(way):
+    def written(number, budget):
+        source = WAYS_TO_HOLD_A_NUMBER[way].replace("NUMBER", number).replace("BUDGET", budget)
+        return described(IMPORTS + source)
+
+    assert differences(written("1", "100"), written("2", "100"))
+    assert not differences(written("1", "100"), written("1", "200"))
+
+
+def test_a_table_that_a_system_holds_counts_by_its_values_alone():
+    class Model:
+        def __init__(self):
+            self.table = pd.DataFrame({"k": [1.0, 2.0]})
+
+    assert describe(Model())["table"].keys() == {"digest of"}
 
 
 def test_a_module_of_the_users_counts_even_if_it_is_imported_only_at_the_call(
@@ -188,6 +269,29 @@ def test_a_changed_simulator_is_refused_and_once_allowed_is_remembered(tmp_path)
     change = {"rollouts": 10, "what": "other code in simulate (offset)"}
     assert loaded.summary["changes"] == [change]
     assert "mixes two searches" in loaded.report(tmp_path / "a.html").read_text()
+
+
+def test_other_creatures_once_allowed_are_the_runs_own(tmp_path):
+    def run(peak, budget, **more):
+        creature = Creature(np.ones((3, 3)), 5, 10, [Kernel((1,), peak, 0.02)])
+        lenia = jx.Lenia(size=32, steps=2, start_from=(creature,))
+        explorer = jx.RandomSearch(lenia, budget=budget, batch_size=2)
+        return jx.run(explorer, tmp_path, resume=True, progress=False, **more)
+
+    run(0.25, 2)
+    run(0.5, 4, allow_changes=True)
+    assert run(0.5, 4).summary["rollouts"] == 4
+    assert jx.load(tmp_path).explorer.system.start_from[0].kernels[0].growth_centre == 0.5
+
+
+def test_an_old_runs_settings_say_nothing_of_a_users_own_part():
+    class Space(jx.Parameters):
+        def __init__(self):
+            vars(self)["batch_size"] = 4
+
+    now = describe_run(jx.IMGEP(Needle(), Space(), batch_size=10), 0)
+    then = {"explorer": {"batch_size": 20, "space": {"batch_size": 20}}}
+    assert differences(then, now) == ["batch_size 20, not 10"]
 
 
 def test_the_system_alone_gives_back_the_explorer_and_its_whole_state(tmp_path):

@@ -5,7 +5,6 @@ are all jaxplore's own is built again from it. docs/run-folder.md gives the form
 """
 
 import dataclasses
-import inspect
 import json
 import math
 import numbers
@@ -23,7 +22,7 @@ from jaxplore.core.plain_system import PlainSystem
 from jaxplore.core.settings import JaxploreError, Json, settings_of
 from jaxplore.runs.experiments import catalogue
 from jaxplore.runs.experiments.catalogue import CLASSES, FUNCTIONS, Creatures
-from jaxplore.runs.experiments.digests import Digests, library_name
+from jaxplore.runs.experiments.digests import Digests, innermost, library_name
 from jaxplore.runs.experiments.methods import PARTS
 
 Described: TypeAlias = Any
@@ -50,8 +49,11 @@ def describe_run(explorer: BaseExplorer, seed: int, simulate: Callable | None = 
     }
 
 
-def describe(value: object, depth: int = 0) -> Described:
-    """A value as plain data. Code, and data that would be long, become digests."""
+def describe(value: object, depth: int = 0, owner: Digests | None = None) -> Described:
+    """A value as plain data. Code, and data that would be long, become digests.
+
+    `owner` makes the digests of the user's object that holds this value, if there is one.
+    """
     if isinstance(value, PlainSystem | PlainExplorer):
         value = value.wrapped
     if isinstance(value, np.generic | np.ndarray | jax.Array) and _is_short(value):
@@ -67,12 +69,14 @@ def describe(value: object, depth: int = 0) -> Described:
             return value if math.isfinite(value) else str(value)
         case (catalogue.Creature(), *_):
             return describe_creatures(cast(Creatures, tuple(value)))
+        case tuple() if (owner or Digests(value)).is_users(type(value).__module__):
+            pass  # a named tuple, whose methods count too
         case list() | tuple() if len(value) <= _MOST_ENTRIES and depth < _DEEPEST:
-            return [describe(entry, depth + 1) for entry in value]
+            return [describe(entry, depth + 1, owner) for entry in value]
         case Mapping() if len(value) <= _MOST_ENTRIES and depth < _DEEPEST:
             if all(isinstance(name, str) for name in value):
-                return {ENTRIES: {name: describe(value[name], depth + 1) for name in value}}
-    return _describe_object(value, depth)
+                return {ENTRIES: {name: describe(value[name], depth + 1, owner) for name in value}}
+    return _describe_object(value, depth, owner or Digests(value))
 
 
 def describe_creatures(creatures: Creatures) -> Described:
@@ -85,24 +89,23 @@ def _is_short(array: np.generic | np.ndarray | jax.Array) -> bool:
     return is_numeric and array.size <= _MOST_ENTRIES
 
 
-def _describe_object(value: object, depth: int) -> Json:
-    digests = Digests(value)
+def _describe_object(value: object, depth: int, digests: Digests) -> Json:
     is_users = digests.is_users(type(value).__module__)
     fields = digests.fields_of(value)
     if fields is not None and depth <= (_DEEPEST_OF_A_USERS if is_users else _DEEPEST):
         skipped = _NOT_DESCRIBED if isinstance(value, BaseExplorer) else ()
         part = {CLASS: type(value).__name__} | {
-            name: describe(field, depth + 1)
+            name: describe(field, depth + 1, digests if is_users else None)
             for name, field in fields.items()
             if name not in skipped
         }
         return part | {CODE: digests.by_name(type(value))} if is_users else part
     if not callable(value):
         return {DIGEST: digests.of(value)}
-    inner = inspect.unwrap(value)
+    inner = innermost(value)
     if isinstance(inner, FunctionType) and not inner.__closure__:
-        layers = (one for one in (value, inner) if isinstance(one, FunctionType))
-        if not any(Digests(one).is_users(one.__globals__.get("__name__")) for one in layers):
+        is_a_library = not digests.is_users(inner.__globals__.get("__name__"))
+        if is_a_library:
             return {FUNCTION: library_name(inner)}
     return {CODE: digests.by_name(value)}
 
@@ -138,7 +141,9 @@ def _differences(then: Described, now: Described, path: tuple[str, ...]) -> Iter
     else:
         if CODE in then and then[CODE] != now.get(CODE):
             yield _of_code(name, then, now)
-        for key in then:
+        # A part without a class lists jaxplore's settings, which say nothing of a user's class.
+        is_comparable = CLASS in then or CODE not in now or path[-1] == "system"
+        for key in then if is_comparable else then.keys() & {"system"}:
             if key in now and key != CODE and not _may_change((*path, key), now):
                 yield from _differences(then[key], now[key], (*path, key))
 

@@ -13,13 +13,12 @@ import functools
 import hashlib
 import importlib.util
 import inspect
-import itertools
 import numbers
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePath
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 
 import jax
 import numpy as np
@@ -32,7 +31,12 @@ Named = dict[str, object]
 _DEEPEST = 40
 _LIBRARIES = {"jaxplore", "jax", "jaxlib", "numpy", "flax", "optax", "brax", "mujoco"}
 _INSTALLED = {"site-packages", "dist-packages"}
-_SPECIAL_METHODS = "__init__", "__post_init__", "__call__", "__getitem__"
+_STANDARD_LIBRARY = Path(inspect.__file__).parent
+_OPERATORS = "add", "sub", "mul", "truediv", "matmul", "pow"
+_SPECIAL_METHODS = {
+    *("__init__", "__post_init__", "__call__", "__getitem__", "__iter__", "__len__", "__neg__"),
+    *(f"__{side}{operator}__" for operator in _OPERATORS for side in ("", "r", "i")),
+}
 _WAYS_TO_LOG = "append", "extend", "add", "put", "write"
 _PLAIN = str, bytes, numbers.Number, np.generic, PurePath, range, slice, np.dtype, re.Pattern
 
@@ -44,17 +48,20 @@ class Digests:
     """
 
     def __init__(self, root: object) -> None:
+        root = innermost(root)
+        while isinstance(root, functools.partial):
+            root = innermost(root.func)
         kind = root if isinstance(root, type | FunctionType | MethodType) else type(root)
-        self._own_package = _package(kind.__module__)
+        self._own_package = None if _is_a_table(root) else _package(kind.__module__)
         # Each object is held, so that its `id` is not reused.
         self._made: dict[int, tuple[object, str]] = {}
 
     def is_users(self, module: str | None) -> bool:
         """Whether the module of this name is the user's own code."""
         package = _package(module)
-        if package in _LIBRARIES or package in sys.stdlib_module_names:
-            return False
         file = vars(sys.modules[package]).get("__file__") if package in sys.modules else None
+        if _is_well_known(package, file):
+            return False
         return package == self._own_package or not _is_installed(file)
 
     def by_name(self, value: object) -> dict[str, str]:
@@ -69,7 +76,7 @@ class Digests:
         if isinstance(value, np.ndarray | jax.Array):
             return _hashed(_array_bytes(value))
         if isinstance(value, set | frozenset):
-            return self.of(sorted(self.of(member, depth + 1) for member in value))
+            return self.of(sorted(self.of(_as_a_member(one), depth + 1) for one in value))
         if id(value) not in self._made and depth < _DEEPEST:
             # A part that refers back to this value gets the empty digest.
             self._made[id(value)] = value, ""
@@ -83,7 +90,9 @@ class Digests:
             case Mapping():
                 return {self.of(key): entry for key, entry in value.items()}
             case list() | tuple():
-                return {str(index): entry for index, entry in enumerate(value)}
+                entries: Named = {str(index): entry for index, entry in enumerate(value)}
+                is_users = self.is_users(type(value).__module__)
+                return entries | {"": type(value)} if is_users else entries
             case CodeType():
                 return {"": list(_instructions(value))}
             case functools.partial():
@@ -103,7 +112,7 @@ class Digests:
             case FunctionType() if self.is_users(value.__globals__.get("__name__")):
                 return self._of_a_function(value)
         # A function that is wrapped, such as by `jit`.
-        if callable(value) and (inner := inspect.unwrap(value)) is not value:
+        if (inner := _wrapped_by(value)) is not None:
             return self._ingredients(inner)
         if isinstance(value, FunctionType):
             is_made_to_order = "<locals>" in value.__qualname__
@@ -112,33 +121,39 @@ class Digests:
 
     def _of_a_function(self, function: FunctionType) -> Named:
         found: Named = {"": (function.__code__, function.__defaults__, function.__kwdefaults__)}
-        closure, steps = _closure(function), list(_with_inner_code(function.__code__))
+        scopes = {"LOAD_GLOBAL": function.__globals__, "LOAD_DEREF": _closure(function)}
+        steps = list(_with_inner_code(function.__code__))
 
         # What the function itself changes, such as a counter or a log, is no part of the model.
         changed = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
-        for step, following in itertools.pairwise(steps):
+        for index, step in enumerate(steps):
             name = step.argval
             if step.opname == "IMPORT_NAME":
                 found[name] = self._module(name)
-            scope = {"LOAD_GLOBAL": function.__globals__, "LOAD_DEREF": closure}.get(
-                step.opname, {}
-            )
+            scope = scopes.get(step.opname)
             if not scope or name not in scope or name in changed:
                 continue
-            attribute = following.argval if following.opname in ("LOAD_ATTR", "LOAD_METHOD") else ""
             value = scope[name]
-            if attribute in _WAYS_TO_LOG and not isinstance(value, ModuleType):
+            attribute, key = _what_is_read(*steps[index + 1 : index + 3])
+            if attribute in _WAYS_TO_LOG and self._may_be_a_log(value):
                 changed.add(name)
             elif attribute in self._namespace(value):  # of `args.size`, only the size counts
                 found[f"{name}.{attribute}"] = self._namespace(value)[attribute]
+            elif key and isinstance(value, dict) and key in value:
+                found[f"{name}.{key}"] = value[key]
             else:
                 found[name] = value
         return {name: value for name, value in found.items() if name not in changed}
 
     def _namespace(self, value: object) -> Named:
         """The attributes of an object, or of one of the user's modules."""
+        if isinstance(value, type):
+            return {name: one for name, one in vars(value).items() if isinstance(one, _PLAIN)}
         is_a_library = isinstance(value, ModuleType) and not self.is_users(value.__name__)
-        return {} if is_a_library or isinstance(value, type) else _attributes(value)
+        return {} if is_a_library else _attributes(value)
+
+    def _may_be_a_log(self, value: object) -> bool:
+        return not (isinstance(value, ModuleType | type) or self.is_users(type(value).__module__))
 
     def _of_a_class(self, kind: type) -> Named:
         found: Named = {"": kind.__name__}
@@ -149,7 +164,12 @@ class Digests:
         return found
 
     def _of_an_instance(self, value: object) -> Named:
-        """The parts of an instance. In a library's object, only its fields and its arrays count."""
+        """The parts of an instance.
+
+        A library's object counts in full only if it is data, which shows in that it can be equal
+        to another. Otherwise, as with a logger or a progress bar, only its arrays and the user's
+        functions count.
+        """
         found: Named = {"": type(value)}
         if (fields := self.fields_of(value)) is not None:
             may_change = ("budget", "mesh") if isinstance(value, BaseExplorer) else ()
@@ -157,11 +177,21 @@ class Digests:
         leaves = jax.tree.leaves(value)
         if not (len(leaves) == 1 and leaves[0] is value):
             return found | {"leaves": leaves}
-        if "__array__" in dir(type(value)):  # such as a DataFrame
+        if _is_a_table(value):
             return found | {"values": np.asarray(value)}
-        attributes = _attributes(value).items()
-        arrays = {name: one for name, one in attributes if isinstance(one, np.ndarray | jax.Array)}
-        return found | arrays | {"name": getattr(value, "__name__", None)}
+        if isinstance(value, Sequence):
+            return found | {"entries": list(value)}
+        is_at_work = callable(value) or isinstance(value, contextlib.AbstractContextManager)
+        if type(value).__eq__ is not object.__eq__ and not is_at_work:
+            with contextlib.suppress(TypeError):  # it cannot be copied
+                return found | {"state": value.__reduce_ex__(4)[1:3]}
+        held = {name: one for name, one in _attributes(value).items() if self._counts(one)}
+        return found | held | {"name": getattr(value, "__name__", None)}
+
+    def _counts(self, attribute: object) -> bool:
+        if isinstance(attribute, FunctionType):
+            return self.is_users(attribute.__globals__.get("__name__"))
+        return isinstance(attribute, np.ndarray | jax.Array)
 
     def fields_of(self, value: object) -> Named | None:
         """What an object was made from, if it is a dataclass, a `Custom`, or the user's own."""
@@ -171,7 +201,8 @@ class Digests:
         is_users = self.is_users(kind.__module__)
         fields: Named = {}
         if dataclasses.is_dataclass(value) and not isinstance(value, type):
-            fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+            names = (field.name for field in dataclasses.fields(value))
+            fields = {name: getattr(value, name, None) for name in names}
             if not is_users or not all(map(self._is_users_or_bare, kind.__mro__)):
                 return fields  # a library may keep more on the object, such as a cache
         if not is_users:
@@ -189,8 +220,7 @@ class Digests:
         """The code of a user's module, which need not be imported yet; or a library's name."""
         with contextlib.suppress(ImportError, OSError, SyntaxError, ValueError):
             top = importlib.util.find_spec(package := _package(name))
-            is_a_library = package in _LIBRARIES or package in sys.stdlib_module_names
-            if top and not is_a_library and not _is_installed(top.origin):
+            if top and not _is_well_known(package, top.origin) and not _is_installed(top.origin):
                 found = importlib.util.find_spec(name)
                 if found and found.origin and found.origin.endswith(".py"):
                     return compile(Path(found.origin).read_bytes(), "", "exec", optimize=2)
@@ -203,6 +233,53 @@ def library_name(function: Callable) -> str:
     The module within the package is left out, as releases move it.
     """
     return f"{_package(function.__module__)}.{function.__name__}"
+
+
+def innermost(value: object) -> object:
+    """What is inside wrappers such as `jit`. A method or a user's decorator is not opened."""
+    while (inner := _wrapped_by(value)) is not None:
+        if isinstance(value, FunctionType) and not _is_installed(value.__code__.co_filename):
+            break
+        value = inner
+    return value
+
+
+def _wrapped_by(value: object) -> object | None:
+    # A method passes on its function's `__wrapped__`, which has lost the object.
+    if not callable(value) or isinstance(value, MethodType | type):
+        return None
+    return _attributes(value).get("__wrapped__")
+
+
+def _is_a_table(value: object) -> bool:
+    """Whether a value is data that converts to an array, such as a DataFrame."""
+    return "__array__" in dir(type(value))
+
+
+def _as_a_member(value: object) -> object:
+    """What counts of a member of a set.
+
+    An object that is hashed by its address comes in no fixed order, so what it refers to is not
+    followed.
+    """
+    if value is None or callable(value) or type(value).__hash__ is not object.__hash__:
+        return value
+    return {name: one for name, one in _attributes(value).items() if isinstance(one, _PLAIN)}
+
+
+def _what_is_read(first: dis.Instruction, second: dis.Instruction | None = None) -> tuple[str, str]:
+    """The attribute, or else the key, that the next two instructions read from a value."""
+    if first.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+        return first.argval, ""
+    is_a_subscript = second and (second.opname == "BINARY_SUBSCR" or second.argrepr == "[]")
+    is_a_text = first.opname == "LOAD_CONST" and isinstance(first.argval, str)
+    return "", first.argval if is_a_subscript and is_a_text else ""
+
+
+def _is_well_known(package: str, file: str | None) -> bool:
+    """Whether a package is one that jaxplore uses, or is really of the standard library."""
+    is_elsewhere = file and file.endswith(".py") and _STANDARD_LIBRARY not in Path(file).parents
+    return package in _LIBRARIES or (package in sys.stdlib_module_names and not is_elsewhere)
 
 
 def _package(module: str | None) -> str:
@@ -229,7 +306,18 @@ def _array_bytes(array: np.ndarray | jax.Array) -> bytes:
 
 
 def _attributes(value: object) -> Named:
-    return getattr(value, "__dict__", {})
+    """What an object holds, whether in its `__dict__`, in slots, or as a named tuple."""
+    found: Named = dict(getattr(value, "__dict__", {}))
+    for base in type(value).__mro__:
+        members = vars(base)
+        if isinstance(value, tuple) and "_fields" in members:
+            found |= dict(zip(members["_fields"], value, strict=True))
+        elif "__slots__" in members:
+            for name, slot in members.items():
+                if isinstance(slot, MemberDescriptorType):
+                    with contextlib.suppress(AttributeError):  # the slot has no value yet
+                        found[name] = slot.__get__(value)
+    return found
 
 
 def _closure(function: FunctionType) -> Named:

@@ -100,12 +100,14 @@ class Checkpointer:
         return min(_SHARE_AT_RISK * (self.seconds - self.compile_seconds), _SECONDS_AT_RISK)
 
     def _note(self, state: ExplorerState) -> Json:
-        space = self.explorer.goal_space
+        space, notes = self.explorer.goal_space, self.saves.notes
+        changes = self.record.changes if self.record else ()
+        is_new = not notes or len(notes[-1].get("changes", ())) != len(changes)
         return {
             **self.saves.note_of(state, len(self.metrics)),
             "seconds": self.seconds,
             "compile_seconds": self.compile_seconds,
-            **(self.record.as_json(with_creatures=not self.saves.notes) if self.record else {}),
+            **(self.record.as_json(with_creatures=is_new) if self.record else {}),
             "nodes": np.asarray(space.nodes(state.space).parent).tolist() if space else [],
             "metrics": self.metrics[self.saves.step :],
         }

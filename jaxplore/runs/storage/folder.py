@@ -102,7 +102,7 @@ def _record(folder: Path, last_good: bool, to_resume: bool = False) -> Record:
     """Read the record in `run.json`. Each save has a copy, which wins where the two disagree."""
     require_run(folder)
     path, notes = folder / RECORD, whole_notes(folder)
-    saved = notes[0] | notes[-1] if notes else {}
+    saved = {name: value for note in notes for name, value in note.items()}
     try:
         values = json.loads(path.read_bytes()) if path.exists() else saved
         if (found := values["format"]) > FORMAT:
@@ -124,7 +124,7 @@ def _record(folder: Path, last_good: bool, to_resume: bool = False) -> Record:
         warn(f"{path} is missing, so the copy in the last save is used")
     if not notes:
         return record
-    if notes[0]["after"]:  # the first save is lost, and only that had a copy of the creatures
+    if notes[0]["after"] and "start_from" not in saved:  # the save with the creatures is lost
         saved["start_from"] = values.get("start_from", [])
     return _as_saved(path, record, _from_json(saved), to_resume and not last_good)
 

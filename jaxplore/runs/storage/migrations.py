@@ -92,8 +92,8 @@ def comparison_result(result: Json) -> Json:
 def _explorer(values: Json, real: Json) -> Json:
     """Describe an old run's explorer. Its settings were one flat dict, so each part gets them all.
 
-    That does no harm, as no two parts used the same name, and a field that a part turns out not to
-    have is no difference.
+    That does no harm, as no two of jaxplore's parts used the same name, and a field that a part
+    turns out not to have is no difference.
     """
     outline = values.get("outline") or {}
     if values["own_explorer"] and not outline:  # such a folder does not say what was built

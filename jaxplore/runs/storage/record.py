@@ -146,7 +146,8 @@ class Record:
     def as_json(self, with_creatures: bool) -> Json:
         """The record as JSON.
 
-        The creatures may be many, so only `run.json` and the first save have them.
+        The creatures may be many, so only `run.json`, the first save and the first save after a
+        change have them.
         """
         values = {
             "format": FORMAT,
@@ -158,7 +159,7 @@ class Record:
             "versions": self.versions,
             "conditions": self.conditions,
         }
-        if with_creatures and self.creatures:
+        if with_creatures and (self.creatures or self.changes):
             return values | {"start_from": catalogue.creatures_as_json(self.creatures)}
         return values
 

@@ -141,10 +141,10 @@ def _as_params(columns: Columns, example: PyTree) -> PyTree:
         if name in columns:
             return columns[name]
         entries = [".".join([name, *map(str, index)]) for index in np.ndindex(like.shape)]
-        for entry in (entry for entry in entries if entry not in columns):
+        if missing := [entry for entry in entries if entry not in columns]:
             raise JaxploreError(
-                f"start_from has no {entry}: it is of another system, or is a CSV file of Lenia, "
-                "which lacks the first worlds that its folder and an .npz export have"
+                f"start_from has no {missing[0]}: it is of another system, or is a CSV file of "
+                "Lenia, which lacks the first worlds that its folder and an .npz export have"
             )
         return np.column_stack([columns[entry] for entry in entries]).reshape(-1, *like.shape)
 
