@@ -38,7 +38,8 @@ def parse(command: str, arguments: list[str]) -> argparse.Namespace:
 
 def _parse_run(arguments: list[str], command: str) -> argparse.Namespace:
     # Which settings apply depends on the names, so read those of every part, and then check them.
-    options, unknown = _with_every_setting(_run_parser(), arguments)
+    parser = _run_parser()
+    options, unknown = _with_every_setting(parser, arguments)
     if options.help and options.method is None and options.config is None:
         _show_help(None, command)
     if options.resume and options.out is None:
