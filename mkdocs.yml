@@ -44,6 +44,7 @@ nav:
   - How-to guides:
       - choosing.md
       - running.md
+      - simulators.md
       - own-systems.md
       - hunting.md
       - creatures.md

@@ -1,5 +1,6 @@
 """The public names of `jaxplore`."""
 
+from jaxplore.api.exploring import explore
 from jaxplore.api.loading import load
 from jaxplore.api.result import Run
 from jaxplore.api.running import run
@@ -32,6 +33,7 @@ from jaxplore.explorers.quality import (
     Voronoi,
 )
 from jaxplore.explorers.random import RandomSearch
+from jaxplore.explorers.sobol import Sobol
 from jaxplore.runs.experiments.experiment import method
 from jaxplore.spaces.autoencoder import Autoencoder
 from jaxplore.spaces.fixed import Fixed, Measured, Noise, Parameters
@@ -49,6 +51,7 @@ from jaxplore.systems.lenia import Lenia, LeniaCreatures
 from jaxplore.systems.maze import Maze
 from jaxplore.systems.parameters import Choice, Integer, LogUniform, Uniform
 from jaxplore.systems.particle_lenia import ParticleLenia
+from jaxplore.systems.written_ranges import around
 
 __all__ = [
     "CMAMAE",
@@ -98,6 +101,7 @@ __all__ = [
     "Results",
     "Run",
     "Sketch",
+    "Sobol",
     "Space",
     "Spec",
     "Stepped",
@@ -106,7 +110,9 @@ __all__ = [
     "TrainingStats",
     "Uniform",
     "Voronoi",
+    "around",
     "compare",
+    "explore",
     "load",
     "method",
     "run",

@@ -105,6 +105,8 @@ def check_shapes(system: System) -> None:
     require_same_form("mutate must keep the form that sample gives,", mutant, params)
     if dynamics := system.dynamics:
         dynamics.check(key, params)
+    if not system.knows_its_form:
+        return
     _, outcome = called("rollout", example_of, system)
     if (bounds := system.position_bounds) is not None:
         _require(

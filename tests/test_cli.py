@@ -125,7 +125,7 @@ def test_runs_without_a_folder_get_a_new_one_each_and_record_their_settings(tmp_
         ("run lenia holmes --learning-rate nan", "learning_rate must be a number from 0 to 1"),
         ("run lenia holmes --seed -1", "seed must be a whole number of at least 0"),
         ("run lenia holmes --preset fast", "preset must be one of smoke, quick, standard, paper"),
-        ("run lenia sherlock", "method must be one of random, imgep, imgep-pretrained"),
+        ("run lenia sherlock", "method must be one of random, sobol, imgep, imgep-pretrained"),
         (
             "run life holmes",
             "system must be one of lenia, lenia-creatures, flow-lenia",
@@ -151,7 +151,7 @@ def test_runs_without_a_folder_get_a_new_one_each_and_record_their_settings(tmp_
         ("compare maze ns", "required: --out"),
         ("compare maze --out c", "required: METHOD"),
         ("compare maze ns NS --out c", "method NS is given twice"),
-        ("compare maze ns sherlock --out c", "method must be one of random, imgep"),
+        ("compare maze ns sherlock --out c", "method must be one of random, sobol, imgep"),
         ("compare lenia ns --out c", "ns needs a measure named position"),
         ("compare maze ns --seeds 0 --out c", "seeds must be a whole number from 1 to 1000"),
         ("compare maze ns --seed 1 --out c", "--seed is not a setting; the nearest is --seeds"),
@@ -161,7 +161,7 @@ def test_runs_without_a_folder_get_a_new_one_each_and_record_their_settings(tmp_
         ("compare maze rs ns --elites 51 --out c", "elites must be at most half"),
         ("compare lenia random --budget 2000000000 --out c", "GB: lower budget"),
         ("compare lenia random --patterns 1 --out c", "patterns must be 0 or at least 2"),
-        ("explore", "invalid choice: 'explore'"),
+        ("wander", "invalid choice: 'wander'"),
     ],
 )
 def test_bad_input_gets_one_line_before_anything_runs(

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -23,6 +24,32 @@ def output(name, home, *arguments):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+@pytest.mark.whole
+@pytest.mark.parametrize(
+    ("name", "library", "names"),
+    [
+        ("diffrax_ode", "diffrax", ("x", "y", "z")),
+        ("mesa_model", "mesa", ("richest", "poorest")),
+        ("sbml_model", "roadrunner", ("X", "Y")),
+        ("swarm", "numpy", ()),
+    ],
+)
+def test_a_short_script_explores_a_model_as_it_was_written(
+    name, library, names, tmp_path, monkeypatch
+):
+    pytest.importorskip(library)
+    explore, script = jx.explore, EXAMPLES / f"{name}.py"
+    monkeypatch.setattr(
+        jx, "explore", lambda *given, **more: explore(*given, **more | {"budget": 24})
+    )
+    monkeypatch.chdir(tmp_path)
+    run = runpy.run_path(str(script), run_name="__main__")["run"]
+    assert len(script.read_text().splitlines()) < 25
+    assert len(run.table()) == 24 - len(run.failures) >= 12
+    assert run.explorer.system.spec.names == names
+    assert len(list(tmp_path.glob("*.png"))) == 1
 
 
 @pytest.mark.whole

@@ -18,7 +18,16 @@ from tests.toys import skip_without_brax
 DOCS = Path(__file__).parents[1] / "docs"
 REFERENCE = (DOCS / "reference.md").read_text("utf-8")
 LISTED = set(re.findall(r"::: (\S+)", (DOCS / "api.md").read_text("utf-8")))
-PUBLIC = "", ".analysis", ".cli", ".report", ".testing", ".systems.lenia", ".systems.brax"
+PUBLIC = (
+    "",
+    ".analysis",
+    ".cli",
+    ".report",
+    ".testing",
+    ".systems.lenia",
+    ".systems.brax",
+    ".systems.sbml",
+)
 
 
 def table(part):

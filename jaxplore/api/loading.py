@@ -1,6 +1,7 @@
 """`load`: opening the folder of a run, from Python."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from jax.sharding import Mesh
@@ -12,7 +13,7 @@ from jaxplore.core.settings import JaxploreError, warn
 from jaxplore.core.system import System
 from jaxplore.report import stored
 from jaxplore.runs.experiments.description import describe, differences
-from jaxplore.runs.running import loading
+from jaxplore.runs.running import loading, opening
 from jaxplore.runs.storage import discoveries, folder
 from jaxplore.runs.storage.record import Record
 
@@ -22,6 +23,7 @@ def load(
     explorer: object = None,
     *,
     system: object = None,
+    simulate: Callable | None = None,
     mesh: Mesh | None = None,
     last_good: bool = False,
 ) -> Run:
@@ -35,6 +37,7 @@ def load(
         explorer: the run's explorer, if it holds more of your own code than its system, and you
             want its whole state. A system may be given in this place too.
         system: the run's system, if it is your own: the object, or its name `module:object`.
+        simulate: the run's simulator, if it had one and you want to `rerun` a discovery.
         mesh: devices for the explorer that is built from the folder.
         last_good: if a file is damaged, go back to the last save that is whole.
 
@@ -48,6 +51,7 @@ def load(
         explorer, system = None, explorer
 
     given = None if explorer is None else as_explorer(explorer)
+    given = given and opening.with_form(given, record.outline.spec)
     explored = given.system if given else loading.system_of(record, saves.folder, system)
     advice = "jaxplore export gives the discoveries without the state"
     search, state, rows = stored.opened(record, saves, given, explored, mesh, advice)
@@ -58,7 +62,7 @@ def load(
     found = discoveries.as_table(rows, saves.is_kept, saves.state)
     options = explored.options if explored else record.outline.options
     run = Run(search and search.as_given, state, with_options(found, options, "params."))
-    return run._of(Source(saves, saves.metrics, record))
+    return run._of(Source(saves, saves.metrics, record, simulate=simulate))
 
 
 def _warn_of_changes(

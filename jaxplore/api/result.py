@@ -6,6 +6,7 @@ import dataclasses
 import html
 import io
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,12 +15,13 @@ import numpy as np
 from jaxtyping import PyTree
 from matplotlib.figure import Figure
 
-from jaxplore.api import tables
+from jaxplore.api import reruns, tables
 from jaxplore.core.archive import rows_of
 from jaxplore.core.control import take
 from jaxplore.core.explorer import ExplorerState, as_explorer
 from jaxplore.core.options import with_options
-from jaxplore.core.settings import JaxploreError, Json, warn
+from jaxplore.core.outcome import Spec
+from jaxplore.core.settings import JaxploreError, Json, Setting, warn
 from jaxplore.core.verdicts import BY_FATE, Verdict
 from jaxplore.report import films, page, pictures, selection
 from jaxplore.report.snapshot import Snapshot
@@ -43,6 +45,9 @@ class Source:
     seed: int = 0
     compile_seconds: float = 0.0
     verdicts: dict[int, Verdict] = dataclasses.field(default_factory=dict)
+    simulate: Callable | None = None
+    spec: Spec | None = None
+    """The form of a simulator's outcomes, with the names that they came with."""
 
 
 class _Parts(NamedTuple):
@@ -103,7 +108,7 @@ class Run(_Parts):
                 codes; and the keys.
         """
         found = self._snapshot, self.discoveries, self._verdicts, self._stars
-        return tables.table(*found, everything)
+        return tables.table(*found, everything, with_seeds=self._is_simulated)
 
     def params(self, only: object = None) -> PyTree:
         """The parameters of some discoveries, a row each, in the form that `starts` takes."""
@@ -113,6 +118,23 @@ class Run(_Parts):
             rows = rows_of(ids, snapshot.ids)  # in the order given
         params = take(jax.device_get(snapshot.archive.params), rows)
         return with_options(params, snapshot.outline.options)
+
+    def observation(self, id: object) -> PyTree:
+        """What a discovery was observed to do, as an array, or with its names as a DataFrame.
+
+        A trajectory has its times as the index, and a vector with names is a Series.
+        """
+        stored = self.discoveries["observation"][self._row_of(id)]
+        return tables.labelled(stored, self._snapshot.spec)
+
+    def rerun(self, id: object, seeds: int = 1) -> np.ndarray:
+        """Run a discovery again, and give its observations, with a row for each seed.
+
+        The first row is of the discovery's own seed, so it repeats what the search saw. The others
+        show how much of that was luck. A row whose rollout fails is NaN.
+        """
+        Setting(1, "", low=1, high=100_000).check("seeds", seeds)
+        return reruns.observations(self._snapshot, self._origin.simulate, self._row_of(id), seeds)
 
     def gallery(self, only: object = None, count: int = 40, **options: Any) -> Figure:
         """Draw up to `count` discoveries with their ids. The options are `title` and `axes`."""
@@ -147,13 +169,13 @@ class Run(_Parts):
             size: for Lenia, the side of a larger world.
         """
         films.check_name(out := Path(path).expanduser())
-        if not isinstance(id, int | np.integer) or isinstance(id, bool):
-            raise JaxploreError(f"id must be a whole number, not {id!r:.60}")
-        snapshot = self._snapshot
-        archive, row = snapshot.archive, selection.members(snapshot, [id]).argmax()
+        snapshot, row = self._snapshot, self._row_of(id)
+        archive = snapshot.archive
         key_data, params = take(jax.device_get((archive.key, archive.params)), (row, ...))
         stored = self.discoveries["observation"][row]
-        if remark := films.animate(snapshot.system, key_data, params, stored, out, frames, size):
+        if remark := films.animate(
+            snapshot.system, snapshot.spec, key_data, params, stored, out, frames, size
+        ):
             warn(remark)
         return out
 
@@ -193,7 +215,22 @@ class Run(_Parts):
 
     @property
     def _snapshot(self) -> Snapshot:
-        return Snapshot.of(self.explorer, self.state)
+        snapshot, source = Snapshot.of(self.explorer, self.state), self._origin
+        if spec := source.spec or (source.record and source.record.outline.spec):
+            snapshot.outline = snapshot.outline.with_form(spec)
+        return snapshot
+
+    @property
+    def _is_simulated(self) -> bool:
+        source = self._origin
+        return bool(
+            source.simulate or (source.record and source.record.description.get("simulate"))
+        )
+
+    def _row_of(self, id: object) -> int:
+        if not isinstance(id, int | np.integer) or isinstance(id, bool):
+            raise JaxploreError(f"id must be a whole number, not {id!r:.60}")
+        return int(selection.members(self._snapshot, [id]).argmax())
 
     @property
     def _verdicts(self) -> dict[int, Verdict]:

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from jaxtyping import PyTree
 
+from jaxplore.core.outcome import Spec
 from jaxplore.core.verdicts import FATES, Verdict
 from jaxplore.report.snapshot import Snapshot
+from jaxplore.runs.simulators.simulator import seeds_of
 from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.formats import named
 
@@ -25,6 +27,7 @@ def table(
     verdicts: Mapping[int, Verdict],
     stars: Mapping[int, str],
     everything: bool,
+    with_seeds: bool,
 ) -> DataFrame:
     import pandas
 
@@ -45,6 +48,8 @@ def table(
         own |= {"starred": np.isin(ids, list(stars)), "note": [stars.get(id, "") for id in ids]}
     lineage = {"step": snapshot.filled(archive.step), "parent": snapshot.filled(archive.parent)}
     lineage |= {name: found[name] for name in ("founder", "depth") if name in found}
+    if with_seeds:
+        lineage["seed"] = np.asarray(seeds_of(snapshot.filled(archive.key)), np.int64)
     own |= {} if snapshot.fitness is None else {"fitness": snapshot.fitness}
 
     measures = {
@@ -66,11 +71,44 @@ def table(
                 own[title] = by_name(rows, options[name])
             elif everything or np.prod(rows.shape[1:]) <= _MOST_ENTRIES:
                 own |= _entries(title, rows)
+    for name, column in _observed(found["observation"], snapshot.spec).items():
+        own[f"observation.{name}" if name in taken else name] = column
     if everything:
         for name in ("trainable", "error", "code", "key"):
             if name in found and name not in own:
                 lineage |= _entries(name, found[name])
     return pandas.DataFrame(own | lineage, pandas.Index(snapshot.ids, name="id"))
+
+
+def labelled(observation: np.ndarray, spec: Spec | None) -> PyTree:
+    """One observation with its names and times, if it has any."""
+    if spec is None or observation.ndim > 2 or not (spec.names or spec.times):
+        return observation
+    import pandas
+
+    if observation.ndim == 1:
+        return pandas.Series(observation, spec.names)
+    index = pandas.Index(spec.times, name="time") if spec.times else None
+    return pandas.DataFrame(observation, index, spec.names or None)
+
+
+def _observed(observations: np.ndarray, spec: Spec | None) -> Columns:
+    """The value of each named variable; or of a series, its last value and its extremes."""
+    if spec is None or spec.particles or spec.is_visual:
+        return {}
+    columns = {}
+    for place, name in enumerate(spec.names):
+        values = observations[..., place]
+        if values.ndim == 1:
+            columns[name] = values
+        else:
+            summaries = {
+                "last": values[:, -1],
+                "min": values.min(axis=1),
+                "max": values.max(axis=1),
+            }
+            columns |= {f"{name}_{kind}": rows for kind, rows in summaries.items()}
+    return columns
 
 
 def _entries(name: str, rows: np.ndarray) -> Columns:

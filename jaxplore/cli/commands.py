@@ -6,7 +6,7 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from jaxplore.cli import creatures
+from jaxplore.cli import creatures, one_call
 from jaxplore.cli.exploring import explore
 from jaxplore.comparisons import running
 from jaxplore.core.classes import as_words
@@ -162,6 +162,8 @@ def _lenia(
     return creatures.require_lenia(system, purpose, record.settings["system"])
 
 
-BY_NAME = dict.fromkeys(("run", "resume", "steer"), explore) | {
-    command.__name__: command for command in (compare, creature, report, replay, triage, export)
-}
+BY_NAME = (
+    dict.fromkeys(("run", "resume", "steer"), explore)
+    | {"explore": one_call.explore}
+    | {command.__name__: command for command in (compare, creature, report, replay, triage, export)}
+)

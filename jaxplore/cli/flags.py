@@ -9,9 +9,11 @@ from jaxplore.cli.parsing import (
     LAST_GOOD,
     SAVE_EVERY,
     Parser,
+    add_allow_changes,
     add_compare_with,
     add_flag,
     add_loop_options,
+    add_minutes,
     as_flag,
     as_path,
 )
@@ -19,6 +21,7 @@ from jaxplore.core.settings import JaxploreError, Setting
 from jaxplore.core.verdicts import BY_FATE
 from jaxplore.runs.running.time_limit import checked_minutes
 
+_EXPLORE = "find out what a system or an SBML model can do, with no method to choose"
 _OWN_SYSTEM = "for a run of your own system, its name; no code that only the folder names is run"
 
 
@@ -27,6 +30,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = Parser(prog="jaxplore", description="Discover what a complex system can do.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    _add_explore(commands.add_parser("explore", help=_EXPLORE, description=_EXPLORE))
     commands.add_parser("hunt", help="find Lenia creatures that last and travel", add_help=False)
     commands.add_parser("run", help="explore a system", add_help=False)
     commands.add_parser("compare", help="run several methods with equal budgets", add_help=False)
@@ -114,3 +118,30 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         if vars(options).get(name) and not options.steer:
             raise JaxploreError(f"{as_flag(name)} is for jaxplore steer, and for run --steer")
     return options
+
+
+def _add_explore(command: argparse.ArgumentParser) -> None:
+    meaning = "the name of one of our systems, module:object for your own, or an SBML file"
+    command.add_argument("model", metavar="SYSTEM|MODEL.xml", help=meaning)
+    add_flag(command, "budget", Setting(1, "how many rollouts to make"), 2000)
+    add_flag(command, "seed", Setting(0, "the seed of every random draw"), 0)
+    add_minutes(command)
+    command.add_argument("--out", type=as_path, metavar="DIR", help="by default a new one in runs/")
+    command.add_argument("--resume", action="store_true", help="if DIR holds this run, go on")
+    add_allow_changes(command)
+    meaning = "a CSV file with a column for each parameter, whose rows are tried first"
+    command.add_argument("--start-from", type=as_path, metavar="FILE", help=meaning)
+    command.add_argument("--quiet", action="store_true", help="show no progress")
+
+    model = command.add_argument_group("for an SBML model")
+    meaning = "the constants to vary; by default all that are not 0"
+    model.add_argument("--parameters", nargs="+", metavar="ID", help=meaning)
+    model.add_argument("--species", nargs="+", metavar="ID", help="what to observe; by default all")
+    for name, declared in {
+        "factor": Setting(1.0, "vary each constant by up to this factor (10)"),
+        "duration": Setting(1.0, "how long to simulate, in the model's unit of time (100)"),
+        "points": Setting(1, "at how many times to record the species (200)"),
+        "workers": Setting(1, "how many processes simulate; by default one for each core"),
+        "timeout": Setting(1.0, "the seconds after which a simulation counts as failed"),
+    }.items():
+        add_flag(model, name, declared, None)

@@ -40,11 +40,12 @@ def budget_of(out: Path) -> int | None:
 
 
 @contextlib.contextmanager
-def claimed(out: Path, budget: int) -> Iterator[None]:
+def claimed(out: Path, budget: int | None) -> Iterator[None]:
     """Lock the folder against other writers, and mark it as a comparison's."""
     out.mkdir(parents=True, exist_ok=True)
     with folder.locked(out):
-        write_json(out / MARK, {"budget": budget})
+        if budget is not None or not (out / MARK).exists():
+            write_json(out / MARK, {"budget": budget})
         yield
 
 

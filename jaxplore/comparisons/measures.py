@@ -9,6 +9,7 @@ from jaxtyping import Array, Float, Int, PyTree, Real
 
 from jaxplore.analysis.bins import coverage, opens_a_bin
 from jaxplore.analysis.placements import described, principal_axes
+from jaxplore.core import particles
 from jaxplore.core.classes import classes_of, featured_label
 from jaxplore.core.control import take
 from jaxplore.core.hardware import Hardware
@@ -75,7 +76,8 @@ class Measurer:
             return []
         classes = classes_of(self.system)
         if not self.system.descriptors:
-            codes, fixing = _on_main_axes(*self._codes(_thumbnail, found, reference))
+            features = particles.features if self.system.spec.particles else _thumbnail
+            codes, fixing = _on_main_axes(*self._codes(features, found, reference))
             return [("diversity", opens_a_bin(codes, fixing, at_median=True))]
         openings, label = [], featured_label(self.system)
         for name, describe in self.system.descriptors.items():

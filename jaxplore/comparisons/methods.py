@@ -53,10 +53,6 @@ def prepare(
     else:
         common = as_system(system)
         plain = Experiment(name_of(common), "random", preset)
-        if not common.can_make("rollout"):
-            raise JaxploreError(
-                "compare needs a system with a rollout in JAX: use run for each method"
-            )
         variants = (words[1] for words in given.values() if len(words) > 1)
         plain.refuse_settings_of_the_system(set(settings).union(*variants))
 

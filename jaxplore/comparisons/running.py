@@ -2,13 +2,14 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Executor
 from pathlib import Path
 from typing import cast
 
 from jax.sharding import Mesh
 
-from jaxplore.comparisons import folder
+from jaxplore.comparisons import folder, simulated
 from jaxplore.comparisons.measures import Measure, own_curves
 from jaxplore.comparisons.methods import (
     ComparedMethod,
@@ -20,8 +21,11 @@ from jaxplore.comparisons.methods import (
 from jaxplore.comparisons.tables import TOTALS, Comparison
 from jaxplore.comparisons.trials import Result, Trials
 from jaxplore.core.classes import classes_of
+from jaxplore.core.plain_system import as_system
 from jaxplore.core.settings import JaxploreError, Json, Setting
+from jaxplore.core.system import System
 from jaxplore.runs.running.time_limit import TimeLimit
+from jaxplore.runs.simulators.simulator import Simulator
 
 SEEDS = Setting(3, "runs of each method, with the seeds 0, 1, 2, ...", low=1, high=1000)
 PATTERNS = Setting(750, "random outcomes that fix the bins of diversity; 0: skip it", high=10_000)
@@ -43,6 +47,10 @@ def compare(
     progress: bool = True,
     minutes: int | float | None = None,
     allow_changes: bool = False,
+    simulate: Callable | None = None,
+    workers: int = 0,
+    executor: Executor | None = None,
+    timeout: int | float | None = None,
     **settings: object,
 ) -> Comparison:
     """Run each method with the same budget and seeds, and write a table and curves.
@@ -68,6 +76,11 @@ def compare(
             has finished, which may be none.
         allow_changes: keep the runs that the folder has, although the code or a setting has changed
             since. That is otherwise refused. The table then has a note of it.
+        simulate: a plain Python function for a system without a rollout, as for `run`. The
+            independent set then costs `patterns` calls of it, once for the folder.
+        workers: as for `run`.
+        executor: as for `run`.
+        timeout: as for `run`.
         settings: each for the system, or for every method that has it. The `budget` is by
             default the folder's, or else the least that the preset gives a named method.
     """
@@ -82,9 +95,23 @@ def compare(
             raise JaxploreError(f"measure {name} must be a function, not {measure!r:.60}")
     if budget := folder.budget_of(out := Path(out).expanduser()):
         settings.setdefault("budget", budget)
+    simulator = None
+    if simulate is not None or workers or executor or timeout:
+        explored = System() if isinstance(system, str) else as_system(system)
+        simulator = Simulator.of(explored, simulate, workers, executor, timeout)
+    if simulator and isinstance(system, str):
+        raise JaxploreError("simulate is for a system without rollout, such as a Custom of ranges")
+    if simulator:
+        with folder.claimed(out, None):
+            system = simulated.informed(
+                out, as_system(system), simulator, patterns, progress, allow_changes
+            )
+    elif not isinstance(system, str) and not as_system(system).can_make("rollout"):
+        raise JaxploreError("compare needs a system with a rollout in JAX, or else simulate")
+
     measured, compared, rollouts = prepare(system, methods, preset, settings, mesh)
     trials = Trials(
-        out, measured, compared, rollouts, patterns, mesh, progress, limit, allow_changes
+        out, measured, compared, rollouts, patterns, mesh, progress, limit, allow_changes, simulator
     )
     classes = tuple(classes_of(trials.system))
     _require_new_names("class", classes, _COLUMNS)

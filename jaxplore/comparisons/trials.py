@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import json
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from jaxplore.comparisons.common_grid import FIGURES, CommonGrid
 from jaxplore.comparisons.counting import Logged, needing_a_log
 from jaxplore.comparisons.measures import Measurer, checkpoints
 from jaxplore.comparisons.methods import ComparedMethod
+from jaxplore.comparisons.simulated import INDEPENDENT_SET
 from jaxplore.core.explorer import BaseExplorer
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.settings import JaxploreError, Json, warn
@@ -25,8 +27,10 @@ from jaxplore.runs.experiments.description import describe, describe_run, differ
 from jaxplore.runs.running import opening
 from jaxplore.runs.running.checkpoints import Checkpointer
 from jaxplore.runs.running.finishing import run_and_summarise
+from jaxplore.runs.running.outside import OutsideStep, with_a_simulator
 from jaxplore.runs.running.stepping import jitted_steps
 from jaxplore.runs.running.time_limit import TimeLimit
+from jaxplore.runs.simulators.simulator import Simulator
 from jaxplore.runs.storage import files
 from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.folder import holds_run, read
@@ -50,11 +54,14 @@ class Trials:
     progress: bool
     limit: TimeLimit
     allow_changes: bool
+    simulator: Simulator | None
     _ready: dict[str, tuple[BaseExplorer, Wrapped]] = dataclasses.field(default_factory=dict)
 
     def __post_init__(self) -> None:
         # Describe the user's code before any of it runs, since running it may change its state.
-        self._described = {each.name: describe_run(self._search(each), 0) for each in self.methods}
+        self._described = {
+            each.name: describe_run(self._search(each), 0, self._simulate) for each in self.methods
+        }
         self._described_system = describe(self.system, depth=1)
 
     def check(self, method: ComparedMethod, seed: int, needs_discoveries: bool) -> None:
@@ -87,9 +94,9 @@ class Trials:
         if changed := self._changes(method, seed, result["settings"], result["description"], path):
             changes = [*result["changes"], {"what": "; ".join(changed)}]
             return result | self._identity(method, seed) | {"changes": changes, "is_new": True}
-        if "python" not in result["description"]:  # it has no digests, so it gets today's
-            if not is_ours(self._described[method.name]["explorer"]):
-                warn(f"{self.out} does not record your code, so it is taken to be unchanged")
+        has_digests = "python" in result["description"]
+        if not (has_digests or is_ours(self._described[method.name]["explorer"])):
+            warn(f"{self.out} does not record your code, so it is taken to be unchanged")
             return result | self._identity(method, seed) | {"is_new": True}
         return result
 
@@ -137,6 +144,10 @@ class Trials:
     def grid(self) -> CommonGrid | None:
         return CommonGrid.of(method.explorer for method in self.methods)
 
+    @property
+    def _simulate(self) -> Callable | None:
+        return self.simulator.function if self.simulator else None
+
     def _identity(self, method: ComparedMethod, seed: int) -> Json:
         """The settings and the description that a stored result must match."""
         experiment = self._request(method, seed).experiment
@@ -177,7 +188,9 @@ class Trials:
         request = self._request(method, seed)._replace(explorer=explorer)
         with contextlib.ExitStack() as held:
             opened = opening.open_run(request, self._folder(method, seed), held, True, True)
-            jitted = steps if opened.explorer is explorer else None
+            jitted: Wrapped | OutsideStep | None = steps if opened.explorer is explorer else None
+            if self.simulator:
+                opened, jitted = with_a_simulator(opened, self.simulator, seed, held)
             try:
                 checkpointer = Checkpointer(*opened)
                 return run_and_summarise(
@@ -191,7 +204,7 @@ class Trials:
         if method.experiment and method.is_named:
             experiment = dataclasses.replace(method.experiment, seed=seed)
         is_wrapped = experiment is not None and method.name in self.logged
-        return opening.Request(self._search(method), seed, None, experiment, is_wrapped)
+        return opening.Request(self._search(method), seed, self._simulate, experiment, is_wrapped)
 
     def _search(self, method: ComparedMethod) -> BaseExplorer:
         return Logged(method.explorer) if method.name in self.logged else method.explorer
@@ -226,13 +239,16 @@ class Trials:
 
     def _reference(self) -> Columns:
         """The independent set, which is made once for a folder."""
+        if self.simulator:
+            found = folder.discoveries_of(self.out / INDEPENDENT_SET)
+            return {name: rows[: self.patterns] for name, rows in found.items()}
         path = self.out / folder.PATTERNS
         made_for = json.dumps([self.patterns, self._described_system])
         if not (path.exists() and self._can_use(str(folder.read_npz(path)["made_for"]), made_for)):
             system, count = self.system, self.patterns
-            found = independent_set(system, count, mesh=self.mesh, progress=self.progress)
+            patterns = independent_set(system, count, mesh=self.mesh, progress=self.progress)
             with files.whole(path) as partial:
-                files.write_npz(partial, found | {"made_for": np.array(made_for)})
+                files.write_npz(partial, patterns | {"made_for": np.array(made_for)})
         return folder.read_npz(path)
 
     def _can_use(self, stored: str, made_for: str) -> bool:

@@ -43,6 +43,14 @@ class Info(NamedTuple):
     """What this step's stage of learning did. An explorer that never learns may give `None`."""
 
 
+class Attempts(NamedTuple):
+    """The rollouts of one step, with a row for each."""
+
+    params: PyTree
+    key_data: Array
+    valid: Array
+
+
 @runtime_checkable
 class Explorer(Protocol):
     """Decides what to try next. Its state is one pytree of fixed shapes, with an `archive`.
@@ -88,6 +96,8 @@ class BaseExplorer(abc.ABC):
 
     keeps_elites = False
     """Whether its archive has a `ledger`, and its rows are replaced by fitter ones."""
+    can_ask_ahead = False
+    """Whether it may be asked for a later step before it is told of the steps between."""
     rolls_out_all = True
     """Whether every proposal gets a whole rollout, so that each could be kept."""
 
@@ -117,6 +127,12 @@ class BaseExplorer(abc.ABC):
     @abc.abstractmethod
     def step(self, key: PRNGKeyArray, state: ExplorerState) -> tuple[ExplorerState, Info]:
         """Make one step: `ask` for a batch, roll it out, and `tell` the outcomes."""
+
+    def step_with_failures(
+        self, key: PRNGKeyArray, state: ExplorerState
+    ) -> tuple[ExplorerState, Info, Attempts | None]:
+        """`step`, and the parameters that it tried, if it can say which of them failed."""
+        return *self.step(key, state), None
 
     @property
     def title(self) -> str:

@@ -1,7 +1,8 @@
 """Parameters that are choices: an index inside JAX and in saves, and an option for the user."""
 
-import collections
 import contextlib
+import enum
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -44,33 +45,49 @@ def require_same_order(saved: Options, now: Options) -> None:
             )
 
 
-def _indices(name: str, given: object, options: Sequence[Option]) -> Int[np.ndarray, "..."]:
-    """The index of each given option.
-
-    A table may have turned a number into text or text into a number, so both forms match.
-    """
-    by_form = collections.defaultdict(set)
+def labels_of(options: Sequence[object]) -> list[Option]:
+    """What tables and folders call some options. A text or a number is its own label."""
+    labels: list[Option] = []
     for index, option in enumerate(options):
-        for form in _forms(option):
-            by_form[form].add(index)
+        label = _label(option)
+        labels.append(f"{label} ({index})" if label in labels else label)
+    return labels
 
-    def index_of(value: object) -> int:
-        if value in options:
-            return options.index(value)
-        for form in _forms(value):
-            if len(by_form[form]) == 1:
-                return min(by_form[form])
-        raise JaxploreError(
-            f"{name} must be one of its options, {list(options)!r:.200}, not {value!s:.60}"
-        )
 
+def index_of(value: object, options: Sequence[Option]) -> int:
+    """The place of a value among some labels, or a `ValueError` that says what it must be.
+
+    A spreadsheet may have turned a number into text, text into a number, or True into TRUE.
+    """
+    if (label := _label(value)) in options:
+        return options.index(label)
+    for form in _forms(str(value) if isinstance(value, np.floating) else label):
+        if len(places := [i for i, option in enumerate(options) if form in _forms(option)]) == 1:
+            return places[0]
+    raise ValueError(f"must be one of its options, {list(options)!r:.200}, not {value!s:.60}")
+
+
+def _indices(name: str, given: object, options: Sequence[Option]) -> Int[np.ndarray, "..."]:
     values = np.asarray(given)
-    return np.array([index_of(value) for value in values.flat], np.int32).reshape(values.shape)
+    try:
+        indices = [index_of(value, options) for value in values.flat]
+    except ValueError as error:
+        raise JaxploreError(f"{name} {error}") from None
+    return np.array(indices, np.int32).reshape(values.shape)
 
 
-def _forms(value: object) -> list[Option]:
-    # Exports add this quote so that a spreadsheet sees no formula.
-    text = str(value).removeprefix("'")
+def _label(option: object) -> Option:
+    option = option.item() if isinstance(option, np.generic) else option
+    if isinstance(option, enum.Enum):
+        return option.name
+    if isinstance(option, str | int | float):
+        return option
+    name = getattr(option, "__name__", None) or re.sub(r" at 0x\w+", "", repr(option))
+    return " ".join(name.split())[:80]
+
+
+def _forms(label: Option) -> list[Option]:
+    text = str(label).removeprefix("'").strip()  # the ' keeps a spreadsheet from seeing a formula
     with contextlib.suppress(ValueError):
-        return [text, float(text)]
-    return [text]
+        return [text, float(text.replace(",", "."))]
+    return [text, text.casefold()]

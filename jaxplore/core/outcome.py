@@ -12,6 +12,9 @@ from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray, Shaped
 
 from jaxplore.core.settings import JaxploreError, Setting, warn
 
+TIME_NAMES = "t", "time"
+"""A series of one of these names, in any case, is the time axis of the others."""
+
 OVERSHOOT = 1 / 16
 """How far outside [0, 1] an image's values may lie and still be clipped, not invalid."""
 
@@ -53,6 +56,10 @@ class Spec:
             Otherwise they are stored as float32, with their sign and scale.
         symmetric: whether a pattern is the same wherever it lies in an image, and however it is
             turned. `Frontier` then ignores both.
+        particles: whether the observation is `(particles, coordinates)`, or a series of such sets
+            `(frames, particles, coordinates)`, in which the order of the particles means nothing.
+        names: one for each entry of the last axis, such as the variables of a trajectory.
+        times: one for each step of a trajectory.
 
     Examples:
         >>> jx.Spec((100, 4), measures={"peak": 0.0}).is_image
@@ -66,6 +73,9 @@ class Spec:
     measures: Mapping[str, Any] = dataclasses.field(default_factory=dict, compare=False)
     as_bytes: bool = False
     symmetric: bool = False
+    particles: bool = False
+    names: tuple[str, ...] = ()
+    times: tuple[float, ...] = dataclasses.field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         shape = tuple(self.shape) if isinstance(self.shape, list | tuple) else ()
@@ -75,7 +85,16 @@ class Spec:
                 "trajectory, (height, width, channels) for an image, or (frames, height, width, "
                 f"channels) for a video, not {self.shape}"
             )
-        if has_channels_first(shape):
+        if self.particles and len(shape) not in (2, 3):
+            raise JaxploreError(
+                "particles must have the shape (particles, coordinates) or (frames, particles, "
+                f"coordinates), not {shape}"
+            )
+        for name, length in ("names", shape[-1]), ("times", shape[0]):
+            object.__setattr__(self, name, given := tuple(vars(self)[name]))
+            if len(given) not in (0, length):
+                raise JaxploreError(f"a shape of {shape} needs {length} {name}, not {len(given)}")
+        if has_channels_first(shape) and not self.particles:
             warn(
                 f"an image of shape {shape} is taken as {shape[0]} rows with {shape[2]} channels: "
                 "if its channels come first, move them to the last axis"
@@ -85,7 +104,12 @@ class Spec:
 
     @property
     def is_image(self) -> bool:
-        return len(self.shape) == 3
+        return len(self.shape) == 3 and not self.particles
+
+    @property
+    def is_over_time(self) -> bool:
+        """Whether the first axis is time: of a trajectory, a video or a series of particles."""
+        return len(self.shape) == 3 if self.particles else len(self.shape) in (2, 4)
 
     @property
     def is_video(self) -> bool:

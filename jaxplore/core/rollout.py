@@ -21,6 +21,11 @@ CAUSES = "they are marked so, are not finite, are images that leave [0, 1], or h
 
 def example_of(system: System) -> tuple[PyTree, Outcome]:
     """The shapes and dtypes of one individual's parameters and screened outcome."""
+    if not system.knows_its_form:
+        raise JaxploreError(
+            "a system without rollout needs spec=Spec(observation_shape), unless run is given its "
+            "simulate, and learns the form from that"
+        )
     if _is_a_value(system):
         params, outcome = _shared_individual.eval_shape(system)
     else:

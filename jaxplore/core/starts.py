@@ -13,6 +13,7 @@ from jaxtyping import PRNGKeyArray, PyTree
 from jaxplore.core.checks import traced
 from jaxplore.core.options import with_indices
 from jaxplore.core.settings import JaxploreError, one_line, warn
+from jaxplore.core.start_tables import as_table, from_table
 from jaxplore.core.system import System
 
 
@@ -71,7 +72,12 @@ def as_starts(starts: PyTree, system: System) -> PyTree:
     like = traced("sample", system.sample, jax.eval_shape(lambda: jax.random.key(0)))
     wanted = jax.tree.map(lambda one: f"{one.dtype}{['n', *one.shape]}".replace("'", ""), like)
     promise = f"starts must have a row for each individual, as in {wanted!s:.300}"
-    starts = with_indices(starts, system.options)
+    if (table := as_table(starts, like)) is None:
+        starts = with_indices(starts, system.options)
+    else:
+        paths, form = jax.tree.flatten_with_path(like)
+        by_name = {jax.tree_util.keystr(at, simple=True, separator="."): one for at, one in paths}
+        starts = jax.tree.unflatten(form, from_table(table, by_name, system))
     try:
         given = jax.tree.map(lambda _, rows: np.asarray(rows), like, starts)
         with np.errstate(invalid="ignore"):

@@ -1,9 +1,11 @@
 """`System`: the base class of everything that is explored, with a default for each ability."""
 
+import copy
 import functools
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
+import jax
 import numpy as np
 from jaxtyping import Array, ArrayLike, PRNGKeyArray, PyTree
 
@@ -16,6 +18,9 @@ from jaxplore.core.verdicts import Verdict
 
 Bounds2D = tuple[tuple[Number, Number], tuple[Number, Number]]
 """The bounds of a rectangle, as `((x_low, x_high), (y_low, y_high))`."""
+
+UNKNOWN = Spec((1,))
+"""Stands in for the spec of a simulator whose outcomes have not been seen yet."""
 
 
 class System:
@@ -74,6 +79,10 @@ class System:
         spec = view = starts = None
         fitnesses = {}
 
+    observation = "auto"
+    """For a simulator whose form is yet to be learned, what the user has said its arrays are."""
+    fixed_params: Mapping[str, Number] = {}
+    """The value of each parameter whose range is a single number."""
     fates: ClassVar[tuple[str, ...]] = ()
     """The names that `triage` gives."""
     bulky_params: ClassVar[tuple[str, ...]] = ()
@@ -94,6 +103,21 @@ class System:
     def clipped(self, params: PyTree) -> PyTree:
         """The nearest parameters that are allowed. `Frontier` mixes discoveries only with this."""
         return params
+
+    def as_written(self, params: PyTree) -> PyTree:
+        """One individual's parameters as a simulator outside JAX is given them."""
+        plain = jax.tree.map(lambda leaf: leaf if leaf.ndim else leaf.item(), params)
+        chosen = {name: options[plain[name]] for name, options in self.options.items()}
+        return plain | chosen if chosen else plain
+
+    @property
+    def unit_dimensions(self) -> int:
+        """How many numbers `at_unit` takes; 0 if the parameters are not drawn from ranges."""
+        return 0
+
+    def at_unit(self, point: Array) -> PyTree:
+        """The parameters at a point of the unit cube. For a uniform point, they are a sample."""
+        raise NotImplementedError
 
     # Time
 
@@ -123,6 +147,16 @@ class System:
         return ""
 
     # Outcomes
+
+    @property
+    def knows_its_form(self) -> bool:
+        """False for a simulator with no `spec`, until a run has seen its first outcomes."""
+        return self.spec is not UNKNOWN
+
+    def with_spec(self, spec: Spec) -> "System":
+        """A copy of a system that does not know its form, with the form that was learned."""
+        vars(informed := copy.copy(self))["spec"] = spec
+        return informed
 
     def is_viable(self, measures: Mapping[str, ArrayLike]) -> ArrayLike:
         """Whether an outcome may become an elite. An outcome that may not is still valid."""

@@ -12,7 +12,7 @@ from jaxtyping import Array, Int, PRNGKeyArray, PyTree
 
 from jaxplore.core.archive import Archive, Proposal
 from jaxplore.core.control import overlay, take
-from jaxplore.core.explorer import BaseExplorer, Info
+from jaxplore.core.explorer import Attempts, BaseExplorer, Info
 from jaxplore.core.hardware import PATHS, Hardware
 from jaxplore.core.outcome import Outcome
 from jaxplore.core.plain_system import as_system
@@ -140,12 +140,22 @@ class BatchedExplorer(Validated, BaseExplorer, Generic[State]):
 
     def step(self, key: PRNGKeyArray, state: State) -> tuple[State, Info]:
         """Make one step: `ask` for a batch, roll it out, and `tell` the outcomes."""
+        return self._attempted(key, state)[:2]
+
+    def step_with_failures(
+        self, key: PRNGKeyArray, state: State
+    ) -> tuple[State, Info, Attempts | None]:
+        if type(self).step is not BatchedExplorer.step:  # a subclass has a step of its own
+            return super().step_with_failures(key, state)
+        return self._attempted(key, state)
+
+    def _attempted(self, key: PRNGKeyArray, state: State) -> tuple[State, Info, Attempts]:
         ask_key, tell_key = jax.random.split(key)
         proposal = self.ask(ask_key, state)
         outcomes = roll_out(self.system, proposal, self.hardware)
-        return self._store(
-            tell_key, state, proposal, storable(self.system, state.archive, proposal, outcomes)
-        )
+        outcomes = storable(self.system, state.archive, proposal, outcomes)
+        attempts = Attempts(proposal.params, jax.random.key_data(proposal.keys), outcomes.valid)
+        return *self._store(tell_key, state, proposal, outcomes), attempts
 
     @property
     def _starts(self) -> PyTree:

@@ -66,6 +66,8 @@ class Frontier(SpatialExplorer[FrontierState]):
         True, "also cross discoveries, and favour the ways that find novelty; else only mutate"
     )
 
+    can_ask_ahead = True
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self._most_nodes > 1:

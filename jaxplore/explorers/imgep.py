@@ -46,6 +46,8 @@ class IMGEP(GuidedExplorer[IMGEPState]):
         20
     """
 
+    can_ask_ahead = True
+
     def init(self, key: PRNGKeyArray) -> IMGEPState:
         """The state before any rollout."""
         archive = self._empty_archive(key, self.steps * self.batch_size)

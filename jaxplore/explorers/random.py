@@ -27,6 +27,8 @@ class RandomSearch(BatchedExplorer[RandomState]):
         >>> explorer = jx.RandomSearch(jx.Lenia(), budget=2000)
     """
 
+    can_ask_ahead = True
+
     @property
     def _most_starts(self) -> int:
         """The most starts allowed: the whole budget, so as to run just the given parameters."""

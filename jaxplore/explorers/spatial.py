@@ -51,11 +51,14 @@ class SpatialExplorer(BatchedExplorer[State]):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.goal_space.check(self.system.spec)
+        space = self.goal_space
+        if self.system.knows_its_form:  # or else a run checks it, once it has seen some outcomes
+            space.check(self.system.spec)
         if self.mutate is not None:
             if not callable(self.mutate):
                 raise JaxploreError(f"mutate must be a function or None, not {self.mutate!r:.60}")
-            key, params = jax.eval_shape(lambda: jax.random.key(0)), example_of(self.system)[0]
+            key = jax.eval_shape(lambda: jax.random.key(0))
+            params = traced("sample", self.system.sample, key)
             mutant = traced("mutate", self.mutate, key, params)
             require_same_form("mutate must keep the form that sample gives,", mutant, params)
         if not isinstance(self.space_from, StaticArrays | None):
@@ -107,6 +110,8 @@ class SpatialExplorer(BatchedExplorer[State]):
     @property
     def _most_nodes(self) -> int:
         """How many nodes the space may come to have."""
+        if not self.system.knows_its_form:
+            return 1
         return len(jax.eval_shape(self.goal_space.nodes, self._space_shapes).parent)
 
     @property

@@ -75,6 +75,7 @@ class Contents:
             "is_by_script": self.record.needs_its_script,
             "totals": totals | {"budget": outline.steps * outline.batch_size},
             "batch": outline.batch_size,
+            "legend": figures.legend_of(snapshot.spec),
             "classes": snapshot.classes,
             "has_creatures": bool(snapshot.fates),
             "label": [] if snapshot.labels is None else snapshot.labels.tolist(),

@@ -6,11 +6,14 @@ from typing import NamedTuple, cast
 
 import numpy as np
 from jaxtyping import Float, Int, UInt8
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from PIL import Image, ImageDraw
 
 from jaxplore.core.images import Images, coloured
+from jaxplore.core.outcome import Spec
 
 _PAPER, _INK, _FAINT = "#ffffff", "#22222b", "#8b8b99"
 _LINES = "#ffb14e", "#5cc8ff", "#ff6f91", "#7ee08a", "#c9a0ff", "#fff27a", "#ffffff", "#4fd8c4"
@@ -38,7 +41,12 @@ class NodeView(NamedTuple):
 
 
 def gallery(
-    images: Images, captions: Sequence[str], title: str, columns: int = 8, axes: Axes | None = None
+    images: Images,
+    captions: Sequence[str],
+    title: str,
+    columns: int = 8,
+    axes: Axes | None = None,
+    legend: Sequence[tuple[str, str]] = (),
 ) -> Figure:
     """Draw images in rows, each with a caption."""
     rows = max(1, -(-len(images) // columns))
@@ -48,6 +56,11 @@ def gallery(
         x, y = 0.13 + index % columns * pitch_x, header + index // columns * pitch_y
         axes.imshow(image, extent=(x, x + 1.5, y + 1.5, y))
         axes.text(x, y + 1.53, caption, color=_FAINT, size=8, va="top")
+    if legend:
+        lines = [Line2D([], [], color=colour, lw=3 * (colour != _FAINT)) for _, colour in legend]
+        style = {"facecolor": _INK, "labelcolor": _PAPER, "framealpha": 1, "fontsize": 8}
+        words = [text.replace("$", r"\$") for text, _ in legend]
+        axes.legend(lines, words, loc="upper right", ncols=5, **style)
     return figure
 
 
@@ -120,11 +133,14 @@ def _canvas(width: float, height: float, title: str, axes: Axes | None) -> tuple
     return cast(Figure, axes.get_figure(root=True)), axes
 
 
-def as_images(observations: np.ndarray) -> Images:
+def as_images(observations: np.ndarray, spec: Spec | None = None) -> Images:
     """Turn stored observations into pictures.
 
     A video shows four frames, a trajectory its curves, and a vector its bars.
     """
+    if spec and spec.particles:
+        drawn = [scatter(last)[0] for last in (o[-1] if o.ndim == 3 else o for o in observations)]
+        return np.array(drawn, np.uint8).reshape(-1, _CHART, _CHART, 3)
     if observations.ndim == 5:
         frames = as_frames(observations)[
             :, np.linspace(0, observations.shape[1] - 1, 4).astype(int)
@@ -134,7 +150,9 @@ def as_images(observations: np.ndarray) -> Images:
             [np.concatenate(frames[:, n : n + 2].swapaxes(0, 1), 2) for n in (0, 2)], 1
         )
     if observations.ndim == 3:
-        return np.array(list(map(_curves, observations)), np.uint8).reshape(-1, _CHART, _CHART, 3)
+        return np.array(
+            [_curves(one, spec.times if spec else ()) for one in observations], np.uint8
+        ).reshape(-1, _CHART, _CHART, 3)
     return observations if observations.ndim == 4 else _bars(observations)
 
 
@@ -146,16 +164,55 @@ def as_frames(videos: np.ndarray) -> np.ndarray:
     return np.round(255 * (videos - low) / np.where(high > low, high - low, 1)).astype(np.uint8)
 
 
-def _curves(trajectory: Float[np.ndarray, "steps features"]) -> np.ndarray:
+def _curves(trajectory: Float[np.ndarray, "steps features"], times: Sequence[float]) -> np.ndarray:
     """Plot each feature against time, on one scale that includes 0, which is a grey line."""
     side = 2 * _CHART  # drawn large and then halved, for smooth lines
     low, high = trajectory.min(initial=0), trajectory.max(initial=1e-30)
     levels = 8 + (side - 16) * (high - np.pad(trajectory, ((0, 0), (1, 0)))) / (high - low)
-    times, picture = np.linspace(0, side, len(levels)), Image.new("RGB", (side, side), _INK)
+    clock = np.array(times) if len(times) == len(levels) else np.arange(len(levels))
+    across = side * (clock - clock[0]) / (np.ptp(clock) or 1)
+    picture = Image.new("RGB", (side, side), _INK)
     for colour, level in zip((_FAINT, *_LINES), levels.T, strict=False):
-        line = np.column_stack([times, level]).ravel().tolist()
+        line = np.column_stack([across, level]).ravel().tolist()
         ImageDraw.Draw(picture).line(line, colour, 1 if colour == _FAINT else 3)
     return np.asarray(picture.reduce(2))
+
+
+def scatter(observation: np.ndarray) -> Images:
+    """A picture of each set of particles in an observation, on its first two coordinates.
+
+    All of them have the same view. Any third coordinate gives the colour.
+    """
+    side, coordinates = 2 * _CHART, observation.shape[-1]
+    every = np.pad(observation.reshape(-1, coordinates), ((0, 0), (0, 2)))[:, :3]
+    middle, spans = (every.min(axis=0) + every.max(axis=0)) / 2, np.ptp(every, axis=0)
+    radius = np.clip(40 / observation.shape[-2] ** 0.5, 1.5, 5)
+    pictures = []
+    for points in observation.reshape(-1, *observation.shape[-2:]):
+        x, y, third = (np.pad(points, ((0, 0), (0, 2)))[:, :3] - middle).T
+        x, y = side / 2 + 0.92 * side * np.array([x, -y]) / (spans[:2].max() or 1)
+        colours = colormaps["spring"](0.5 + third / (spans[2] or 1), bytes=True)[:, :3]
+        pen = ImageDraw.Draw(picture := Image.new("RGB", (side, side), _INK))
+        for across, down, colour in zip(x, y, colours.tolist(), strict=True):
+            box = across - radius, down - radius, across + radius, down + radius
+            pen.ellipse(box, tuple(colour) if coordinates > 2 else _LINES[1])
+        pictures.append(np.asarray(picture.reduce(2)))
+    return np.array(pictures)
+
+
+def legend_of(spec: Spec | None) -> list[tuple[str, str]]:
+    """What the pictures of an observation show, as words and their colours."""
+    if spec is None or spec.is_visual:
+        return []
+    if spec.particles:
+        roles = zip(("across", "up", "as colour"), spec.names, strict=False)
+        return [(f"{name} {role}", _FAINT) for role, name in roles]
+    if len(spec.shape) == 1:
+        return [(", ".join(spec.names), _FAINT)] if spec.names else []
+    times = (
+        [(f"time from {spec.times[0]:.4g} to {spec.times[-1]:.4g}", _FAINT)] if spec.times else []
+    )
+    return [*zip(spec.names, _LINES, strict=False), *times]
 
 
 def _bars(observations: np.ndarray) -> Images:

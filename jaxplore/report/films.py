@@ -10,7 +10,7 @@ from jaxtyping import Array, PyTree
 from PIL import Image
 
 from jaxplore.core.images import coloured
-from jaxplore.core.outcome import unpack
+from jaxplore.core.outcome import Spec, unpack
 from jaxplore.core.rollout import example_of
 from jaxplore.core.settings import JaxploreError, Setting
 from jaxplore.core.system import System
@@ -37,12 +37,20 @@ def replay(
     block, place = _discovery(saves, id)
     params = transfer.params_at(example_of(system)[0], block, place)
     return animate(
-        system, block["key"][place], params, block["observation"][place], out, frames, size
+        system,
+        system.spec,
+        block["key"][place],
+        params,
+        block["observation"][place],
+        out,
+        frames,
+        size,
     )
 
 
 def animate(
     system: System | None,
+    spec: Spec | None,
     key_data: np.ndarray,
     params: PyTree,
     stored: np.ndarray,
@@ -50,20 +58,20 @@ def animate(
     frames: int | None,
     size: int | None,
 ) -> str | None:
-    """`replay` one discovery from its arrays. Without a film, show its stored observation."""
-    is_varied = frames is not None or size is not None
-    system = system or System()
-    film: Film | None = system.film if system.can_make("film") else None
-    film = _varied(system, frames, size) if is_varied else film
+    """Write one discovery's rollout to a new GIF. Without a film, its observation is shown."""
+    is_varied, system = frames is not None or size is not None, system or System()
+    if not (is_varied or system.can_make("film")):
+        with files.new_file(out) as path:
+            write_gif(path, still(stored, spec))
+        if moves(stored.ndim, spec):
+            return None
+        return "this system has no film, so the picture is of its outcome alone"
+
+    film = _varied(system, frames, size) if is_varied else system.film
     with files.new_file(out) as path:
-        pictures = camera(system, film, PICTURES)(key_data, params) if film else still(stored)
-        write_gif(path, pictures)
-    if film is None:
-        is_video = stored.ndim == 4
-        return (
-            None if is_video else "this system has no film, so the picture is of its outcome alone"
-        )
-    ending, saved = unpack(pictures[-1]), unpack(stored)
+        recorded = _recorder(system, film, PICTURES)(key_data, params)
+        write_gif(path, _as_pictures(recorded, system.spec))
+    ending, saved = unpack(recorded[-1]), unpack(stored)
     is_comparable = not is_varied and ending.shape == saved.shape
     if is_comparable and not np.allclose(ending, saved, rtol=0.02, atol=0.02):
         return "it ends otherwise than in the run: the system is chaotic, or has been changed"
@@ -77,26 +85,41 @@ def check_name(out: Path) -> None:
 
 
 def camera(system: System, film: Film, count: int) -> Callable[[np.ndarray, PyTree], np.ndarray]:
-    """Make a function from a rollout's key data and parameters to its film, in the stored form."""
+    """A function from a rollout's key data and parameters to the pictures of its film."""
+    record = _recorder(system, film, count)
+    return lambda key_data, params: _as_pictures(record(key_data, params), system.spec)
+
+
+def _recorder(system: System, film: Film, count: int) -> Callable[[np.ndarray, PyTree], np.ndarray]:
+    """The same, but for observations in their stored form."""
 
     @jax.jit
-    def shoot(key_data: jax.Array, params: PyTree) -> jax.Array:
-        pictures = unpack(film(jax.random.wrap_key_data(key_data), params, count))
-        if pictures.ndim == 3 and system.spec.is_visual:
-            pictures = pictures[..., None]
-        return system.spec.pack(pictures)
+    def shoot(key_data: PyTree, params: PyTree) -> Array:
+        observations = unpack(film(jax.random.wrap_key_data(key_data), params, count))
+        if observations.ndim == 3 and system.spec.is_visual:
+            observations = observations[..., None]
+        return system.spec.pack(observations)
 
-    def filmed(key_data: np.ndarray, params: PyTree) -> np.ndarray:
-        pictures = np.asarray(shoot(key_data, params))
-        return figures.as_frames(pictures) if pictures.ndim == 4 else pictures
-
-    return filmed
+    return lambda key_data, params: np.asarray(shoot(key_data, params))
 
 
-def still(stored: np.ndarray | Array) -> np.ndarray:
-    """A stored video's frames, or any other observation as a film of one picture."""
+def _as_pictures(film: np.ndarray, spec: Spec) -> np.ndarray:
+    if spec.particles:
+        return figures.scatter(film)
+    return figures.as_frames(film) if film.ndim == 4 else figures.as_images(film)
+
+
+def moves(axes: int, spec: Spec | None) -> bool:
+    """Whether an observation with so many axes is a video or a series of particles."""
+    return axes == (3 if spec and spec.particles else 4)
+
+
+def still(stored: np.ndarray | Array, spec: Spec | None) -> np.ndarray:
+    """The pictures of an observation: several if it `moves`, and otherwise one."""
     stored = np.asarray(stored)
-    return figures.as_frames(stored) if stored.ndim == 4 else stored[None]
+    if spec and spec.particles:
+        return figures.scatter(stored)
+    return figures.as_frames(stored) if stored.ndim == 4 else figures.as_images(stored[None], spec)
 
 
 def durations(pictures: int, milliseconds: int = 50) -> list[int]:
@@ -123,11 +146,11 @@ def _varied(system: System, frames: int | None, size: int | None) -> Film:
     return dynamics.film
 
 
-def write_gif(path: Path, observations: np.ndarray) -> None:
+def write_gif(path: Path, pictures: np.ndarray) -> None:
     def picture(pixels: np.ndarray) -> Image.Image:
         zoom = -(-_LEAST_SIDE // max(pixels.shape[:2]))
         return Image.fromarray(pixels.repeat(zoom, axis=0).repeat(zoom, axis=1))
 
-    first, *rest = map(picture, coloured(figures.as_images(observations)))
-    times = durations(len(observations))
+    first, *rest = map(picture, coloured(pictures))
+    times = durations(len(pictures))
     first.save(path, "GIF", save_all=True, append_images=rest, duration=times, loop=0)

@@ -96,7 +96,9 @@ class Live(Guide):
         shown = contents.sample(snapshot.ids, stars := self.steering.stars)
         new = shown[~np.isin(snapshot.ids[shown], list(self.pictures))]
         pictures = self.pictures | dict(thumbnails.of_rows(snapshot, new, _SIDE))
-        pictures |= thumbnails.of_replaced(self._saves, list(stars.keys() - pictures), _SIDE)
+        pictures |= thumbnails.of_replaced(
+            self._saves, list(stars.keys() - pictures), _SIDE, snapshot.spec
+        )
         # The page may still show the previous state's discoveries, and ask to star them.
         recent, self._ids = self._ids, set(snapshot.ids.tolist())
         self.pictures = {id: pictures[id] for id in pictures.keys() & {*recent, *self._ids, *stars}}

@@ -10,7 +10,7 @@ from jaxplore.core import images
 from jaxplore.core.control import spread, take
 from jaxplore.core.settings import JaxploreError, Json
 from jaxplore.core.verdicts import Verdict
-from jaxplore.report import contents, figures, films, paths, thumbnails
+from jaxplore.report import contents, films, paths, thumbnails
 from jaxplore.report.snapshot import Snapshot
 from jaxplore.runs import hosts
 from jaxplore.runs.storage import files
@@ -73,7 +73,7 @@ def write(
     side = thumbnails.fitting_side(snapshot, shown, _BYTES_BESIDE_A_GUIDE if has_guide else _BYTES)
     replaced = steering.stars.keys() - snapshot.ids.tolist()
     pictures = dict(thumbnails.of_rows(snapshot, shown, side))
-    pictures |= thumbnails.of_replaced(saves, list(replaced), side)
+    pictures |= thumbnails.of_replaced(saves, list(replaced), side, snapshot.spec)
     data |= {
         "pictures": {id: images.as_address(file) for id, file in pictures.items()},
         "stars": {id: note for id, note in steering.stars.items() if id in pictures},
@@ -134,9 +134,9 @@ def _animations(snapshot: Snapshot, rows: list[int]) -> list[tuple[int, str]]:
     if system and system.can_make("film"):
         shoot = films.camera(system, system.film, _PICTURES)
         individuals = jax.device_get((archive.key, archive.params))
-        shots = [figures.as_images(shoot(*take(individuals, (row, ...)))) for row in rows]
-    elif archive.observation.ndim == 5 and hosts.count() == 1:
-        shots = [films.still(archive.observation[row]) for row in rows]
+        shots = [shoot(*take(individuals, (row, ...))) for row in rows]
+    elif films.moves(archive.observation.ndim - 1, snapshot.spec) and hosts.count() == 1:
+        shots = [films.still(archive.observation[row], snapshot.spec) for row in rows]
     else:
         return []
     return [

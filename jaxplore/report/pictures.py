@@ -56,7 +56,14 @@ def gallery(
         places = zip(captions, snapshot.filled(position)[rows].round(2) + 0, strict=True)
         captions = [f"{caption} at {x:.3g}, {y:.3g}" for caption, (x, y) in places]
     columns = 8 if axes is None else max(1, math.ceil(len(rows) ** 0.5))
-    return figures.gallery(snapshot.images(rows), captions, _or(title, usual), columns, axes)
+    return figures.gallery(
+        snapshot.images(rows),
+        captions,
+        _or(title, usual),
+        columns,
+        axes,
+        figures.legend_of(snapshot.spec),
+    )
 
 
 def tree(

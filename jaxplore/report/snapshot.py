@@ -15,6 +15,7 @@ from jaxplore.core.control import in_blocks, spread, take
 from jaxplore.core.explorer import ExplorerState, as_explorer
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.offers import Reconstructs, offers
+from jaxplore.core.outcome import Spec
 from jaxplore.core.rollout import example_of
 from jaxplore.core.settings import JaxploreError, Number
 from jaxplore.core.space import Encoding, GoalSpace, View, node_names
@@ -101,6 +102,11 @@ class Snapshot:
     def classes(self) -> list[str]:
         return as_words(self.outline.class_names)
 
+    @functools.cached_property
+    def spec(self) -> Spec | None:
+        """The form of the observations, with any names and times, if it is known."""
+        return self.outline.spec or (self.system.spec if self.system else None)
+
     @property
     def fates(self) -> tuple[str, ...]:
         return self.system.fates if self.system else ()
@@ -147,7 +153,7 @@ class Snapshot:
                 return self._read(rows)
             return _shown(self.system.shown, self._read(rows), self.archive.measures, rows)
 
-        return figures.as_images(in_blocks(block, _ROWS_AT_ONCE, rows.astype(np.int32)))
+        return figures.as_images(in_blocks(block, _ROWS_AT_ONCE, rows.astype(np.int32)), self.spec)
 
     def views(self, nodes: np.ndarray, rows: np.ndarray) -> View:
         """The `View` of the discovery in `rows[i]` from the node `nodes[i]`, for each `i`."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxplore.core.control import spread
 from jaxplore.core.images import picture, webp
+from jaxplore.core.outcome import Spec
 from jaxplore.report import figures
 from jaxplore.report.snapshot import Snapshot
 from jaxplore.runs.storage.saves import Saves
@@ -24,12 +25,14 @@ def of_rows(snapshot: Snapshot, rows: np.ndarray, side: int) -> Iterator[tuple[i
             yield from zip(snapshot.ids[some].tolist(), made, strict=True)
 
 
-def of_replaced(saves: Saves, ids: list[int], side: int) -> Iterator[tuple[int, bytes]]:
+def of_replaced(
+    saves: Saves, ids: list[int], side: int, spec: Spec | None
+) -> Iterator[tuple[int, bytes]]:
     """The id and a WebP file of each replaced elite, which is now only in the saves."""
     if not ids:
         return
     for id, block, row in saves.find(ids):
-        yield id, webp([picture(figures.as_images(block["observation"][row, None])[0], side)])
+        yield id, webp([picture(figures.as_images(block["observation"][row, None], spec)[0], side)])
 
 
 def fitting_side(snapshot: Snapshot, rows: np.ndarray, most_bytes: int) -> int:

@@ -70,6 +70,8 @@ def check_poolable(spec: Spec, side: int) -> None:
 
     Resampling would spoil their edges.
     """
+    if spec.particles:
+        raise JaxploreError("a network would learn the order of the particles: use Sketch for them")
     if spec.periodic and spec.is_visual and (spec.shape[-3] % side or spec.shape[-2] % side):
         raise JaxploreError(
             f"the size of the observations must be a multiple of input_size ({side}, {2 * side}, "

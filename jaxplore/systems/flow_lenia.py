@@ -23,7 +23,7 @@ from jaxplore.core.settings import setting
 from jaxplore.systems.lenia.convolution import convolve_transformed, spectrum_of, transform
 from jaxplore.systems.lenia.torus import distance_from_origin
 from jaxplore.systems.morphology import morphology
-from jaxplore.systems.parameters import Ranges, WithRanges
+from jaxplore.systems.ranges import Ranges, WithRanges
 
 Planes = Float[Array, "channels side side"]
 Params = dict[str, PyTree]

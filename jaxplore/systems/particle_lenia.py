@@ -18,7 +18,8 @@ from jaxplore.core.outcome import Outcome, Spec
 from jaxplore.core.ranges import MEANING, as_text, parsed
 from jaxplore.core.settings import setting
 from jaxplore.systems.morphology import morphology
-from jaxplore.systems.parameters import LogUniform, Ranges, WithRanges
+from jaxplore.systems.parameters import LogUniform
+from jaxplore.systems.ranges import Ranges, WithRanges
 
 Places = Float[Array, "axes particles"]
 Params = dict[str, PyTree]

@@ -1,5 +1,6 @@
 """A simulator in plain Python, under `run`."""
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -13,7 +14,8 @@ import psutil
 import pytest
 
 import jaxplore as jx
-from jaxplore.runs.running.workers import Workers
+from jaxplore.runs.simulators.calls import Task
+from jaxplore.runs.simulators.workers import Workers
 from tests.toys import Needle
 
 RANGES = {"x": (0, 1), "way": jx.Choice(["fine", "raise", "hang", "die"])}
@@ -63,19 +65,19 @@ def test_a_worker_that_overruns_or_dies_is_replaced(simulate):
 
 @pytest.mark.filterwarnings("ignore:A worker stopped while")
 def test_a_worker_that_has_grown_is_replaced_by_one_that_has_the_simulator():
-    def growing(is_first, tables=[]):  # noqa: B006
+    def growing(seed, is_first, tables=[]):  # noqa: B006
         if is_first:
             tables.append(np.ones(45_000_000))
             time.sleep(1.1)  # loky looks at the memory once a second
         return os.getpid()
 
-    with Workers(growing, 1, None) as workers:
-        first, second = workers.map([(True,), (False,)])
+    with contextlib.closing(Workers(growing, 1, None)) as workers:
+        first, second = (workers.call(Task(0, is_first)) for is_first in (True, False))
     assert isinstance(second, int)
     assert first != second
     unsendable = Workers(lambda lock=threading.Lock(): 0, 1, None)  # noqa: B008
-    with unsendable, pytest.raises(jx.JaxploreError, match=r"cannot be sent.*lock"):
-        unsendable.map([()])
+    with pytest.raises(jx.JaxploreError, match=r"cannot be sent.*lock"):
+        unsendable.call(Task(0, None))
 
 
 def test_wrong_uses_are_refused_by_their_cause(simulate, unchecked):

@@ -19,7 +19,7 @@ from jaxplore.cli import main
 from jaxplore.runs.running import runner
 from jaxplore.systems.lenia import shape_statistics
 from tests.commands import contents, refusal, succeed
-from tests.runs.stored_systems import waves
+from tests.runs.stored_systems import RANGES, waves
 from tests.toys import Needle
 
 NAME = "tests.toys:Needle"
@@ -284,12 +284,14 @@ def test_a_stored_comparison_of_format_1_gives_its_table_and_runs_nothing(tmp_pa
     before, kept = rows(copy / "table.csv"), (copy / "mine" / "seed-0.json").read_bytes()
     monkeypatch.delattr(runner, "explore")
     methods = ["random", ("mine", lambda system: jx.RandomSearch(system, batch_size=20))]
-    jx.compare(NAME, methods, out=copy, seeds=1, **SMALL | {"patterns": 4})
+    with pytest.warns(UserWarning, match="does not record your code"):
+        jx.compare(NAME, methods, out=copy, seeds=1, **SMALL | {"patterns": 4})
     other = [("mine", jx.RandomSearch(Needle(0.1), batch_size=20))]
     with pytest.raises(jx.JaxploreError, match=r"system\.noise 0\.05, not 0\.1"):
         jx.compare(Needle(0.1), other, out=copy, seeds=1, **SMALL | {"patterns": 4})
     assert rows(copy / "table.csv") == before
-    assert (copy / "mine" / "seed-0.json").read_bytes() == kept
+    now = json.loads((copy / "mine" / "seed-0.json").read_bytes())
+    assert all(now[name] == json.loads(kept)[name] for name in ("summary", "curves", "versions"))
 
 
 def test_a_kept_result_of_an_explorer_whose_code_has_changed_is_refused(tmp_path, monkeypatch):
@@ -318,7 +320,7 @@ def test_a_stored_comparison_of_objects_is_measured_anew_and_runs_nothing(tmp_pa
         table = jx.compare(waves, methods, out=copy, measures=top, **given).table
     assert table["mine"]["top"].mean == np.load(copy / "mine/seed-0.npz")["peak"].max()
     assert rows(copy / "table.csv")[0].items() >= before[0].items()
-    changed = jx.Custom(lambda key, params: waves.rollout(key, params), ranges=waves.ranges)
+    changed = jx.Custom(lambda key, params: waves.rollout(key, params), ranges=RANGES)
     with pytest.raises(jx.JaxploreError, match="other code in system"):
         jx.compare(changed, ["random"], out=copy, **given)
 

@@ -65,8 +65,10 @@ def test_a_matrix_is_an_image_unless_it_is_declared_a_trajectory():
     ]
     assert shapes == [(20, 2, 1), (20, 2), (20, 2)]
     assert SYSTEMS["video"].spec == jx.Spec((3, 20, 16, 1))
-    with pytest.raises(jx.JaxploreError, match=r"of shape \(2,\) is no trajectory"):
-        jx.Custom(lambda key, x: x, low=[0, 0], high=[1, 1], observation="trajectory")
+    of_a_pair = {"rollout": lambda key, x: x, "low": [0, 0], "high": [1, 1]}
+    assert jx.Custom(**of_a_pair, observation="trajectory").spec.shape == (2, 1)
+    with pytest.raises(jx.JaxploreError, match=r"of shape \(2,\) is no video"):
+        jx.Custom(**of_a_pair, observation="video")
 
 
 @pytest.mark.parametrize(("shape", "is_packed"), [((2,), False), ((4, 4), True)])

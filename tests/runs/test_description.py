@@ -241,7 +241,7 @@ def test_an_explorer_of_our_own_parts_is_built_again_from_its_description(method
     system = jx.Maze(walls=[(300, 0, 300, 450)], episode_steps=5)
     if "animals" in method or method in ("imgep", "hunt"):
         system = "lenia-creatures" if method == "hunt" else "lenia"
-    explorer = jx.method(method, system, "smoke")
+    explorer = jx.method(method, "particle-lenia" if method == "sobol" else system, "smoke")
     stored = json.loads(json.dumps(describe(explorer)))
     assert is_ours(stored)
     assert rebuilt(stored, ()) == explorer
@@ -274,7 +274,7 @@ def test_a_changed_simulator_is_refused_and_once_allowed_is_remembered(tmp_path)
 def test_other_creatures_once_allowed_are_the_runs_own(tmp_path):
     def run(peak, budget, **more):
         creature = Creature(np.ones((3, 3)), 5, 10, [Kernel((1,), peak, 0.02)])
-        lenia = jx.Lenia(size=32, steps=2, start_from=(creature,))
+        lenia = jx.Lenia(size=32, start_from=(creature,))
         explorer = jx.RandomSearch(lenia, budget=budget, batch_size=2)
         return jx.run(explorer, tmp_path, resume=True, progress=False, **more)
 

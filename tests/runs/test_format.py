@@ -195,6 +195,7 @@ def test_each_of_our_tuples_in_a_state_is_in_the_table_of_stored_names():
     systems = jx.Lenia(), jx.Lenia(kernels=2), jx.Lenia(start_from=[blob]), jx.Maze(), jx.Billiard()
     makers += [
         jx.method("hunt", "lenia-creatures", "smoke").init,
+        jx.Sobol(stored_systems.waves).init,
         jx.IMGEP(Needle(), jx.Projected(jx.Fixed(jnp.sin))).init,
     ]
     makers += [system.sample for system in systems]

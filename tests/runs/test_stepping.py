@@ -12,7 +12,7 @@ import pytest
 
 import jaxplore as jx
 from jaxplore.analysis import coverage
-from jaxplore.runs.running import pacing, runner, stepping
+from jaxplore.runs.running import pacing, stepping
 from jaxplore.runs.running.guide import Guide
 from jaxplore.runs.storage.steering import Steering
 from tests.toys import Needle, small_elites
@@ -58,7 +58,7 @@ def calls(monkeypatch):
 
 
 def call(steps, first, count, state):
-    return steps(runner.keys(0)[1], np.int32(first), np.int32(count), state)
+    return steps(stepping.run_keys(0)[1], np.int32(first), np.int32(count), state)
 
 
 @pytest.mark.parametrize("keeps_elites", [True, False])
@@ -77,7 +77,7 @@ def test_long_calls_give_the_state_and_the_metrics_of_a_plain_loop(
     assert [row["step"] for row in rows] == list(range(60))
     assert (np.diff([row["seconds"] for row in rows]) >= 0).all()
 
-    init_key, steps_key = runner.keys(0)
+    init_key, steps_key = stepping.run_keys(0)
     step, state = jax.jit(explorer.step), jax.jit(explorer.init)(init_key)
     for number, row in enumerate(rows):
         state, _ = step(jax.random.fold_in(steps_key, number), state)
@@ -92,7 +92,7 @@ def test_long_calls_give_the_state_and_the_metrics_of_a_plain_loop(
 
 def test_a_call_ends_at_a_step_that_trains_and_a_run_gives_up_at_the_same_step(calls, tmp_path):
     explorer = Eventful(Needle(), budget=10_000, batch_size=100)
-    state = jax.jit(explorer.init)(runner.keys(0)[0])
+    state = jax.jit(explorer.init)(stepping.run_keys(0)[0])
     assert call(stepping.jitted_steps(explorer), 0, 20, state).made == 6
 
     with pytest.raises(jx.JaxploreError, match="the last 500 rollouts were all invalid"):
@@ -119,7 +119,7 @@ def test_the_step_is_traced_once_and_the_archive_is_not_copied(mesh):
     wide = jx.Custom(lambda key, x: jx.Outcome(x, {"luck": x[0]}), low=[0] * 500, high=[1] * 500)
     parts = wide, jx.Fixed(lambda x: x[:2]), jx.Grid([0, 0], [1, 1], 100)
     explorer, traces = Counting(*parts, fitness="luck", batch_size=10, mesh=mesh), []
-    state = jax.jit(explorer.init)(runner.keys(0)[0])
+    state = jax.jit(explorer.init)(stepping.run_keys(0)[0])
     memory = call(stepping.jitted_steps(explorer).lower, 0, 1, state).compile().memory_analysis()
     assert len(traces) == 1
     beside = memory.temp_size_in_bytes + memory.output_size_in_bytes - memory.alias_size_in_bytes
@@ -131,7 +131,7 @@ def test_a_step_that_calls_python_has_a_call_to_itself():
         return jax.pure_callback(np.sin, x, x, vmap_method="sequential")
 
     explorer = jx.RandomSearch(jx.Custom(rollout, low=0, high=1), budget=20, batch_size=2)
-    state = jax.jit(explorer.init)(runner.keys(0)[0])
+    state = jax.jit(explorer.init)(stepping.run_keys(0)[0])
     made = call(stepping.jitted_steps(explorer), 0, 10, state)
     assert (made.state.step, made.room) == (1, 1)
 

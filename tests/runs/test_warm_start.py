@@ -39,9 +39,9 @@ def test_a_systems_starts_come_first():
     archive = run(jx.RandomSearch(system, budget=4, batch_size=4))[0].archive
     assert archive.observation[:2, 0].tolist() == [0.25, 1.5]
     for wrong, cause in [
-        (starts | {"a": [[0.25, 0.5]]}, r"float32\[n\].*not an array of shape \(1, 2\)"),
-        (starts | {"n": [1, 1.5]}, "whole where"),
-        ({"a": [0.5]}, "of another form"),
+        (starts | {"a": [[0.25, 0.5]]}, "have 2 rows, but a has 1"),
+        (starts | {"n": [1, 1.5]}, "n in row 2 of the starts must be a whole number"),
+        ({"a": [0.5]}, "no column n"),
         ({"a": [], "n": []}, "must not be empty"),
     ]:
         with pytest.raises(jx.JaxploreError, match=cause):
@@ -111,7 +111,7 @@ def test_what_does_not_fit_is_refused_in_one_line(earlier, tmp_path, capsys):
     for words, cause in [
         (f"lenia imgep-vae --space-from {earlier}", "trained on observations of shape (2,)"),
         (f"tests.toys:Needle holmes --space-from {earlier}", "needs the same space and sizes"),
-        (f"maze random --start-from {earlier}", "of another system, as it has no params.hidden"),
+        (f"maze random --start-from {earlier}", "the starts have no column hidden"),
         (f"tests.toys:Blobs random --start-from {earlier}", "not an array of shape (40, 2)"),
         (f"maze random --start-from {tmp_path}/text.npz", "is not an export of a run"),
         ("maze random --starred", "--starred chooses among"),

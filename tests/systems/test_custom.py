@@ -68,7 +68,6 @@ def test_three_functions_make_a_system_whose_spec_is_inferred(given, shape):
         ({"low": [0, 0], "high": [1, 1, 1]}, "of the same form"),
         ({"low": {"a": 2}, "high": {"a": 1}}, r"bounds\['a'\] must be finite with low <= high"),
         ({"high": np.inf}, "must be finite"),
-        ({"rollout": None}, "needs spec"),
         ({"rollout": lambda key, x: np.sin(x)}, "rollout fails .* use jax.numpy"),
         ({"rollout": lambda key, x: (x, x)}, "an array or an Outcome"),
         ({"rollout": lambda key, x: jnp.ones((2,) * 5)}, "shape must be"),

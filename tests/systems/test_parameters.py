@@ -86,7 +86,7 @@ def test_a_file_gives_the_ranges_that_a_flag_and_python_do(written, tmp_path):
         (lambda: custom(ranges={"a": (2, 1)}), "a is empty"),
         (lambda: custom(ranges={"a": jx.LogUniform(0, 1)}), "must lie above 0"),
         (lambda: custom(ranges={"a": jx.Integer(0, 1.5)}), "whole numbers"),
-        (lambda: custom(ranges={"a": jx.Choice([])}), "different names or numbers"),
+        (lambda: custom(ranges={"a": jx.Choice([])}), "a list of different values"),
         (lambda: custom(ranges={"a": 1}, low=0, high=1), "either ranges"),
         (lambda: custom(low=[0, 0], high=[1, 1], mutation=[1, 2, 3]), "in the form of low"),
         (lambda: jx.IMGEP(Needle(), jx.Noise(), mutate=lambda key, x: x[0]), "must keep the form"),

@@ -123,6 +123,8 @@ class QualityDiversity(GuidedExplorer[ExplorerState]):
             raise JaxploreError("the leaves of a tree share no axes: use DominatedNovelty in it")
         if self.steps * self.batch_size >= 2**31:
             raise JaxploreError("budget must be below 2³¹ when rounded up, as it numbers the ids")
+        if not self.system.knows_its_form:
+            return
         if not self._fitness:
             names = ", ".join(example_of(self.system)[1].measures) or "none"
             raise JaxploreError(f"fitness must be given: one of the system's measures ({names})")

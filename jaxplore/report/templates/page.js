@@ -48,6 +48,8 @@ function drawHeader() {
     !totals.finished && `So far ${whole(totals.rollouts)} of ${whole(totals.budget)} rollouts. `,
     sampled && `Pictures are of a sample of ${whole(run.shown.length)}, evenly through the run; counts are of all.`,
   );
+  const legend = run.legend ?? [];
+  fill(find("#legend"), legend.map(([words, colour]) => el("span", { style: `--key: ${colour}` }, words))).hidden = !legend.length;
   const ofAHunt = "kinds" in totals && [
     ["creatures", whole(totals.creatures)],
     ["kinds", whole(totals.kinds)],

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 
 import jax.numpy as jnp
 
+from jaxplore.core import particles
 from jaxplore.core.settings import Json
 from jaxplore.core.system import System
 from jaxplore.explorers import quality
@@ -13,6 +14,7 @@ from jaxplore.explorers.guidance import Count
 from jaxplore.explorers.imgep import IMGEP
 from jaxplore.explorers.novelty import NoveltySearch
 from jaxplore.explorers.random import RandomSearch
+from jaxplore.explorers.sobol import Sobol
 from jaxplore.spaces.autoencoder import Autoencoder
 from jaxplore.spaces.fixed import Fixed, Measured, Noise, Parameters
 from jaxplore.spaces.holmes import Holmes
@@ -49,7 +51,7 @@ CLASSES: dict[str, type] = {
         *(brax.Camera, brax.MLP, brax.Sinusoids, brax.Trajectories),
         *(Fixed, Measured, Noise, Parameters, Projected, Pretrained, Sketch),
         *(Autoencoder, VAE, Holmes, Training),
-        *(RandomSearch, Frontier, IMGEP, Count, NoveltySearch),
+        *(RandomSearch, Sobol, Frontier, IMGEP, Count, NoveltySearch),
         *(quality.QualityDiversity, quality.Hunt),
         *(quality.Grid, quality.Voronoi, quality.DominatedNovelty),
         *(quality.Mutation, quality.MutationAndChance, quality.IsoLine, quality.CMAMAE),
@@ -60,6 +62,7 @@ CLASSES: dict[str, type] = {
 FUNCTIONS: dict[str, Callable] = {
     "jax.asarray": jnp.asarray,
     "jax.ravel": jnp.ravel,
+    "jaxplore.features": particles.features,
     "jaxplore.morphology": morphology,
     "jaxplore.shape_statistics": lenia.shape_statistics,
     "jaxplore.texture_statistics": lenia.texture_statistics,

@@ -34,7 +34,7 @@ DIGEST, CREATURES = "digest of", "creatures with digest"
 
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 _NOT_DESCRIBED = "mesh", "starts", "space_from"  # a run's folder keeps the last two as arrays
-_MOST_ENTRIES, _DEEPEST = 256, 8
+_MOST_ENTRIES, _LONGEST_TEXT, _DEEPEST = 256, 2000, 8
 _DEEPEST_OF_A_USERS = 2  # deep enough for the attributes of a user's system
 _SETTING_NAMES = {name for part in PARTS for name in settings_of(part)}
 
@@ -59,6 +59,8 @@ def describe(value: object, depth: int = 0, owner: Digests | None = None) -> Des
     if isinstance(value, np.generic | np.ndarray | jax.Array) and _is_short(value):
         value = np.asarray(value).tolist()
     match value:
+        case str() if len(value) > _LONGEST_TEXT:
+            pass
         case None | bool() | str():
             return value
         case Mesh():

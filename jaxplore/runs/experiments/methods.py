@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
 import jax.numpy as jnp
 import numpy as np
 
+from jaxplore.core import particles
 from jaxplore.core.classes import classes_of
 from jaxplore.core.explorer import BaseExplorer
 from jaxplore.core.rollout import example_of
@@ -20,6 +21,7 @@ from jaxplore.explorers.novelty import NoveltySearch
 from jaxplore.explorers.quality import Grid, Hunt, MutationAndChance, QualityDiversity
 from jaxplore.explorers.quality.hunt import Previewable
 from jaxplore.explorers.random import RandomSearch
+from jaxplore.explorers.sobol import Sobol
 from jaxplore.runs.experiments.catalogue import SYSTEMS
 from jaxplore.runs.experiments.groups import Axes, Cells, Pool, Strategies, Variation
 from jaxplore.spaces.autoencoder import Autoencoder
@@ -47,6 +49,12 @@ class UnsuitedError(JaxploreError):
 
 def random(system: System, make: Make) -> BaseExplorer:
     return make(RandomSearch, system)
+
+
+def sobol(system: System, make: Make) -> BaseExplorer:
+    if not system.unit_dimensions:
+        raise UnsuitedError("ranges for all its parameters")
+    return make(Sobol, system)
 
 
 def frontier(system: System, make: Make) -> BaseExplorer:
@@ -133,6 +141,7 @@ _HOLMES, _TAXONS, _NOVELTY = (
 
 METHODS = {
     "random": Method(random, (RandomSearch,)),
+    "sobol": Method(sobol, (Sobol,)),
     "imgep": Method(imgep, (IMGEP, Axes)),
     "imgep-pretrained": Method(imgep_pretrained, (IMGEP, Pretrained)),
     "imgep-vae": Method(imgep_vae, (IMGEP, VAE, Training)),
@@ -178,6 +187,8 @@ def _hand_defined_space(system: System) -> GoalSpace:
         return Measured("position")
     if system.spec.is_visual:
         raise UnsuitedError("descriptors, or a vector for an observation")
+    if system.spec.particles:
+        return Fixed(particles.features)
     return Fixed(jnp.ravel if system.spec.shape[1:] else jnp.asarray)
 
 

@@ -40,7 +40,7 @@ class Checkpointer:
         """A row of metrics for each step so far."""
         self.save_every, self._copy = save_every, HostCopy(saves)
         self._began = time.perf_counter() - saves.total("seconds")
-        self.compile_seconds = self._saved_at = self._kept_at = 0.0
+        self.compile_seconds = self._saved_at = self._kept_at = self._earlier_seconds = 0.0
 
     @property
     def seconds(self) -> float:
@@ -57,7 +57,12 @@ class Checkpointer:
         """Record the time that compiling took. Call this once the step is compiled."""
         self._saved_at = self._kept_at = self.seconds
         before = self.saves.total("seconds") - self.saves.total("compile_seconds")
-        self.compile_seconds = self._saved_at - before
+        self.compile_seconds = self._saved_at - before - self._earlier_seconds
+
+    def count_in(self, seconds: float) -> None:
+        """Add work that was done before this object was made, such as a simulator's first calls."""
+        self._began -= seconds
+        self._earlier_seconds += seconds
 
     def leave_out(self, seconds: float) -> None:
         """Take a pause off the run's clock."""

@@ -37,7 +37,8 @@ def system_of(record: Record, place: Path, given: object = None) -> System | Non
     else:
         return None
     require_same_order(record.outline.options, system.options)
-    return system
+    spec = record.outline.spec
+    return system.with_spec(spec) if spec and not system.knows_its_form else system
 
 
 def required_system(record: Record, place: Path, given: object = None) -> System:
@@ -83,7 +84,7 @@ def restored(
     explorer: BaseExplorer, record: Record, saves: Saves, if_too_large: str
 ) -> tuple[BaseExplorer, ExplorerState]:
     """The explorer with the run's defaults and weights, and its state at the last save."""
-    explorer = opening.as_recorded(explorer, record)
+    explorer = opening.with_form(opening.as_recorded(explorer, record), record.outline.spec)
     require_same_order(record.outline.options, explorer.system.options)
     memory.check(explorer, if_too_large)
     return explorer, runner.saved_state(explorer, record.seed, saves)

@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 from jaxplore.core.explorer import BaseExplorer
 from jaxplore.core.options import require_same_order
+from jaxplore.core.outcome import Spec
 from jaxplore.core.settings import JaxploreError, Json, left_open, settings_of, warn
+from jaxplore.explorers.base import BatchedExplorer
 from jaxplore.runs import hosts
 from jaxplore.runs.experiments.description import differences, is_ours
 from jaxplore.runs.experiments.experiment import Experiment
@@ -65,9 +67,20 @@ def open_run(
 
 def fitted_to_the_machine(explorer: BaseExplorer) -> BaseExplorer:
     """The explorer on the devices that it can safely use, if it fits in their memory."""
+    if not explorer.system.knows_its_form:  # this is called again once it does
+        return explorer
     explorer = safe_from_callbacks(explorer)
     memory.check(explorer)
     return explorer
+
+
+def with_form(explorer: BaseExplorer, spec: Spec | None) -> BaseExplorer:
+    """The explorer whose system has this spec, if it had none of its own."""
+    if spec is None or explorer.system.knows_its_form:
+        return explorer
+    if not isinstance(explorer, BatchedExplorer):
+        raise JaxploreError("an explorer of your own needs a system with spec=Spec(shape)")
+    return warm_start.replaced(explorer, system=explorer.system.with_spec(spec))
 
 
 def begin(
@@ -122,6 +135,8 @@ def go_on(
         _warn_of_other_rounding(before, record)
     if hosts.is_writer():
         _forget_the_unsaved(saves)
+        if changed:  # the calls that no save holds are of the code as it was
+            files.remove(saves.folder / folder.CALLS)
         if not saves.notes:  # else the runner writes it, once the saved state is seen to fit
             folder.write(saves.folder, record)
     return OpenRun(explorer, record, saves)
@@ -165,6 +180,9 @@ def _following(before: Record, record: Record, changed: list[str], saves: Saves)
         experiment = before.experiment.with_changes(budget=budget)
         by_script = before.by_script or bool(changed)
         record = dataclasses.replace(record, experiment=experiment, by_script=by_script)
+    if record.outline.form is None and (saves.notes or not changed):  # as a simulator's was learned
+        outline = dataclasses.replace(record.outline, form=before.outline.form)
+        record = dataclasses.replace(record, outline=outline)
     return dataclasses.replace(record, changes=changes)
 
 

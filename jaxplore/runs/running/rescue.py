@@ -4,8 +4,8 @@ import jax
 
 from jaxplore.core.explorer import BaseExplorer, ExplorerState
 from jaxplore.core.starts import first_state
-from jaxplore.runs.running import runner
 from jaxplore.runs.running.checkpoints import Checkpointer, HostCopy
+from jaxplore.runs.running.stepping import run_keys
 from jaxplore.runs.storage.saves import NOWHERE, Saves
 
 _LEAST_SECONDS_AT_RISK = 5  # so that a short run spends nothing on copies
@@ -38,5 +38,5 @@ class InMemory(Checkpointer):
         copy, self._copy = self._copy, HostCopy(self.saves)
         if not copy.step:
             return None, 0
-        fresh = first_state(self.explorer.init, runner.keys(seed)[0])
+        fresh = first_state(self.explorer.init, run_keys(seed)[0])
         return copy.restored(fresh, self.explorer.hardware), copy.step

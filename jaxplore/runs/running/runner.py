@@ -19,23 +19,17 @@ from jaxplore.core.starts import first_state
 from jaxplore.runs.machine import describe_devices
 from jaxplore.runs.running import growth
 from jaxplore.runs.running.checkpoints import Checkpointer
-from jaxplore.runs.running.failures import InvalidStreak
+from jaxplore.runs.running.failures import FailureLog, InvalidStreak
 from jaxplore.runs.running.guide import Guide, Stop
 from jaxplore.runs.running.outside import OutsideStep
 from jaxplore.runs.running.pacing import Pace
 from jaxplore.runs.running.progress import ProgressBar
-from jaxplore.runs.running.stepping import StepRecord, Steps, jitted_steps
+from jaxplore.runs.running.stepping import StepRecord, Steps, jitted_steps, run_keys
 from jaxplore.runs.storage import transfer
 from jaxplore.runs.storage.saves import Saves
 from jaxplore.testing import why_invalid
 
 _NO_TRAINING = TrainingStats._make([0, 0.0])
-
-
-def keys(seed: int) -> tuple[jax.Array, jax.Array]:
-    """The key of `init`, and the one into which each step's number is folded."""
-    init_key, steps_key = jax.random.split(jax.random.key(seed))
-    return init_key, steps_key
 
 
 def saved_state(explorer: BaseExplorer, seed: int, saves: Saves) -> ExplorerState:
@@ -46,7 +40,7 @@ def saved_state(explorer: BaseExplorer, seed: int, saves: Saves) -> ExplorerStat
             f"run has made, not {explorer.steps * explorer.batch_size}"
         )
     roomy = explorer.with_room_for(len(saves.ids))
-    state = first_state(roomy.init, keys(seed)[0])
+    state = first_state(roomy.init, run_keys(seed)[0])
     if not saves.notes:
         return state
     return transfer.restore(state, saves.state, saves.blocks(), explorer.hardware)
@@ -68,9 +62,10 @@ def explore(
         StepError: if a step fails. Nearly all that came before it is then saved.
     """
     explorer, saves, history = checkpoints.explorer, checkpoints.saves, checkpoints.metrics
+    resumed_at, failed = saves.step, FailureLog(history)
     if progress and saves.step < explorer.steps:
         print(f"compiling for {describe_devices(explorer.hardware.devices)} ...", file=sys.stderr)
-    state, steps_key = saved_state(explorer, seed, saves), keys(seed)[1]
+    state, steps_key = saved_state(explorer, seed, saves), run_keys(seed)[1]
     checkpoints.adopt_folder()
     guide.show(state, history)
     if saves.step == explorer.steps or stop.is_asked():
@@ -78,8 +73,13 @@ def explore(
     if growth.steps_with_room(explorer, state) < 2:  # so as not to compile again at once
         state = growth.with_more_room(explorer, state)
     jitted = jitted or jitted_steps(explorer)
-    steps: Callable[..., Steps] = jitted
-    if not isinstance(jitted, OutsideStep):
+    steps: Callable[..., Steps | None] = jitted
+    if isinstance(jitted, OutsideStep):
+        # A run advances by one step, however short its time limit is.
+        jitted.is_asked_to_stop = lambda: (
+            bool(stop.signal) or (len(history) > resumed_at and stop.limit.seconds_left <= 0)
+        )
+    else:
         steps = jitted.lower(steps_key, np.int32(0), np.int32(1), state).compile()
     checkpoints.start()
 
@@ -101,6 +101,10 @@ def explore(
             began = checkpoints.seconds
             try:
                 made = steps(steps_key, np.int32(first), np.int32(count), state)
+                if made is None:  # the calls that have ended are in the journal
+                    stop.check_time()
+                    checkpoints.keep(state, must_save=len(history) > saves.step)
+                    break
                 state, info = jax.block_until_ready((made.state, made.info))
                 room = min(made.room, growth.steps_with_room(explorer, state))
                 rows = _rows_of(explorer, first, made, reach)
@@ -109,7 +113,9 @@ def explore(
                     raise
                 raise failure from error
             failures = steps.failures if isinstance(steps, OutsideStep) else []
-            rows[-1] |= {"failures": failures} if failures else {}
+            failed.add(
+                rows[-1], failures or failed.of_jax(explorer.system, rows[-1], made.attempts)
+            )
             for row, seconds in zip(
                 rows, pace.add(len(rows), began, checkpoints.seconds), strict=True
             ):

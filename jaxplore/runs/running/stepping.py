@@ -11,12 +11,18 @@ from jax.stages import Wrapped
 from jaxtyping import Array, ArrayLike, Bool, Int, PRNGKeyArray, PyTree
 
 from jaxplore.core.control import blank, put
-from jaxplore.core.explorer import BaseExplorer, ExplorerState, Info
+from jaxplore.core.explorer import Attempts, BaseExplorer, ExplorerState, Info
 from jaxplore.core.host_calls import calls_a_users_python
 from jaxplore.runs.machine import compiler_options
 
 _MOST_STEPS = 64
 _MOST_RECORDED_BYTES = 2**20
+
+
+def run_keys(seed: int) -> tuple[Array, Array]:
+    """The key of `init`, and the key into which each step's number is folded."""
+    init_key, steps_key = jax.random.split(jax.random.key(seed))
+    return init_key, steps_key
 
 
 class StepRecord(NamedTuple):
@@ -44,6 +50,8 @@ class Steps(NamedTuple):
     state: ExplorerState
     info: Info
     """The `Info` of the last step."""
+    attempts: Attempts | None = None
+    """The rollouts of the last step, which is the only one in which any can have failed."""
     made: ArrayLike = 1
     """How many steps the call made."""
     log: StepRecord | None = None
@@ -76,15 +84,17 @@ def jitted_steps(explorer: BaseExplorer) -> Wrapped:
     @jax.jit
     def step(
         steps_key: PRNGKeyArray, number: Int[Array, ""], state: ExplorerState
-    ) -> tuple[ExplorerState, Info]:
-        return explorer.step(jax.random.fold_in(steps_key, number), state)
+    ) -> tuple[ExplorerState, Info, Attempts | None]:
+        return explorer.step_with_failures(jax.random.fold_in(steps_key, number), state)
 
     def steps(
         steps_key: PRNGKeyArray, first: Int[Array, ""], count: Int[Array, ""], state: ExplorerState
     ) -> Steps:
         replicate = explorer.hardware.replicate
         first = replicate(first)  # as in the loop, or the step would be traced anew there
-        program, (_, info) = jax.make_jaxpr(step, return_shape=True)(steps_key, first, state)
+        program, (_, info, attempts) = jax.make_jaxpr(step, return_shape=True)(
+            steps_key, first, state
+        )
         record = StepRecord.of(explorer, state, info)
         most = _most_steps(program.jaxpr, record)
         if most == 1:
@@ -92,27 +102,27 @@ def jitted_steps(explorer: BaseExplorer) -> Wrapped:
 
         def goes_on(so_far: Steps) -> Bool[Array, ""]:
             has_room = so_far.made < jnp.minimum(count, most)
-            return ~_needs_the_host(so_far.info, explorer.batch_size) & has_room
+            return ~_needs_the_host(so_far.info) & has_room
 
         def one_more(so_far: Steps) -> Steps:
-            state, info = step(steps_key, first + so_far.made, so_far.state)
+            state, info, attempts = step(steps_key, first + so_far.made, so_far.state)
             log = put(so_far.log, so_far.made, StepRecord.of(explorer, state, info))
-            return Steps(state, *replicate((info, so_far.made + 1, log)))
+            return Steps(state, *replicate((info, attempts, so_far.made + 1, log)))
 
-        start = blank(info), jnp.int32(0), blank(record, most)
+        start = blank(info), blank(attempts), jnp.int32(0), blank(record, most)
         return lax.while_loop(goes_on, one_more, Steps(state, *replicate(start)))
 
     return jax.jit(steps, donate_argnums=3, compiler_options=compiler_options())
 
 
-def _needs_the_host(info: Info, batch_size: int) -> Bool[Array, ""]:
+def _needs_the_host(info: Info) -> Bool[Array, ""]:
     """Whether a call ends after this step, however many more it was asked for.
 
-    A step that has trained a network may have taken a thousand times as long as the others. One
-    with no valid rollout may be the step at which the run gives up.
+    A step that has trained a network may have taken a thousand times as long as the others.
+    The parameters of a rollout that has failed are to be kept, and the run may give up.
     """
     has_trained = info.training is not None and info.training.steps > 0
-    return jnp.logical_or(has_trained, info.invalid >= batch_size)
+    return jnp.logical_or(has_trained, info.invalid > 0)
 
 
 def _most_steps(step: Jaxpr, record: StepRecord) -> int:

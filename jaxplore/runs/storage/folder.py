@@ -32,10 +32,11 @@ STEERING = "steering.json"
 TRIAGE = "triage.json"
 WARM_START = "warm-start.npz"
 FAILURES = "failures.csv"
+CALLS = "calls"
 _LOCK = ".lock"
 _OURS = (
     *(RECORD, "saves", SETTINGS, config.START, SUMMARY, METRICS, STEERING, TRIAGE),
-    *(REPORT, TREE, POSITIONS, RECONSTRUCTIONS, WARM_START, FAILURES, editable.CHECKSUMS),
+    *(REPORT, TREE, POSITIONS, RECONSTRUCTIONS, WARM_START, FAILURES, CALLS, editable.CHECKSUMS),
 )
 
 

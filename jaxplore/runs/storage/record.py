@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxplore.core.classes import classes_of
 from jaxplore.core.explorer import BaseExplorer
+from jaxplore.core.outcome import Spec
 from jaxplore.core.settings import Json
 from jaxplore.core.system import System
 from jaxplore.runs import machine
@@ -27,6 +28,8 @@ class Outline:
     steps: int
     grid: Json | None = None
     """The cells of its elites: see `BaseExplorer.grid`."""
+    form: Json | None = None
+    """The shape of an outcome, with any names and times: the fields of its `Spec`, as data."""
 
     # These are copies of the system's attributes of the same names.
     class_names: list[str] = dataclasses.field(default_factory=list)
@@ -38,7 +41,31 @@ class Outline:
     @staticmethod
     def of(explorer: BaseExplorer) -> "Outline":
         sizes = int(explorer.batch_size), int(explorer.steps)
-        return Outline(explorer.title, *sizes, explorer.grid).with_system(explorer.system)
+        outline = Outline(explorer.title, *sizes, explorer.grid).with_system(explorer.system)
+        # The form of a simulator's outcomes is added once its first calls have ended.
+        is_run_by_jax = explorer.system.can_make("rollout")
+        return outline.with_form(explorer.system.spec) if is_run_by_jax else outline
+
+    def with_form(self, spec: Spec) -> "Outline":
+        measures = {name: np.asarray(example) for name, example in spec.measures.items()}
+        form = {
+            "shape": list(map(int, spec.shape)),
+            "as_bytes": spec.as_bytes,
+            "particles": spec.particles,
+            "names": list(spec.names),
+            "times": list(spec.times),
+            "measures": {name: [one.shape, str(one.dtype)] for name, one in measures.items()},
+        }
+        return dataclasses.replace(self, form=form)
+
+    @property
+    def spec(self) -> Spec | None:
+        if self.form is None:
+            return None
+        measures = {name: np.zeros(*like) for name, like in self.form["measures"].items()}
+        fields: Json = {name: tuple(self.form[name]) for name in ("shape", "names", "times")}
+        fields = self.form | fields | {"measures": measures}
+        return Spec(**fields)
 
     def with_system(self, system: System) -> "Outline":
         classes = list(classes_of(system))

@@ -233,7 +233,7 @@ def _write_state(path: Path, arrays: Columns) -> None:
 
 
 def _is_image(rows: np.ndarray) -> bool:
-    return (rows.dtype == np.uint8 and rows.ndim == 4) or rows.ndim == 5
+    return rows.ndim >= 4
 
 
 def listed(folder: Path) -> list[Path]:

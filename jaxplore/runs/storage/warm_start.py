@@ -1,24 +1,26 @@
 """What a run begins with from an earlier one, as named arrays. Its folder keeps a copy."""
 
-import csv
 import dataclasses
 import zipfile
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import jax
 import numpy as np
 from jaxtyping import PyTree
 
+from jaxplore.core.checks import traced
 from jaxplore.core.explorer import BaseExplorer
 from jaxplore.core.options import with_options
-from jaxplore.core.rollout import example_of
 from jaxplore.core.settings import JaxploreError, one_line
+from jaxplore.core.start_tables import Table, from_table
 from jaxplore.core.starts import StaticArrays, as_starts, check_same_observations, without_unsaved
+from jaxplore.core.system import System
 from jaxplore.explorers.base import BatchedExplorer
 from jaxplore.runs.storage import exports, folder, transfer
 from jaxplore.runs.storage.files import Columns
 from jaxplore.runs.storage.formats import named
+from jaxplore.runs.storage.spreadsheets import table_of
 
 _FIELDS = {"starts": "params", "space_from": "space"}
 _OBSERVED, _OPTIONS = "observed", "options"
@@ -59,7 +61,7 @@ def applied(explorer: BaseExplorer, arrays: Columns, is_new: bool = True) -> Bas
         raise JaxploreError("only jaxplore's own explorers can begin with an earlier run")
     changes: dict[str, PyTree] = {}
     if params := _part(arrays, "params"):
-        starts = _as_params(params, example_of(explorer.system)[0])
+        starts = _as_params(params, explorer.system)
         changes["starts"] = starts if is_new else StaticArrays(as_starts(starts, explorer.system))
     if trained := _part(arrays, "space"):
         if (space := explorer.goal_space) is None:
@@ -90,11 +92,14 @@ def parameters(path: Path, is_starred: bool) -> Columns:
         listed = _part(columns, _OPTIONS)
         options = {name.partition(".")[2]: listed[name].tolist() for name in listed}
         columns = with_options(columns, options, "params.")
-    if not (found := _part(columns, "params")):
+    found = _part(columns, "params")
+    if path.suffix.lower() == ".csv":  # whose columns may have the parameters' own names
+        found = {f"params.{name}": rows for name, rows in columns.items()} | found
+    if not found:
         raise JaxploreError(f"start_from must be a run or its export, but {path} has no params")
     if not is_starred:
         return found
-    if not (stars := np.equal(columns.get("starred", False), True)).any():
+    if not (stars := np.char.lower(np.asarray(columns.get("starred", []), str)) == "true").any():
         raise JaxploreError(f"{path} has no starred discovery")
     return {name: rows[stars] for name, rows in found.items()}
 
@@ -119,34 +124,17 @@ def _part(arrays: Columns, prefix: str) -> Columns:
 def _read(path: Path) -> Columns:
     try:
         if path.suffix.lower() == ".csv":
-            import pandas
-
-            # With no `sep`, any separator is found.
-            options: dict[str, Any] = {"sep": None, "engine": "python", "skipinitialspace": True}
-            options |= {"keep_default_na": False, "na_values": [""]}  # "None" may be an option
-            table = pandas.read_csv(
-                path, encoding="utf-8-sig", encoding_errors="replace", **options
-            )
-            return {name.strip(): rows.to_numpy() for name, rows in table.dropna(how="all").items()}
+            return {name.strip(): rows.to_numpy() for name, rows in table_of(path).items()}
         with np.load(path) as arrays:
             return {name: arrays[name] for name in arrays if name != "observation"}
-    except (csv.Error, EOFError, TypeError, ValueError, zipfile.BadZipFile) as error:
+    except JaxploreError:
+        raise
+    except (EOFError, TypeError, ValueError, zipfile.BadZipFile) as error:
         raise JaxploreError(f"{path} is not an export of a run ({one_line(error)})") from error
 
 
-def _as_params(columns: Columns, example: PyTree) -> PyTree:
-    """In a CSV file, each entry of an array has a column of its own."""
-
-    def rows_of(name: str, like: jax.ShapeDtypeStruct) -> np.ndarray:
-        if name in columns:
-            return columns[name]
-        entries = [".".join([name, *map(str, index)]) for index in np.ndindex(like.shape)]
-        if missing := [entry for entry in entries if entry not in columns]:
-            raise JaxploreError(
-                f"start_from has no {missing[0]}: it is of another system, or is a CSV file of "
-                "Lenia, which lacks the first worlds that its folder and an .npz export have"
-            )
-        return np.column_stack([columns[entry] for entry in entries]).reshape(-1, *like.shape)
-
-    leaves = [rows_of(name, like) for name, like in named(example, "params").items()]
-    return jax.tree.unflatten(jax.tree.structure(example), leaves)
+def _as_params(columns: Columns, system: System) -> PyTree:
+    """The starts in a table, with each choice as its option."""
+    like = traced("sample", system.sample, jax.eval_shape(lambda: jax.random.key(0)))
+    arrays = from_table(cast(Table, columns), named(like), system)
+    return with_options(jax.tree.unflatten(jax.tree.structure(like), arrays), system.options)

@@ -9,7 +9,7 @@ import numpy as np
 import optax
 from jaxtyping import Array, Bool, Float, PRNGKeyArray, PyTree
 
-from jaxplore.core import draws
+from jaxplore.core import draws, particles
 from jaxplore.core.examples import Examples
 from jaxplore.core.hardware import Hardware
 from jaxplore.core.magnitudes import deviation
@@ -37,6 +37,8 @@ class SketchState(NamedTuple):
     filters: Array | None
     """The random filters of the grain, which only images of a `symmetric` system need."""
     is_periodic: Array
+    has_particles: Array | None = None
+    """`None` for any other observation."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -69,7 +71,9 @@ class Sketch(Validated, GoalSpace):
 
         is_symmetric = spec.is_visual and spec.symmetric and self.symmetries
         filters = features.random_filters(key) if is_symmetric else None
-        state = SketchState((), filters, jnp.array(spec.periodic))
+        state = SketchState(
+            (), filters, jnp.array(spec.periodic), jnp.array(True) if spec.particles else None
+        )
         views = jax.eval_shape(_views, state, jnp.zeros(spec.shape, jnp.float32))
         return state._replace(fits=tuple(unfitted(view.size) for view in views))
 
@@ -138,6 +142,8 @@ def rank(value: Float[Array, ""], knots: Float[Array, " knots"]) -> Float[Array,
 
 def _views(state: SketchState, observation: Array) -> list[Array]:
     """The features of each view. A video counts as an image with its frames as channels."""
+    if state.has_particles is not None:
+        return [particles.features(observation)]
     if observation.ndim < 3:
         return [observation.ravel()]
     planes = jnp.moveaxis(observation, -1, -3).reshape(-1, *observation.shape[-3:-1])
