@@ -20,7 +20,7 @@ SENSELESS |= {
     (s, f"holmes-{kind}") for s in SYSTEMS.keys() - {"lenia"} for kind in ("animals", "non-animals")
 }
 SENSELESS |= {(system, "hunt") for system in SYSTEMS.keys() - {"lenia-creatures"}}
-SENSELESS |= {(system, "sobol") for system in ("lenia", "maze", "billiard", *ON_BRAX)}
+SENSELESS |= {(system, "sobol") for system in SYSTEMS.keys() - {"flow-lenia", "particle-lenia"}}
 
 
 @functools.cache
