@@ -40,6 +40,14 @@ machine.cache_compilations()
 _steps_of = functools.cache(stepping.jitted_steps)
 
 
+# A worker takes a whole file at a time. These go first, so that none runs alone at the end.
+LONGEST = "test_install.py", "test_kills.py", "test_examples.py", "test_space.py", "test_format.py"
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name not in LONGEST)
+
+
 @pytest.fixture(autouse=True)
 def shared_steps(monkeypatch):
     """Many tests run the same small search, to test what is stored. It is compiled only once."""

@@ -44,16 +44,11 @@ def test_an_installed_copy_runs_the_main_job_outside_the_checkout(
     if source == "wheel":
         call(python, "-m", "pip", "wheel", "--quiet", "--no-deps", clone)
         wanted = list(tmp_path.glob("jaxplore-*.whl"))
-    call(
-        python,
-        "-m",
-        "pip",
-        "install",
-        "--quiet",
-        "--no-compile",
-        *wanted,
-        *os.environ.get("JAXPLORE_ALSO", "").split(),
-    )
+    wanted += os.environ.get("JAXPLORE_ALSO", "").split()
+    if source == "wheel" and (uv := shutil.which("uv")):  # which saves half a minute
+        call(uv, "pip", "install", "--quiet", "--system-certs", "--python", python, *wanted)
+    else:
+        call(python, "-m", "pip", "install", "--quiet", "--no-compile", *wanted)
     places = "clone" if source == "editable" else "venv/lib/*/site-packages"
     assert list(tmp_path.glob(f"{places}/jaxplore/systems/brax/kuka.xml"))
 

@@ -14,7 +14,7 @@ from tests.commands import load
 
 KILLS = int(os.environ.get("JAXPLORE_KILLS", "2"))
 SHORT = [
-    "tests.toys:Blobs holmes",
+    "tests.toys:Blobs holmes --boundary 2-means",  # with no callback, it is compiled only once
     "tests.toys:Needle taxons",
     "tests.toys:Needle aurora --fitness luck --pool-size 16",
 ]
