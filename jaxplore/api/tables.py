@@ -71,7 +71,7 @@ def table(
                 own[title] = by_name(rows, options[name])
             elif everything or np.prod(rows.shape[1:]) <= _MOST_ENTRIES:
                 own |= _entries(title, rows)
-    for name, column in _observed(found["observation"], snapshot.spec).items():
+    for name, column in _observed(snapshot).items():
         own[f"observation.{name}" if name in taken else name] = column
     if everything:
         for name in ("trainable", "error", "code", "key"):
@@ -92,11 +92,12 @@ def labelled(observation: np.ndarray, spec: Spec | None) -> PyTree:
     return pandas.DataFrame(observation, index, spec.names or None)
 
 
-def _observed(observations: np.ndarray, spec: Spec | None) -> Columns:
+def _observed(snapshot: Snapshot) -> Columns:
     """The value of each named variable; or of a series, its last value and its extremes."""
-    if spec is None or spec.particles or spec.is_visual:
+    spec = snapshot.spec
+    if spec is None or not spec.names or spec.particles or spec.is_visual:
         return {}
-    columns = {}
+    columns, observations = {}, snapshot.filled(snapshot.archive.observation)
     for place, name in enumerate(spec.names):
         values = observations[..., place]
         if values.ndim == 1:

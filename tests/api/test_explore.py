@@ -118,6 +118,7 @@ def test_a_system_in_jax_keeps_the_parameters_of_what_blows_up():
     assert len(failed) == 60 - len(run.table()) > 0
     assert max(failed) < 0
     np.testing.assert_allclose(run.table()["root"] ** 2, run.table()["x"], 1e-5)
+    assert jx.Run(run.explorer, run.state, {}).table()["root"].equals(run.table()["root"])
     np.testing.assert_allclose(run.rerun(2)[0], run.observation(2))
 
 
